@@ -1,0 +1,84 @@
+// Command crawlplan checks and runs crawl plans, and reads what they stored.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// commandLine is every command. Each has a method Run(context.Context) error.
+type commandLine struct {
+	planCommands
+	runCommands
+	readCommands
+	explainCommands
+	mergeCommands
+	moveCommands
+	upkeepCommands
+	pluginCommands
+	searchCommands
+	serveCommands
+}
+
+const (
+	exitProblems    = 1
+	exitUsage       = 2
+	exitFailed      = 3
+	exitHeld        = 4
+	exitInterrupted = 130
+)
+
+// errReported stands for problems in a plan or its tests that a command has already printed.
+var errReported = errors.New("problems were found")
+
+// usageError is wrong usage that only a command itself can see.
+type usageError struct{ error }
+
+func main() { os.Exit(execute(os.Args[1:])) }
+
+func execute(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+
+	parser := kong.Must(&commandLine{},
+		kong.Name("crawlplan"),
+		kong.Description("Check, preview and run YAML crawl plans."),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	command, err := parser.Parse(args)
+	if err != nil {
+		err = usageError{fmt.Errorf("%w (see crawlplan --help)", err)}
+	} else {
+		err = command.Run()
+	}
+	if err != nil && !errors.Is(err, errReported) {
+		fmt.Fprintln(os.Stderr, "crawlplan:", err)
+	}
+	return exitCode(ctx, err)
+}
+
+func exitCode(ctx context.Context, err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case errors.Is(err, errReported), errors.As(err, new(schema.Problems)):
+		return exitProblems
+	case errors.As(err, new(usageError)):
+		return exitUsage
+	case errors.As(err, new(*storage.HeldError)):
+		return exitHeld
+	}
+	return exitFailed
+}

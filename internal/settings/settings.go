@@ -1,0 +1,21 @@
+// Package settings declares the sections of a plan that all of its steps share.
+package settings
+
+import "time"
+
+// Shared is the plan's sections as one step sees them, after the overrides of the groups around it and its own.
+type Shared struct {
+	Agent   Agent   `key:"agent" help:"Who is crawling. Any plan that fetches needs it."`
+	HTTP    HTTP    `key:"http" help:"How requests are made and paced."`
+	Recrawl Recrawl `key:"recrawl" help:"When a known URL is due again."`
+	URLs    URLs    `key:"urls" help:"Which URLs belong to the crawl, and how they are spelled."`
+}
+
+// Recrawl is the schedule of known URLs.
+type Recrawl struct {
+	Interval time.Duration `key:"interval" default:"30d" help:"How long after a fetch a URL is due again. With 0s it is due in every run."`
+	Adaptive bool          `key:"adaptive" help:"Shorten a page's interval by a fifth when it has changed, and lengthen it by two fifths when it has not."`
+	Min      time.Duration `key:"min" default:"1m" help:"The shortest adaptive interval."`
+	Max      time.Duration `key:"max" default:"365d" help:"The longest adaptive interval."`
+	GiveUp   time.Duration `key:"give_up" default:"90d" never:"true" help:"How long a URL may give nothing but failures or temporary redirects before it counts as gone or redirected, or never."`
+}

@@ -1,0 +1,55 @@
+package storage
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// ThisProcess is the holder that stands for this process, doing what.
+func ThisProcess(what string) Holder {
+	host, _ := os.Hostname()
+	return Holder{What: what, Host: host, PID: os.Getpid(), Since: time.Now().UTC()}
+}
+
+// Lock implements FS with a lock of the operating system, which dies with its process.
+func (f Folder) Lock(_ context.Context, name string, holder Holder) (Lock, error) {
+	path := f.Location(name)
+	if err := makeFolders(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
+	lock, notePath := flock.New(path), path+".holder"
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if !locked {
+		held := &HeldError{Location: filepath.Dir(path)}
+		if note, err := os.ReadFile(notePath); err == nil {
+			_ = json.Unmarshal(note, &held.Holder) // the note only adds to the message
+		}
+		return nil, held
+	}
+	note, _ := json.Marshal(holder)
+	if err := os.WriteFile(notePath, note, 0o644); err != nil {
+		return nil, errors.Join(err, lock.Unlock())
+	}
+	return diskLock{lock, notePath}, nil
+}
+
+type diskLock struct {
+	file     *flock.Flock
+	notePath string
+}
+
+func (diskLock) Lost() <-chan struct{} { return nil }
+
+func (l diskLock) Release() error {
+	_ = os.Remove(l.notePath)
+	return l.file.Unlock()
+}
