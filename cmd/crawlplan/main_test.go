@@ -1,0 +1,111 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// TestMain puts this binary on the PATH as crawlplan, so that tests run the real program as a child process.
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"crawlplan": main})
+}
+
+// project is a user's folder, in which commands run.
+type project struct {
+	t   *testing.T
+	dir string
+	env []string // added to the environment of each command
+}
+
+// newProject makes a folder with these files in it.
+func newProject(t *testing.T, files map[string]string) *project {
+	t.Helper()
+	p := &project{t: t, dir: t.TempDir()}
+	for name, content := range files {
+		p.write(name, content)
+	}
+	return p
+}
+
+func (p *project) path(name string) string { return filepath.Join(p.dir, filepath.FromSlash(name)) }
+
+func (p *project) write(name, content string) {
+	p.t.Helper()
+	if err := os.MkdirAll(filepath.Dir(p.path(name)), 0o755); err != nil {
+		p.t.Fatal(err)
+	}
+	if err := os.WriteFile(p.path(name), []byte(content), 0o644); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+func (p *project) read(name string) string {
+	p.t.Helper()
+	content, err := os.ReadFile(p.path(name))
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return string(content)
+}
+
+// command prepares a crawlplan process, which is killed when the test ends.
+func (p *project) command(args ...string) *exec.Cmd {
+	command := exec.CommandContext(p.t.Context(), "crawlplan", args...)
+	command.Dir = p.dir
+	command.Env = append(command.Environ(), p.env...)
+	return command
+}
+
+type output struct{ stdout, stderr string }
+
+// exit runs crawlplan and requires an exit code.
+func (p *project) exit(want int, args ...string) output {
+	p.t.Helper()
+	var stdout, stderr bytes.Buffer
+	command := p.command(args...)
+	command.Stdout, command.Stderr = &stdout, &stderr
+	if err := command.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+		p.t.Fatal(err)
+	}
+	if got := command.ProcessState.ExitCode(); got != want {
+		p.t.Fatalf("crawlplan %s: exit code %d, want %d\n%s%s", strings.Join(args, " "), got, want, &stdout, &stderr)
+	}
+	return output{stdout.String(), stderr.String()}
+}
+
+// run runs crawlplan and requires that it succeeds.
+func (p *project) run(args ...string) output {
+	p.t.Helper()
+	return p.exit(0, args...)
+}
+
+// jsonLines runs crawlplan and decodes each line that it prints.
+func jsonLines[T any](p *project, args ...string) []T {
+	p.t.Helper()
+	var rows []T
+	for line := range strings.Lines(p.run(args...).stdout) {
+		var row T
+		if err := json.Unmarshal([]byte(line), &row); err != nil {
+			p.t.Fatalf("crawlplan %s printed %q: %v", strings.Join(args, " "), line, err)
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func wantText(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("missing %q in:\n%s", part, text)
+		}
+	}
+}

@@ -1,0 +1,17 @@
+package display
+
+import "testing"
+
+func TestTextIsInert(t *testing.T) {
+	for input, want := range map[string]string{
+		"plain, 日本語":      "plain, 日本語",
+		"\x1b[2Jred":      `\x1b[2Jred`,
+		"two\r\nlines":    `two\r\nlines`,
+		"\u009b1m \u202e": `\u009b1m \u202e`,
+		"stray \x9b":      "stray \ufffd",
+	} {
+		if got := Text(input); got != want {
+			t.Errorf("Text(%q) = %q, want %q", input, got, want)
+		}
+	}
+}
