@@ -1,7 +1,11 @@
 // Package settings declares the sections of a plan that all of its steps share.
 package settings
 
-import "time"
+import (
+	"time"
+
+	"github.com/crawlplan/crawlplan/schema"
+)
 
 // Shared is the plan's sections as one step sees them, after the overrides of the groups around it and its own.
 type Shared struct {
@@ -18,4 +22,14 @@ type Recrawl struct {
 	Min      time.Duration `key:"min" default:"1m" help:"The shortest adaptive interval."`
 	Max      time.Duration `key:"max" default:"365d" help:"The longest adaptive interval."`
 	GiveUp   time.Duration `key:"give_up" default:"90d" never:"true" help:"How long a URL may give nothing but failures or temporary redirects before it counts as gone or redirected, or never."`
+}
+
+// Defaults gives the sections of a plan that sets none.
+func Defaults() Shared {
+	shared, err := schema.Decode[Shared](nil)
+	if err != nil {
+		panic(err) // a default in a struct tag is misspelt
+	}
+	shared.URLs.Normalizers = []Plugin{{Uses: "basic"}}
+	return shared
 }

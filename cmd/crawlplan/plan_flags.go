@@ -1,0 +1,90 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/plans"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+const defaultPlan = "crawl.yaml"
+
+// varFlags is for every command that loads a plan.
+type varFlags struct {
+	Vars map[string]string `name:"var" mapsep:"none" placeholder:"NAME=VALUE" help:"Set one of the plan's vars. May be repeated."`
+}
+
+// load reads a plan. It prints the plan's errors, if there are any, and then returns errReported.
+func (f varFlags) load(path string) (*plans.Plan, error) {
+	return plans.Load(path, plans.Options{Vars: f.Vars})
+}
+
+// workspaceFlags is for every command that uses a workspace.
+type workspaceFlags struct {
+	varFlags
+	Workspace string `short:"w" placeholder:"DIR" help:"The workspace: a folder or an s3:// URL. By default the plan's, or .crawlplan beside it."`
+}
+
+// load reads a plan, and gives it the workspace of the command line.
+func (f workspaceFlags) load(path string) (*plans.Plan, error) {
+	plan, err := f.varFlags.load(path)
+	if err == nil && f.Workspace != "" {
+		plan.Workspace = f.Workspace
+	}
+	return plan, err
+}
+
+// planFlags is for commands that take no PLAN argument, and can do without a plan.
+type planFlags struct {
+	workspaceFlags
+	Plan string `placeholder:"FILE" help:"The plan. By default ./crawl.yaml, if there is one."`
+}
+
+// project is what the flags lead to.
+type project struct {
+	Plan      *plans.Plan  // nil if there is none
+	Workspace string       // a folder or a URL, for storage.At
+	Crawl     schema.Crawl // a name in the workspace, or a location
+}
+
+func (f planFlags) project() (project, error) {
+	path := f.Plan
+	if path == "" {
+		path = defaultPlan
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			if f.Workspace == "" {
+				f.Workspace = filepath.Join(".", ".crawlplan")
+			}
+			return project{Workspace: f.Workspace, Crawl: "main"}, nil
+		}
+	}
+	plan, err := f.load(path)
+	if err != nil {
+		return project{}, err
+	}
+	return project{Plan: plan, Workspace: plan.Workspace, Crawl: "main"}, nil
+}
+
+// crawlFlags is for commands that work on one crawl.
+type crawlFlags struct {
+	planFlags
+	Crawl string `default:"main" placeholder:"NAME" help:"The crawl: a name in the workspace or, with a slash in it, a location."`
+}
+
+func (f crawlFlags) project() (project, error) {
+	found, err := f.planFlags.project()
+	found.Crawl = schema.Crawl(f.Crawl)
+	return found, err
+}
+
+// shared gives the plan's sections for the crawl, or the defaults if there is no plan.
+func (p project) shared() (settings.Shared, error) {
+	if p.Plan == nil {
+		return settings.Defaults(), nil
+	}
+	return p.Plan.Shared(p.Crawl)
+}

@@ -1,0 +1,66 @@
+package plans
+
+import (
+	"time"
+
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// Kind tells how a node runs its children.
+type Kind int
+
+// The kinds of node. A step of a plan that has foreach, repeat and steps is a Foreach of Repeats of a Group.
+const (
+	Step    Kind = iota // one use of a step of the catalog; it has no children
+	Group               // its children run in the order of their Needs, each under the path GROUP.ID
+	Repeat              // its only child runs once a round, under the path REPEAT[ROUND]
+	Foreach             // its children, one for each item, run side by side under the paths FOREACH[N], from 1
+)
+
+// Node is a part of a plan's tree. Its methods read no clock, file or environment variable.
+type Node struct {
+	Kind     Kind
+	ID       string // empty for the root; the child of a Repeat or Foreach has its parent's
+	Key      string // unique in the plan, and the same whenever that plan is loaded
+	At       schema.Position
+	Uses     string   // a Step's name in the catalog, or the plan that a Group includes
+	Needs    []string // the ids of the siblings that must end first, implied ones included
+	Children []*Node  // in the plan's order
+
+	Max             int           // the most rounds of a Repeat
+	Retry           Retry         // for the node as a whole
+	Timeout         time.Duration // for each attempt; 0 is none
+	ContinueOnError bool
+	Crawl           schema.Crawl // the crawl that it works on
+
+	outputs []schema.Field
+	read    bool // an expression reads its outputs
+}
+
+// Retry is how often a node that fails is tried again.
+type Retry struct {
+	Max   int // attempts after the first
+	Delay time.Duration
+}
+
+// Walk calls visit for the node and all below it, in the plan's order.
+func (n *Node) Walk(visit func(*Node)) {
+	visit(n)
+	for _, child := range n.Children {
+		child.Walk(visit)
+	}
+}
+
+// Enabled evaluates the node's if.
+func (n *Node) Enabled(scope Scope) (bool, error) { return true, nil }
+
+// EndRound adds a round of a Repeat to its outputs so far, which start as Zero, and tells whether it was the last.
+func (n *Node) EndRound(scope Scope, sofar, round schema.Values) (outputs schema.Values, done bool, err error) {
+	return sofar, true, nil
+}
+
+// EndItem adds an item of a Foreach to its outputs so far, which start as Zero.
+func (n *Node) EndItem(sofar, item schema.Values, failed bool) schema.Values { return sofar }
+
+// Zero gives the outputs of the node when it is skipped.
+func (n *Node) Zero() schema.Values { return nil }
