@@ -1,0 +1,137 @@
+package rank
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/crawlplan/crawlplan/internal/storage"
+)
+
+// blockSize is the bytes of edges after which a block ends with its node.
+const blockSize = 1 << 20
+
+// Links passes links to add, by target and then by source, both in the order of the nodes.
+type Links func(ctx context.Context, add func(source, target string) error) error
+
+// Build writes the edges among the nodes to a folder. It reads the stretches side by side: each holds later targets
+// than the one before. A link that is repeated, or that leads to itself or from or to an unknown URL, is no edge.
+func Build(ctx context.Context, folder storage.FS, nodes *Nodes, stretches ...Links) (*Graph, error) {
+	count := len(nodes.numbers)
+	g := &Graph{folder: folder, in: make([]uint32, count), out: make([]uint32, count)}
+	writers := make([]edgeWriter, len(stretches))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, links := range stretches {
+		writers[i] = edgeWriter{graph: g, nodes: nodes, block: block{File: i}}
+		group.Go(func() error { return writers[i].write(ctx, links) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var digest uint64
+	for _, w := range writers {
+		g.Blocks, digest = append(g.Blocks, w.blocks...), digest+w.digest
+	}
+	g.ID = fmt.Sprintf("%016x%016x", nodes.digest, digest)
+	if !g.consistent() {
+		return nil, fmt.Errorf("%s: the stretches of links overlap", folder.Location(""))
+	}
+	return g, nil
+}
+
+// edgeWriter turns one stretch of links into one file.
+type edgeWriter struct {
+	graph  *Graph
+	nodes  *Nodes
+	draft  storage.Draft // made with the first block
+	blocks []block
+	digest uint64 // a sum over targets, so that it does not depend on the stretches
+
+	block block
+	edges []byte
+
+	targetURL    string
+	target, last uint32 // last is the source before this one
+	known        bool
+	start        int // of the target's sources in edges
+}
+
+func (w *edgeWriter) write(ctx context.Context, links Links) error {
+	defer func() {
+		if w.draft != nil {
+			w.draft.Discard()
+		}
+	}()
+	if err := links(ctx, func(source, target string) error { return w.add(ctx, source, target) }); err != nil {
+		return err
+	}
+	w.endTarget()
+	if err := w.endBlock(ctx); err != nil || w.draft == nil {
+		return err
+	}
+	return w.draft.Publish()
+}
+
+func (w *edgeWriter) add(ctx context.Context, sourceURL, targetURL string) error {
+	if targetURL != w.targetURL {
+		if w.endTarget(); len(w.edges) >= blockSize {
+			if err := w.endBlock(ctx); err != nil {
+				return err
+			}
+		}
+		w.targetURL = targetURL
+		w.target, w.known = w.nodes.number(targetURL)
+	}
+	if !w.known {
+		return nil
+	}
+	source, known := w.nodes.number(sourceURL)
+	first := len(w.edges) == w.start
+	if !known || !w.nodes.apart(source, w.target) || !first && source == w.last {
+		return nil
+	}
+	if w.target < w.block.End || !first && source < w.last {
+		return fmt.Errorf("the link from %s to %s is out of order", sourceURL, targetURL)
+	}
+	w.edges, w.last = binary.LittleEndian.AppendUint32(w.edges, source), source
+	return nil
+}
+
+func (w *edgeWriter) endTarget() {
+	sources := w.edges[w.start:]
+	if len(sources) == 0 {
+		return
+	}
+	if w.start == 0 {
+		w.block.First = w.target
+	}
+	w.block.End, w.start = w.target+1, len(w.edges)
+	w.graph.in[w.target] = uint32(len(sources) / edgeSize)
+	w.digest += xxh3.HashSeed(sources, uint64(w.target))
+}
+
+func (w *edgeWriter) endBlock(ctx context.Context) (err error) {
+	if len(w.edges) == 0 {
+		return nil
+	}
+	for i := 0; i < len(w.edges); i += edgeSize {
+		atomic.AddUint32(&w.graph.out[binary.LittleEndian.Uint32(w.edges[i:])], 1)
+	}
+	if w.draft == nil {
+		if w.draft, err = w.graph.folder.Create(ctx, edgeFile(w.block.File)); err != nil {
+			return err
+		}
+	}
+	w.block.Size, w.block.Sum = int64(len(w.edges)), xxh3.Hash(w.edges)
+	w.blocks = append(w.blocks, w.block)
+	w.block.Offset += w.block.Size
+	_, err = w.draft.Write(w.edges)
+	w.edges, w.start = w.edges[:0], 0
+	return err
+}
