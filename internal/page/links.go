@@ -1,0 +1,122 @@
+package page
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+)
+
+// linkSet resolves a page's references, and merges those that lead to one target.
+type linkSet struct {
+	links     []Link
+	places    map[string]int // of each URL in links
+	target    []byte
+	spent     int // of maxLinkBytes
+	canonical string
+	limit     string
+}
+
+// mapReuseLimit keeps one page with very many links from making the map slow to clear for all that follow.
+const mapReuseLimit = 512
+
+func (c *collector) resolveLinks(source Source) []Link {
+	set := &c.resolved
+	if len(set.places) > mapReuseLimit || set.places == nil {
+		set.places = map[string]int{}
+	}
+	clear(set.places)
+	clear(set.links)
+	*set = linkSet{links: set.links[:0], places: set.places, target: set.target}
+
+	address := newResolver(source.URL)
+	base := address
+	if c.hasBase {
+		base = address.rebased(c.base)
+	}
+	base.queryEncoding = c.queryEncoding
+	for i := range c.references {
+		found := &c.references[i]
+		set.add(&base, found, c.text[found.from:found.to])
+	}
+	for _, found := range headerReferences(source) {
+		set.add(&address, &found, nil)
+	}
+	if len(set.links) == 0 {
+		return nil
+	}
+	if c.robots.noFollow {
+		for i := range set.links {
+			set.links[i].NoFollow = true
+		}
+	}
+	return slices.Clone(set.links)
+}
+
+func (s *linkSet) add(base *resolver, found *reference, text []byte) {
+	if !s.resolve(base, found.target) {
+		return
+	}
+	place, known := s.places[string(s.target)]
+	if !known {
+		if place = len(s.links); place == maxLinks {
+			s.limit = cmp.Or(s.limit, limitLinks)
+			return
+		}
+		s.links = append(s.links, Link{URL: string(s.target), NoFollow: true})
+		s.places[s.links[place].URL] = place
+	}
+	link := &s.links[place]
+	link.NoFollow = link.NoFollow && found.noFollow
+	if link.Anchor == "" {
+		link.Anchor = label(text, maxAnchor)
+	}
+	if link.Anchor == "" {
+		link.Anchor = label(found.alternate, maxAnchor)
+	}
+	if found.canonical && s.canonical == "" {
+		s.canonical = link.URL
+	}
+}
+
+// resolve sets s.target, and reports whether it is a link to keep.
+func (s *linkSet) resolve(base *resolver, ref []byte) (ok bool) {
+	if s.spent += len(base.address) + len(ref); s.spent > maxLinkBytes {
+		s.limit = cmp.Or(s.limit, limitLinkBytes)
+		return false
+	}
+	s.target, ok = base.appendLink(s.target[:0], ref)
+	if ok && len(s.target) > MaxURL {
+		s.limit = cmp.Or(s.limit, limitURL)
+		return false
+	}
+	return ok
+}
+
+// relations is what a rel attribute says. It is a set of words, in any letter case.
+type relations struct{ noFollow, canonical, page, stylesheet bool }
+
+func relationsOf(rel []byte) (r relations) {
+	if len(rel) == 0 {
+		return r
+	}
+	for word := range bytes.FieldsFuncSeq(bytes.ToLower(rel), isListSeparator) {
+		switch string(word) {
+		case "nofollow":
+			r.noFollow = true
+		case "canonical":
+			r.canonical, r.page = true, true
+		case "stylesheet":
+			r.stylesheet = true
+		case "alternate", "amphtml", "appendix", "author", "chapter", "contents", "copyright", "first", "glossary",
+			"help", "home", "index", "last", "license", "next", "prev", "previous", "privacy-policy", "section",
+			"start", "subsection", "terms-of-service", "toc", "up":
+			r.page = true
+		}
+	}
+	return r
+}
+
+func (r relations) leadToPage() bool { return r.page && !r.stylesheet }
+
+// isListSeparator also takes the commas that people put where spaces belong, and the reverse.
+func isListSeparator(r rune) bool { return r <= ' ' || r == ',' || r == ';' }

@@ -1,0 +1,89 @@
+package page
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/html/charset"
+)
+
+// ErrUnsupported is Parse's answer to a media type that is stored unparsed.
+var ErrUnsupported = errors.New("this type is not parsed")
+
+// Parse reads a body. With an error, the Document still holds what the headers say.
+// It is safe for concurrent use, and the Document shares no memory with the body.
+func Parse(ctx context.Context, source Source) (Document, error) {
+	c := acquireCollector(source.Agent)
+	defer c.release()
+	err := c.read(ctx, source)
+	if err != nil {
+		c.reset()
+	}
+	return c.document(source), err
+}
+
+// MediaType gives the source's type in lower case and without parameters, such as "text/html".
+// A body that was served with none is sniffed, as browsers do.
+func (s Source) MediaType() string {
+	declared := s.ContentType
+	if strings.TrimSpace(declared) == "" {
+		declared = http.DetectContentType(s.Body)
+	}
+	if end := strings.IndexAny(declared, ";,"); end >= 0 {
+		declared = declared[:end]
+	}
+	return strings.ToLower(strings.TrimSpace(declared))
+}
+
+func (c *collector) read(ctx context.Context, source Source) error {
+	switch mediaType := source.MediaType(); mediaType {
+	case "text/html", "application/xhtml+xml":
+		return c.readHTML(ctx, source)
+	case "text/plain", "text/markdown":
+		text, err := c.decode(source)
+		c.text.addLines(text)
+		return err
+	default:
+		return fmt.Errorf("%s: %w", mediaType, ErrUnsupported)
+	}
+}
+
+// readHTML scans the page's tags, and builds its tree only if the tags alone may mislead.
+func (c *collector) readHTML(ctx context.Context, source Source) error {
+	markup, err := c.decode(source)
+	if err != nil {
+		return err
+	}
+	if verdict := scan(markup, c); !verdict.odd || verdict.nodes > maxTreeNodes {
+		return nil
+	}
+	// A page that nests too deeply for the library keeps the scanner's reading.
+	if root, err := parseTree(ctx, markup); err == nil {
+		c.restart()
+		walk(root, c)
+	}
+	return ctx.Err()
+}
+
+// decode gives the body in UTF-8, and notes the encoding in which the page's links spell their queries.
+func (c *collector) decode(source Source) (text []byte, err error) {
+	text = source.Body
+	encoding, name, _ := charset.DetermineEncoding(text, source.ContentType)
+	if name != "utf-8" {
+		if text, err = encoding.NewDecoder().Bytes(text); err != nil {
+			return nil, fmt.Errorf("decoding %s: %w", name, err)
+		}
+	}
+	if !strings.HasPrefix(name, "utf-") {
+		c.queryEncoding = encoding
+	}
+	if !utf8.Valid(text) {
+		text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
+	}
+	return bytes.TrimPrefix(text, []byte("\uFEFF")), nil
+}

@@ -1,0 +1,126 @@
+package page
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	whatwg "github.com/nlnwa/whatwg-url/url"
+	"golang.org/x/text/encoding"
+)
+
+// Resolve gives the URL that ref names on the page at base, by the WHATWG URL standard. With no base, ref must be
+// absolute. The result keeps its fragment, and may have any scheme.
+func Resolve(base, ref string) (string, error) {
+	r := newResolver(base)
+	if plain, ok := r.plain.appendResolved(nil, []byte(ref)); ok {
+		return string(plain), nil
+	}
+	resolved, err := r.resolveFully(ref)
+	if err != nil {
+		return "", fmt.Errorf("%q is not a valid URL: %w", clip(ref, 200), err)
+	}
+	return resolved, nil
+}
+
+// resolver resolves references against one base: plain ones by itself, and the rest with the library.
+type resolver struct {
+	address       string
+	plain         plainURL          // zero unless the address is plain
+	parsed        *whatwg.Url       // nil until it is needed
+	queryEncoding encoding.Encoding // nil for UTF-8
+}
+
+func newResolver(address string) resolver {
+	r := resolver{address: address}
+	withoutFragment, _, _ := strings.Cut(address, "#")
+	r.plain, _ = parsePlain([]byte(withoutFragment))
+	return r
+}
+
+// rebased gives the resolver for a page with that <base href>. Browsers ignore one that is not a valid place.
+func (r *resolver) rebased(href []byte) resolver {
+	base, err := r.resolveFully(string(href))
+	if err != nil || strings.HasPrefix(base, "data:") || strings.HasPrefix(base, "javascript:") {
+		return *r
+	}
+	return newResolver(base)
+}
+
+// appendLink appends the target of a link, if that is an http or https URL. Only a "#!" fragment is kept.
+func (r *resolver) appendLink(to, ref []byte) ([]byte, bool) {
+	if hash := bytes.IndexByte(ref, '#'); hash >= 0 && !bytes.HasPrefix(ref[hash:], []byte("#!")) {
+		if plain, ok := r.plain.appendResolved(to, ref[:hash]); ok {
+			return plain, true
+		}
+	} else if plain, ok := r.plain.appendResolved(to, ref); ok {
+		return plain, true
+	}
+	if scheme := schemeOf(ref); len(scheme) > 0 && !equalFold(scheme, "http") && !equalFold(scheme, "https") {
+		return to, false
+	}
+	resolved, err := r.resolveFully(r.encodeQuery(string(ref)))
+	if err != nil || !strings.HasPrefix(resolved, "http://") && !strings.HasPrefix(resolved, "https://") {
+		return to, false
+	}
+	if place, fragment, _ := strings.Cut(resolved, "#"); !strings.HasPrefix(fragment, "!") {
+		resolved = place
+	}
+	return append(to, resolved...), true
+}
+
+func (r *resolver) resolveFully(ref string) (_ string, err error) {
+	var resolved *whatwg.Url
+	if r.parsed == nil && r.address != "" {
+		if r.parsed, err = whatwg.Parse(r.address); err != nil {
+			return "", fmt.Errorf("its base: %w", err)
+		}
+	}
+	if r.parsed == nil {
+		resolved, err = whatwg.Parse(ref)
+	} else {
+		resolved, err = r.parsed.Parse(ref)
+	}
+	if err != nil {
+		return "", err
+	}
+	return resolved.Href(false), nil
+}
+
+// encodeQuery escapes the query's non-ASCII characters in the page's own encoding, which is what its server expects.
+func (r *resolver) encodeQuery(ref string) string {
+	start, end := strings.IndexByte(ref, '?'), strings.IndexByte(ref+"#", '#')
+	if r.queryEncoding == nil || start < 0 || start > end {
+		return ref
+	}
+	encoded, encoder := []byte(ref[:start]), r.queryEncoding.NewEncoder()
+	for _, character := range ref[start:end] {
+		if character < utf8.RuneSelf {
+			encoded = append(encoded, byte(character))
+			continue
+		}
+		spelling, _ := encoder.String(string(character)) // one that the encoding lacks becomes "&#N;", not an error
+		for _, c := range []byte(spelling) {
+			if isLetter(c) || isDigit(c) {
+				encoded = append(encoded, c)
+			} else {
+				encoded = fmt.Appendf(encoded, "%%%02X", c)
+			}
+		}
+	}
+	return string(encoded) + ref[end:]
+}
+
+// schemeOf gives the scheme that ref starts with, if it does.
+func schemeOf(ref []byte) []byte {
+	for i, c := range ref {
+		if c == ':' {
+			return ref[:i]
+		}
+		if !isLetter(c) && (i == 0 || !isDigit(c) && c != '+' && c != '-' && c != '.') {
+			break
+		}
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package page
+
+import (
+	"bytes"
+	"context"
+	"io"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+// maxTreeNodes keeps a tree to a few hundred MiB. A small page can ask for far more, by leaving formatting open.
+const maxTreeNodes = 1_000_000
+
+// parseTree builds the tree of a browser that runs no scripts, in which <noscript> holds markup.
+func parseTree(ctx context.Context, markup []byte) (*html.Node, error) {
+	return html.ParseWithOptions(interruptible{ctx, bytes.NewReader(markup)}, html.ParseOptionEnableScripting(false))
+}
+
+// interruptible ends a library's work, at its next read, when the context does.
+type interruptible struct {
+	ctx    context.Context
+	source io.Reader
+}
+
+func (r interruptible) Read(buffer []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.source.Read(buffer)
+}
+
+// walk hands the collector all that is below a node.
+func walk(parent *html.Node, c *collector) {
+	for node := range parent.ChildNodes() {
+		switch {
+		case node.Type == html.TextNode:
+			c.text.add([]byte(node.Data))
+		case node.Type != html.ElementNode:
+		case node.Namespace == "" || node.Namespace == "svg" && node.DataAtom == atom.A:
+			walkElement(node, c)
+		default:
+			walkForeign(node, c)
+		}
+	}
+}
+
+func walkElement(node *html.Node, c *collector) {
+	tag, role := element{name: node.DataAtom}, roleOf(node.DataAtom)
+	if role&(telling|unseen) != 0 {
+		for _, a := range node.Attr {
+			tag.attributes = append(tag.attributes, attribute{[]byte(a.Key), []byte(a.Val)})
+		}
+	}
+	c.start(&tag, role)
+	_, shadowRoot := tag.lookup("shadowrootmode") // the one kind of template that is shown
+	switch {
+	case tag.name == atom.Title:
+		c.setTitle(childText(node))
+	case role&unseen == 0 || tag.name == atom.Template && shadowRoot:
+		walk(node, c)
+	}
+	c.end(tag.name, role)
+}
+
+func walkForeign(node *html.Node, c *collector) {
+	c.text.endWord()
+	before := len(c.text)
+	walk(node, c)
+	if unseenInForeign(node.DataAtom) {
+		c.dropTextFrom(before)
+	}
+	c.text.endWord()
+}
+
+func childText(node *html.Node) (text []byte) {
+	for child := range node.ChildNodes() {
+		if child.Type == html.TextNode {
+			text = append(text, child.Data...)
+		}
+	}
+	return text
+}
