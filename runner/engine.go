@@ -1,3 +1,5 @@
+// Package runner runs a checked plan: it schedules the steps, drives each through its phases, and keeps the journal
+// from which an interrupted run resumes. What a step does is the business of an [Engine].
 package runner
 
 import (
@@ -5,6 +7,7 @@ import (
 	"encoding/json"
 	"log/slog"
 
+	"github.com/crawlplan/crawlplan/internal/journal"
 	"github.com/crawlplan/crawlplan/plans"
 	"github.com/crawlplan/crawlplan/schema"
 )
@@ -30,6 +33,13 @@ type Call struct {
 	Width   int  // the processes that may share the tasks: 1 in a local run
 	Log     *slog.Logger
 	Report  func(Progress) // never nil; it holds for the task or phase that was given this Call
+	Summary func() Summary // the run so far; nil if the step is done by hand
+
+	// Distributed is set if other processes do tasks of this run, or have done them.
+	Distributed bool
+	// Guard is nil in a local run. It fails once the task may have been given to another worker, which a process that
+	// was paused can see sooner than the end of its context. Call it before each act that others can see.
+	Guard func() error
 }
 
 // Work is a pass that has been split.
@@ -46,28 +56,13 @@ type Outcome struct {
 }
 
 // Note is a line for a run's summary. Notes of one step with the same text are added up over its rounds.
-type Note struct {
-	Text    string `json:"text"`
-	Count   int    `json:"count,omitempty"`
-	Example string `json:"example,omitempty"`
-	Warning bool   `json:"warning,omitempty"`
-	// Latest marks a note that describes a state and not events, so that only the step's last round counts.
-	Latest bool `json:"latest,omitempty"`
-}
+type Note = journal.Note
 
 // Progress is how far a task has come. The figures of a step's tasks add up.
-type Progress struct {
-	Doing   string           `json:"doing,omitempty"` // "sorting links"
-	Done    int64            `json:"done"`
-	Total   int64            `json:"total,omitempty"`   // 0 if unknown
-	Figures map[string]int64 `json:"figures,omitempty"` // the step's own counters
-	Slowest []Backlog        `json:"slowest,omitempty"` // the queues that will end last
-}
+type Progress = journal.Progress
 
 // Backlog is the work left in one of a task's queues.
-type Backlog struct {
-	Name    string  `json:"name"`
-	Left    int64   `json:"left"`
-	Errors  int64   `json:"errors,omitempty"`
-	Seconds float64 `json:"seconds"` // an estimate of the time that it needs
-}
+type Backlog = journal.Backlog
+
+// Summary is a run in brief.
+type Summary = journal.Summary

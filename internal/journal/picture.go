@@ -1,0 +1,66 @@
+package journal
+
+import "time"
+
+// Step is where a step, group, loop or round stands, after its latest attempt.
+type Step struct {
+	Path     string    `json:"step"`
+	Key      string    `json:"key"` // of its Node
+	Uses     string    `json:"uses,omitempty"`
+	State    State     `json:"state"`
+	Started  time.Time `json:"started,omitzero"`
+	Ended    time.Time `json:"ended,omitzero"`
+	Attempts int       `json:"attempts"`
+	Result
+}
+
+// picture is the sum of a run's events.
+type picture struct {
+	run     Summary // without Steps and Failures
+	outline []Node
+	steps   []Step
+	byPath  map[string]int
+}
+
+func (p *picture) apply(event Event) {
+	switch event.Type {
+	case RunStarted:
+		p.stopRunning(Killed, time.Time{})
+		resumed := Summary{Header: *event.Run, State: Running, Started: event.Time}
+		if !p.run.Started.IsZero() {
+			resumed.Started, resumed.Resumes = p.run.Started, p.run.Resumes+1
+		}
+		p.run, p.outline = resumed, event.Outline
+	case RunEnded:
+		p.stopRunning(Interrupted, event.Time)
+		p.run.State, p.run.Ended, p.run.Error, p.run.Problems = event.State, event.Time, event.Error, event.Problems
+	case StepStarted:
+		step := p.step(event)
+		step.State, step.Started, step.Ended, step.Result = Running, event.Time, time.Time{}, Result{}
+		step.Attempts++
+	case StepEnded:
+		step := p.step(event)
+		step.State, step.Ended, step.Result = event.State, event.Time, event.Result
+	}
+}
+
+func (p *picture) step(event Event) *Step {
+	index, known := p.byPath[event.Path]
+	if !known {
+		if p.byPath == nil {
+			p.byPath = map[string]int{}
+		}
+		index = len(p.steps)
+		p.byPath[event.Path] = index
+		p.steps = append(p.steps, Step{Path: event.Path, Key: event.Key, Uses: event.Uses})
+	}
+	return &p.steps[index]
+}
+
+func (p *picture) stopRunning(state State, at time.Time) {
+	for i := range p.steps {
+		if step := &p.steps[i]; step.State == Running {
+			step.State, step.Ended = state, at
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package journal
+
+import (
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// Summary is a run in brief. Its size depends on the plan, and not on the number of rounds.
+type Summary struct {
+	Header
+	State    State           `json:"state"`
+	Started  time.Time       `json:"started"`
+	Ended    time.Time       `json:"ended,omitzero"` // for a killed run, its last sign of life
+	Resumes  int             `json:"resumes,omitempty"`
+	Error    string          `json:"error,omitempty"`
+	Problems schema.Problems `json:"problems,omitempty"`
+	Steps    []Total         `json:"steps,omitempty"`
+	Failures []Failure       `json:"failures,omitempty"` // the first maxFailures
+}
+
+// Total is one step of the plan, over all of its rounds and items.
+type Total struct {
+	Name    string             `json:"step"` // its path without numbers: crawl.fetch
+	Uses    string             `json:"uses,omitempty"`
+	States  map[State]int      `json:"states"` // how often it came to each
+	Seconds float64            `json:"seconds"`
+	Last    schema.Values      `json:"last,omitempty"` // the outputs of its last success
+	Sum     map[string]float64 `json:"sum,omitempty"`  // of each output that is a number
+	Notes   []Note             `json:"notes,omitempty"`
+}
+
+// Failure is a step that failed for a reason of its own.
+type Failure struct {
+	Path      string `json:"step"`
+	Error     string `json:"error"`
+	Tolerated bool   `json:"tolerated,omitempty"` // the run went on, by continue_on_error
+}
+
+const maxFailures = 100
+
+var pathNumbers = regexp.MustCompile(`\[\d+\]`)
+
+// Sum adds up an output over all uses of a step.
+func (s Summary) Sum(uses, output string) int64 {
+	var sum float64
+	for _, total := range s.Steps {
+		if total.Uses == uses {
+			sum += total.Sum[output]
+		}
+	}
+	return int64(sum)
+}
+
+func (p *picture) summary() Summary {
+	summary := p.run
+	lastSuccess := map[string]string{}
+	for _, step := range p.steps {
+		if step.State == Succeeded {
+			lastSuccess[step.Key] = step.Path
+		}
+	}
+	byName := map[string]int{}
+	for _, step := range p.steps {
+		if step.failedItself() && len(summary.Failures) < maxFailures {
+			summary.Failures = append(summary.Failures, Failure{step.Path, step.Error, step.State == Tolerated})
+		}
+		if step.Uses == "" && len(step.Notes) == 0 {
+			continue
+		}
+		name := pathNumbers.ReplaceAllString(step.Path, "")
+		key := name + " " + step.Uses // a step that repeats has the name of its loop
+		if _, known := byName[key]; !known {
+			byName[key] = len(summary.Steps)
+			summary.Steps = append(summary.Steps,
+				Total{Name: name, Uses: step.Uses, States: map[State]int{}, Sum: map[string]float64{}})
+		}
+		summary.Steps[byName[key]].add(step, lastSuccess[step.Key] == step.Path)
+	}
+	return summary
+}
+
+// failedItself is false for a group that only passes on the failure of a step in it.
+func (s Step) failedItself() bool {
+	return s.State == Tolerated || s.State == Failed && s.Error != ""
+}
+
+func (t *Total) add(step Step, latest bool) {
+	t.States[step.State]++
+	if !step.Started.IsZero() && step.Ended.After(step.Started) {
+		t.Seconds += step.Ended.Sub(step.Started).Seconds()
+	}
+	if step.State != Succeeded {
+		return
+	}
+	t.Last = step.Outputs
+	for key, value := range step.Outputs {
+		if number, ok := Number(value); ok {
+			t.Sum[key] += number
+		}
+	}
+	for _, note := range step.Notes {
+		if note.Latest && !latest {
+			continue
+		}
+		if i := slices.IndexFunc(t.Notes, func(n Note) bool { return n.Text == note.Text }); i >= 0 {
+			t.Notes[i].Count += note.Count
+		} else {
+			t.Notes = append(t.Notes, note)
+		}
+	}
+}
+
+// Number gives an output's value if it is a number, whether or not it has been through JSON.
+func Number(output any) (float64, bool) {
+	switch number := output.(type) {
+	case int:
+		return float64(number), true
+	case int64:
+		return float64(number), true
+	case schema.Size:
+		return float64(number), true
+	case float64:
+		return number, true
+	}
+	return 0, false
+}
