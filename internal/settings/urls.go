@@ -14,7 +14,7 @@ type URLs struct {
 type Plugin struct {
 	Uses   string            `key:"uses" help:"The name of a stock plugin."`
 	Run    []string          `key:"run" help:"A plugin program and its arguments. It starts in the plan's folder."`
-	With   map[string]any    `key:"with" help:"The plugin's settings."`
+	With   map[string]any    `key:"with" secret:"true" help:"The plugin's settings."`
 	Env    map[string]string `key:"env" secret:"true" help:"Environment variables for the program."`
 	SHA256 string            `key:"sha256" help:"The checksum that the program's file must have."`
 
