@@ -1,0 +1,167 @@
+// Package search answers a query from any number of shards exactly as one whole index would: it sums the shards'
+// statistics, has each of them score with the sums, and merges their best hits.
+package search
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/crawlplan/crawlplan/internal/search/query"
+)
+
+// MaxDepth is the greatest sum of a request's offset and limit.
+const MaxDepth = 10000
+
+// Index is something to search: a crawl's own index, a list of servers, or a cluster. It is safe for concurrent use.
+type Index interface {
+	Search(ctx context.Context, request Request) (Result, error)
+	Close() error
+}
+
+// Request is a query, and which of its hits are wanted.
+type Request struct {
+	Query         string
+	Offset, Limit int
+	PerSite       int  // the most hits of one site; 0 is no limit
+	Partial       bool // answer from the shards that can be reached
+}
+
+// Check gives the error for a request that is past a limit.
+func (r Request) Check() error {
+	_, err := r.parse()
+	return err
+}
+
+func (r Request) parse() (query.Query, error) {
+	switch {
+	case r.Limit < 0 || r.Offset < 0 || r.PerSite < 0:
+		return query.Query{}, errors.New("the limit, the offset and the hits for each site cannot be negative")
+	case r.Limit > MaxDepth-r.Offset:
+		return query.Query{}, fmt.Errorf("a search reaches no further than hit %d", MaxDepth)
+	}
+	return query.Parse(r.Query)
+}
+
+// Result is one page of hits.
+type Result struct {
+	Total   int      `json:"total"` // the pages that match, whatever the limit for each site
+	Hits    []Hit    `json:"hits"`
+	More    bool     `json:"more"`              // another page follows
+	Missing []string `json:"missing,omitempty"` // what a partial answer lacks, and why
+}
+
+// Hit is a page that matches. Its title and snippet are plain text.
+type Hit struct {
+	URL        string   `json:"url"`
+	Title      string   `json:"title"`
+	Score      float64  `json:"score"`
+	Snippet    string   `json:"snippet"`
+	Highlights [][2]int `json:"highlights"` // start and end of each match in Snippet, in bytes, in order
+}
+
+// MissingError is a search that could not reach all of its index.
+type MissingError struct{ Missing []string }
+
+func (e *MissingError) Error() string {
+	return "the answer would be incomplete:\n  " + strings.Join(e.Missing, "\n  ")
+}
+
+// Run searches shards as one index. Missing names parts of it that are already known to be out of reach.
+func Run(ctx context.Context, shards []Shard, missing []string, request Request) (Result, error) {
+	parsed, err := request.parse()
+	if err != nil {
+		return Result{}, err
+	}
+	for len(missing) == 0 || request.Partial && len(shards) > 0 {
+		// A shard lost halfway is in the statistics already, so the search starts again without it.
+		s := search{request: request, shards: shards, failures: make([]error, len(shards))}
+		result, whole := s.run(ctx, len(parsed.Clauses))
+		if whole {
+			result.Missing = missing
+			return result, nil
+		}
+		if ctx.Err() != nil {
+			return Result{}, ctx.Err()
+		}
+		shards = nil
+		for i, failure := range s.failures {
+			if failure == nil {
+				shards = append(shards, s.shards[i])
+			} else {
+				missing = append(slices.Clip(missing), fmt.Sprintf("%s: %v", s.shards[i].Name(), failure))
+			}
+		}
+	}
+	return Result{}, &MissingError{missing}
+}
+
+// search is one attempt at a request.
+type search struct {
+	request  Request
+	shards   []Shard
+	failures []error
+}
+
+func (s *search) run(ctx context.Context, clauses int) (result Result, whole bool) {
+	end := s.request.Offset + s.request.Limit
+	call := Call{Query: s.request.Query, Top: end + 1, PerSite: s.request.PerSite}
+	counts, whole := askAll(s, func(i int) (Statistics, error) { return s.shards[i].Count(ctx, call) })
+	if !whole {
+		return result, false
+	}
+	call.Statistics.Matching = make([]int64, clauses)
+	for _, count := range counts {
+		call.Statistics.add(count)
+	}
+	ranked, whole := askAll(s, func(i int) (Ranked, error) { return s.shards[i].Rank(ctx, call) })
+	if !whole {
+		return result, false
+	}
+	best, owners := NewBest(call.Top, call.PerSite), map[string]int{}
+	for i, part := range ranked {
+		result.Total += part.Total
+		for _, hit := range part.Hits {
+			best.Offer(hit.Score, SiteOf(hit.URL), hit.URL)
+			owners[hit.URL] = i
+		}
+	}
+	hits := best.Hits()
+	result.Hits, result.More = hits[min(s.request.Offset, len(hits)):min(end, len(hits))], len(hits) > end
+	return result, s.describe(ctx, call, result.Hits, owners)
+}
+
+// describe fills in titles and snippets, which only the hits that are shown need.
+func (s *search) describe(ctx context.Context, call Call, hits []Hit, owners map[string]int) (whole bool) {
+	_, whole = askAll(s, func(i int) (struct{}, error) {
+		var own []*Hit
+		call := call
+		for h := range hits {
+			if owners[hits[h].URL] == i {
+				own, call.URLs = append(own, &hits[h]), append(call.URLs, hits[h].URL)
+			}
+		}
+		if len(own) == 0 {
+			return struct{}{}, nil
+		}
+		described, err := s.shards[i].Describe(ctx, call)
+		for h := range min(len(own), len(described)) {
+			own[h].Title, own[h].Snippet, own[h].Highlights = described[h].Title, described[h].Snippet, described[h].Highlights
+		}
+		return struct{}{}, err
+	})
+	return whole
+}
+
+func askAll[T any](s *search, ask func(shard int) (T, error)) (answers []T, whole bool) {
+	answers = make([]T, len(s.shards))
+	var group sync.WaitGroup
+	for i := range s.shards {
+		group.Go(func() { answers[i], s.failures[i] = ask(i) })
+	}
+	group.Wait()
+	return answers, errors.Join(s.failures...) == nil
+}
