@@ -1,0 +1,106 @@
+package schedule
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/journal"
+)
+
+// slowestShown bounds the queues that a step's progress names.
+const slowestShown = 10
+
+// Slot is one phase of a step's attempt, or one of its tasks.
+type Slot struct {
+	Attempt int `json:"attempt"` // a Start's Number
+	Stage   int `json:"stage"`   // counts the phases, over all passes
+	Task    int `json:"task"`
+}
+
+// Report is the latest progress in a slot.
+type Report struct {
+	Slot
+	Time     time.Time        `json:"time"`
+	Progress journal.Progress `json:"progress"`
+}
+
+// Board collects the progress of tasks. It is safe for concurrent use, and its zero value is empty.
+type Board struct {
+	mutex   sync.Mutex
+	reports map[Slot]Report
+}
+
+// Post adds reports. Of two for one slot, the later counts.
+func (b *Board) Post(reports ...Report) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.reports == nil {
+		b.reports = map[Slot]Report{}
+	}
+	for _, report := range reports {
+		if !report.Time.Before(b.reports[report.Slot].Time) {
+			b.reports[report.Slot] = report
+		}
+	}
+}
+
+// Keep drops the reports of all attempts but those given.
+func (b *Board) Keep(running []Start) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	maps.DeleteFunc(b.reports, func(slot Slot, _ Report) bool {
+		return !slices.ContainsFunc(running, func(start Start) bool { return start.Number == slot.Attempt })
+	})
+}
+
+// Reports gives all that is on the board.
+func (b *Board) Reports() []Report {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return slices.Collect(maps.Values(b.reports))
+}
+
+// Sample sums up each attempt that has reported.
+func (b *Board) Sample(running ...Start) journal.Sample {
+	byAttempt := map[int][]Report{}
+	for _, report := range b.Reports() {
+		byAttempt[report.Attempt] = append(byAttempt[report.Attempt], report)
+	}
+	sample := journal.Sample{Time: time.Now().UTC(), Steps: map[string]journal.Progress{}}
+	for _, start := range running {
+		if reports := byAttempt[start.Number]; reports != nil {
+			sample.Steps[start.Path] = Sum(reports).Progress
+		}
+	}
+	return sample
+}
+
+// Sum joins reports of one attempt. Its figures add up over all stages; the rest describes the latest stage.
+func Sum(reports []Report) Report {
+	slices.SortFunc(reports, func(a, b Report) int { return cmp.Or(a.Stage-b.Stage, a.Task-b.Task) })
+	var sum Report
+	total := &sum.Progress
+	for _, report := range reports {
+		if report.Stage > sum.Stage {
+			*total = journal.Progress{Figures: total.Figures}
+		}
+		sum.Slot = report.Slot
+		part := report.Progress
+		total.Doing = cmp.Or(total.Doing, part.Doing)
+		total.Done += part.Done
+		total.Total += part.Total
+		total.Slowest = append(total.Slowest, part.Slowest...)
+		for name, figure := range part.Figures {
+			if total.Figures == nil {
+				total.Figures = map[string]int64{}
+			}
+			total.Figures[name] += figure
+		}
+	}
+	slices.SortStableFunc(total.Slowest, func(a, b journal.Backlog) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	total.Slowest = total.Slowest[:min(len(total.Slowest), slowestShown)]
+	return sum
+}

@@ -1,0 +1,186 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"runtime"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/crawlplan/crawlplan/internal/journal"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/plans"
+	"github.com/crawlplan/crawlplan/runner/internal/schedule"
+)
+
+// Job is a run that is ready to start or to be resumed.
+type Job struct {
+	Plan      *plans.Plan
+	Workspace storage.FS
+	Header    journal.Header
+	Journal   *journal.Journal
+	Watcher   Watcher
+	Log       *slog.Logger
+}
+
+// Watcher is shown a run as it goes. Its methods are called from one goroutine.
+type Watcher interface {
+	Event(journal.Event)
+	Progress(journal.Sample)
+}
+
+// progressInterval is how often a Watcher is given the progress.
+const progressInterval = 200 * time.Millisecond
+
+// Local does a job's steps in this process, and records in its journal how the run ended. If the context ends, so do
+// the steps, and the run is interrupted. An error means that the journal could not be kept.
+func Local(ctx context.Context, job Job, engine Engine) error {
+	lasting := context.WithoutCancel(ctx)
+	sampler, err := journal.NewSampler(ctx, job.Workspace, job.Header.ID)
+	if err != nil {
+		return err
+	}
+	session, started, err := schedule.Begin(lasting, job.Plan, job.Journal, job.Header)
+	if err != nil {
+		return err
+	}
+	job.Watcher.Event(started)
+	run := &localRun{Job: job, engine: engine, session: session, sampler: sampler, ends: make(chan schedule.End)}
+	if err := run.loop(ctx); err != nil {
+		return err
+	}
+	state, result := session.Outcome()
+	return job.Journal.End(lasting, state, result)
+}
+
+type localRun struct {
+	Job
+	engine  Engine
+	session *schedule.Session
+	sampler *journal.Sampler
+	board   schedule.Board
+	ends    chan schedule.End
+	newest  int // the number of the last attempt that was given a goroutine
+	busy    int // such goroutines
+}
+
+// loop returns only when every step that it started has.
+func (r *localRun) loop(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ticker := time.NewTicker(progressInterval)
+	defer ticker.Stop()
+	err := r.advance(ctx)
+	for r.busy > 0 {
+		if err != nil {
+			cancel()
+		}
+		select {
+		case end := <-r.ends:
+			r.busy--
+			if err == nil && (end.Error == "" || ctx.Err() == nil) { // being interrupted is no failure
+				err = r.advance(ctx, end)
+			}
+		case <-ticker.C:
+			sample := r.board.Sample(r.session.Running()...)
+			r.Watcher.Progress(sample)
+			_ = r.sampler.Offer(ctx, sample) // only a chart is the poorer for it
+		}
+	}
+	return err
+}
+
+func (r *localRun) advance(ctx context.Context, ends ...schedule.End) error {
+	if ctx.Err() != nil {
+		r.session.Stop()
+	}
+	events, err := r.session.Advance(context.WithoutCancel(ctx), ends...)
+	if err != nil {
+		return err
+	}
+	for _, event := range events {
+		r.Watcher.Event(event)
+	}
+	running := r.session.Running()
+	r.board.Keep(running)
+	for _, start := range running {
+		if start.Number > r.newest {
+			r.newest = start.Number
+			r.busy++
+			use, _ := r.session.Use(start)
+			go func() { r.ends <- schedule.End{Number: start.Number, Result: r.attempt(ctx, start, use)} }()
+		}
+	}
+	return nil
+}
+
+func (r *localRun) attempt(ctx context.Context, start schedule.Start, use schedule.Use) journal.Result {
+	if !start.Deadline.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, start.Deadline)
+		defer cancel()
+	}
+	select {
+	case <-time.After(max(0, time.Until(start.NotBefore))):
+	case <-ctx.Done():
+		return schedule.Failure(ctx.Err())
+	}
+	step, err := r.Plan.Resolve(use.Node, use.Scope)
+	if err != nil {
+		return schedule.Failure(err)
+	}
+	call := Call{
+		Path: start.Path, Step: step, Resumed: use.Resumed, Width: 1,
+		Log: r.Log.With("step", start.Path), Summary: r.Journal.Summary,
+	}
+	result, err := r.passes(ctx, call, start.Number)
+	if err != nil {
+		result = schedule.Failure(err)
+	}
+	if progress, ok := r.board.Sample(start).Steps[start.Path]; ok && progress.Figures != nil {
+		result.Progress = &progress
+	}
+	return result
+}
+
+// passes drives a step through split, compute and commit, as often as it asks.
+func (r *localRun) passes(ctx context.Context, call Call, attempt int) (result journal.Result, err error) {
+	var state json.RawMessage
+	for stage := 0; ; stage += 3 {
+		in := func(phase, task int) *Call {
+			return r.reporting(call, schedule.Slot{Attempt: attempt, Stage: stage + phase, Task: task})
+		}
+		work, err := r.engine.Split(ctx, in(0, 0), state)
+		if err != nil {
+			return result, err
+		}
+		results := make([]json.RawMessage, len(work.Tasks))
+		tasks, tasksCtx := errgroup.WithContext(ctx)
+		tasks.SetLimit(max(4, runtime.GOMAXPROCS(0)))
+		for i, task := range work.Tasks {
+			tasks.Go(func() (err error) {
+				if err = tasksCtx.Err(); err == nil {
+					results[i], err = r.engine.Compute(tasksCtx, in(1, i), work.State, task)
+				}
+				return err
+			})
+		}
+		if err := tasks.Wait(); err != nil {
+			return result, err
+		}
+		outcome, err := r.engine.Commit(ctx, in(2, 0), work.State, results)
+		result.Outputs, result.Notes = outcome.Outputs, append(result.Notes, outcome.Notes...)
+		if state = outcome.Next; err != nil || state == nil {
+			return result, err
+		}
+	}
+}
+
+func (r *localRun) reporting(call Call, slot schedule.Slot) *Call {
+	call.Report = func(progress Progress) {
+		r.board.Post(schedule.Report{Slot: slot, Time: time.Now(), Progress: schedule.RedactProgress(r.Plan, progress)})
+	}
+	return &call
+}
