@@ -1,0 +1,138 @@
+package fetcher
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+const (
+	acceptedCodings = "gzip, deflate, br, zstd"
+	maxCodings      = 5
+	zstdWindow      = 8 << 20 // what RFC 9659 has every client support
+)
+
+var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
+// open decodes an attempt's body into its Response, and calls use while it is there.
+func (h *Hosts) open(a *attempt, maxBody schema.Size, use func()) (err error) {
+	if codings := contentCodings(a.Header); len(codings) > 0 && a.body.size > 0 {
+		h.decoding <- struct{}{}
+		err = a.decode(codings, maxBody)
+		<-h.decoding
+	}
+	if a.body.file != nil {
+		h.large <- struct{}{}
+		defer func() { <-h.large }()
+	}
+	if err == nil && a.body.size > 0 {
+		a.Body, err = a.body.bytes()
+	}
+	if err == nil {
+		use()
+	}
+	return err
+}
+
+// contentCodings lists a body's codings in the order in which they were applied.
+func contentCodings(header http.Header) []string {
+	var codings []string
+	for _, line := range header["Content-Encoding"] {
+		for coding := range strings.SplitSeq(line, ",") {
+			if coding = strings.ToLower(strings.TrimSpace(coding)); coding != "" && coding != "identity" {
+				codings = append(codings, coding)
+			}
+		}
+	}
+	return codings
+}
+
+// decode undoes the codings one at a time, so that the limit holds for each stage.
+func (a *attempt) decode(codings []string, maxBody schema.Size) error {
+	if len(codings) > maxCodings {
+		a.unreadable(fmt.Sprintf("the body has more than the limit of %d content codings", maxCodings))
+		return nil
+	}
+	for _, coding := range slices.Backward(codings) {
+		var decoded spool
+		err := decodeInto(&decoded, coding, a.body.reader(), int64(maxBody))
+		a.body.discard()
+		a.body = decoded
+		switch {
+		case err == nil:
+		case errors.As(err, new(localError)):
+			return err
+		case errors.Is(err, errors.ErrUnsupported):
+			a.unreadable(fmt.Sprintf("Content-Encoding %.40q was not asked for", coding))
+		case errors.Is(err, errTooLong):
+			a.cutAt(maxBody)
+		case a.Truncated: // its end is known to be missing
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			a.Outcome, a.Truncated, a.Reason = Retry, true, fmt.Sprintf("the body was cut off: its %s stream ends early", coding)
+		default:
+			a.unreadable(fmt.Sprintf("the body is not valid %s, as its Content-Encoding says", coding))
+		}
+		if a.body.size == 0 {
+			break
+		}
+	}
+	return nil
+}
+
+func (a *attempt) unreadable(reason string) {
+	a.body.discard()
+	a.Outcome, a.Truncated, a.tooLong, a.Reason = Retry, false, false, reason
+}
+
+func decodeInto(decoded *spool, coding string, source io.Reader, limit int64) error {
+	switch coding {
+	case "gzip", "x-gzip":
+		reader := gzipReaders.Get().(*gzip.Reader)
+		defer gzipReaders.Put(reader)
+		if err := reader.Reset(source); err != nil {
+			return err
+		}
+		// A bad header can now only follow a whole member. Browsers ignore such padding.
+		if err := decoded.fill(reader, -1, limit); !errors.Is(err, gzip.ErrHeader) {
+			return err
+		}
+		return nil
+	case "deflate":
+		reader, err := inflate(bufio.NewReader(source))
+		if err != nil {
+			return err
+		}
+		return decoded.fill(reader, -1, limit)
+	case "br":
+		return decoded.fill(brotli.NewReader(source), -1, limit)
+	case "zstd":
+		reader, err := zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(max(limit, zstdWindow))))
+		if err != nil {
+			return err
+		}
+		defer reader.Close()
+		return decoded.fill(reader, -1, limit)
+	}
+	return errors.ErrUnsupported
+}
+
+// inflate reads the deflate coding with its zlib wrapper or, as some servers send it (RFC 9110, 8.4.1.2), without.
+func inflate(source *bufio.Reader) (io.Reader, error) {
+	if start, err := source.Peek(2); err == nil && start[0]&0x0f == 8 && (int(start[0])<<8|int(start[1]))%31 == 0 {
+		return zlib.NewReader(source)
+	}
+	return flate.NewReader(source), nil
+}

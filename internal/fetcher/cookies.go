@@ -1,0 +1,84 @@
+package fetcher
+
+import (
+	"cmp"
+	"math"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/net/publicsuffix"
+)
+
+const (
+	maxCookieSize    = 4096     // what RFC 6265 has every client support
+	maxDomainCookies = 64 << 10 // bytes; a domain that sets more starts anew
+	maxAllCookies    = 32 << 20 // bytes; beyond it, the domains longest unused lose theirs
+)
+
+// cookies keeps a jar for each registered domain, since a single one could only grow.
+type cookies struct {
+	mu    sync.Mutex
+	jars  *simplelru.LRU[string, *jar]
+	bytes int
+}
+
+type jar struct {
+	*cookiejar.Jar
+	sizes map[[3]string]int // by domain, path and name
+	bytes int
+}
+
+func newCookies() *cookies {
+	c := &cookies{}
+	c.jars, _ = simplelru.NewLRU(math.MaxInt, func(_ string, j *jar) { c.bytes -= j.bytes })
+	return c
+}
+
+// header gives the value of the Cookie header for a request.
+func (c *cookies) header(domain string, address *url.URL) string {
+	c.mu.Lock()
+	j, ok := c.jars.Get(domain)
+	c.mu.Unlock()
+	if !ok {
+		return ""
+	}
+	var pairs []string
+	for _, cookie := range j.Cookies(address) {
+		pairs = append(pairs, cookie.String())
+	}
+	return strings.Join(pairs, "; ")
+}
+
+func (c *cookies) store(domain string, address *url.URL, response *http.Response) {
+	for _, cookie := range response.Cookies() {
+		if len(cookie.Name)+len(cookie.Value) <= maxCookieSize {
+			c.set(domain, address, cookie)
+		}
+	}
+}
+
+func (c *cookies) set(domain string, address *url.URL, cookie *http.Cookie) {
+	const overhead = 256
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	j, ok := c.jars.Get(domain)
+	if !ok || j.bytes > maxDomainCookies {
+		c.jars.Remove(domain)
+		j = &jar{sizes: map[[3]string]int{}}
+		j.Jar, _ = cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List})
+		c.jars.Add(domain, j)
+	}
+	j.SetCookies(address, []*http.Cookie{cookie})
+	key := [3]string{cmp.Or(cookie.Domain, address.Host), cmp.Or(cookie.Path, path.Dir(address.Path)), cookie.Name}
+	growth := overhead + len(cookie.Raw) - j.sizes[key]
+	j.sizes[key] += growth
+	j.bytes += growth
+	for c.bytes += growth; c.bytes > maxAllCookies; {
+		c.jars.RemoveOldest()
+	}
+}

@@ -1,0 +1,93 @@
+package fetcher
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// localError is a fault of this machine, which says nothing about a site and so ends the fetch.
+type localError struct{ error }
+
+func (e localError) Unwrap() error { return e.error }
+
+// failed notes why an exchange broke off. It gives the error back only if this machine is at fault.
+func (a *attempt) failed(ctx context.Context, err error, timeout time.Duration) error {
+	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		return fmt.Errorf("%w: lower the step's threads, or raise the limit on open files", err)
+	}
+	if errors.As(err, new(localError)) {
+		return err
+	}
+	answered := a.Status != 0
+	a.Outcome, a.broken, a.Truncated = Retry, true, answered
+	a.refused = errors.As(err, new(refusal))
+	if ctx.Err() != nil || os.IsTimeout(err) && !errors.As(err, new(*net.DNSError)) {
+		a.Reason, a.passing = fmt.Sprintf("timeout: no whole answer within http.timeout (%s)", schema.FormatDuration(timeout)), true
+		a.timedOut = !answered
+	} else if a.Reason, a.passing = describe(err); answered {
+		a.Reason = "the body was cut off: " + a.Reason
+	}
+	a.strain = a.passing && !answered
+	return nil
+}
+
+// describe words an error without the ports, times and stream numbers that would differ from run to run, and tells
+// whether it may pass.
+func describe(err error) (reason string, passing bool) {
+	if refused, ok := errors.AsType[refusal](err); ok {
+		return refused.Error(), false
+	}
+	if operation, ok := errors.AsType[*net.OpError](err); ok && (operation.Op == "proxyconnect" || operation.Op == "socks connect") {
+		reason, passing = describe(operation.Err)
+		return "proxy: " + reason, passing
+	}
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		if lookup.IsNotFound {
+			return "DNS: no such host", false
+		}
+		return "DNS: the look-up failed", true
+	}
+	if unverified, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return "TLS: " + describeCertificate(unverified.Err), false
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno.Error(), true
+	}
+	// net/http gives the rest no types.
+	switch text := err.Error(); {
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), strings.Contains(text, "server closed"):
+		return "the server closed the connection", true
+	case strings.Contains(text, "headers exceeded"), strings.Contains(text, "header list larger"):
+		return fmt.Sprintf("the headers are longer than the limit of %s", maxHeaderSize), false
+	case strings.Contains(text, "stream error"), strings.Contains(text, "GOAWAY"):
+		return "HTTP/2: the server ended the stream", true
+	}
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return fmt.Sprintf("%.200s", strings.ToValidUTF8(err.Error(), "?")), false
+}
+
+func describeCertificate(err error) string {
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return "the certificate has expired or is not yet valid"
+	}
+	if errors.As(err, new(x509.UnknownAuthorityError)) {
+		return "the certificate is from an unknown authority; name yours in http.ca_file"
+	}
+	if errors.As(err, new(x509.HostnameError)) {
+		return "the certificate is for another host"
+	}
+	return "the certificate is not valid"
+}

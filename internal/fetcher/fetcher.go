@@ -1,0 +1,148 @@
+// Package fetcher requests URLs politely: by robots.txt, at each queue's pace, and from public addresses only.
+//
+// The URLs of one origin wait in a lane. Lanes that share a host, domain or address form a queue, and a fetch keeps
+// its queues in a heap by the time at which each may next be asked. What must outlast a fetch is kept in [Hosts].
+package fetcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/settings"
+)
+
+// DefaultThreads is the number of workers of a fetch that names none. They start as they are needed.
+const DefaultThreads = 256
+
+// The outcomes of a request.
+const (
+	Success     = "success"
+	NotModified = "notmodified"
+	Retry       = "retry" // anything that is not conclusive, and no redirect
+	Gone        = "gone"
+	RedirTemp   = "redir_temp"
+	RedirPerm   = "redir_perm"
+	Denied      = "denied"
+)
+
+// Request is a URL to fetch.
+type Request struct {
+	URL                string
+	ETag, LastModified string // of the stored body; either makes the request conditional
+	Tag                string // comes back in the Response
+	SitemapsOnly       bool   // ask for nothing but the site's robots.txt, and answer with its Sitemap lines
+}
+
+// Response is the final answer for a Request.
+type Response struct {
+	Request
+	Outcome   string
+	Status    int         // 0 if the server gave none
+	Header    http.Header // as received; nil if Status is 0
+	Body      []byte      // of a successful status, decoded; valid until the handler returns
+	Truncated bool        // Body is only the start, and Outcome is Retry
+	Reason    string      // why the outcome is Retry, Gone or Denied
+	Sitemaps  []string    // for SitemapsOnly
+	Time      time.Time
+	Duration  time.Duration
+}
+
+// Options are the settings of one call of FetchAll.
+type Options struct {
+	Threads  int       // 0: DefaultThreads
+	Retries  int       // further attempts after a failure that may pass
+	Deadline time.Time // zero: none
+	Rested   bool      // no other process has just used these queues; otherwise each starts with one delay
+
+	// Guard, if set, is asked just before each request. An error ends the fetch.
+	Guard func() error
+}
+
+// Fetcher makes requests as one agent, with one set of settings.
+type Fetcher struct {
+	hosts    *Hosts
+	agent    string
+	config   settings.HTTP
+	header   http.Header
+	special  map[string]hostSettings // by host, or host and port
+	network  *network
+	identity string // fetchers with the same one get the same answers from a site
+
+	// Guarded by hosts.mu.
+	fetches map[*fetch]struct{}
+	totals  Status
+}
+
+// New checks the settings and gives a Fetcher that shares hosts with the others of the process.
+func New(hosts *Hosts, agent settings.Agent, config settings.HTTP) (*Fetcher, error) {
+	if strings.TrimSpace(agent.Name) == "" {
+		return nil, errors.New("agent.name is not set: sites must be told who is crawling")
+	}
+	userAgent := agent.Name + " (crawlplan)"
+	if agent.Contact != "" {
+		userAgent = fmt.Sprintf("%s (crawlplan; +%s)", agent.Name, agent.Contact)
+	}
+	header, err := withHeaders(http.Header{}, map[string]string{
+		"User-Agent":      userAgent,
+		"Accept":          "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
+		"Accept-Encoding": acceptedCodings,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("agent: %w", err)
+	}
+	f := &Fetcher{hosts: hosts, agent: agent.Name, config: config, fetches: map[*fetch]struct{}{}}
+	if f.header, err = withHeaders(header, config.Headers); err != nil {
+		return nil, fmt.Errorf("http.headers: %w", err)
+	}
+	if f.special, err = readHostSettings(config.Hosts, f.header); err != nil {
+		return nil, err
+	}
+	if f.network, err = hosts.network(config); err != nil {
+		return nil, err
+	}
+	f.identity = agent.Name + "\n" + f.network.key
+	return f, nil
+}
+
+// FetchAll fetches the requests, each queue's in the order given, and calls handle once with each final answer. It
+// does so from several goroutines, and the queue moves on meanwhile. Redirects are answers, and are not followed.
+//
+// What the deadline or ctx cuts off gets no call. Reaching the deadline is not an error. An error from requests or
+// handle ends the fetch, and no call of handle is still running when FetchAll returns.
+func (f *Fetcher) FetchAll(ctx context.Context, requests iter.Seq2[Request, error], options Options, handle func(*Response) error) error {
+	timed := ctx
+	if !options.Deadline.IsZero() {
+		var cancel context.CancelFunc
+		timed, cancel = context.WithDeadline(ctx, options.Deadline)
+		defer cancel()
+	}
+	fetch := f.begin(timed, options, handle)
+	for request, err := range requests {
+		if err != nil {
+			fetch.fail(err)
+		}
+		if fetch.ctx.Err() != nil {
+			break
+		}
+		fetch.add(request)
+	}
+	if err := fetch.finish(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+// QueueKey names the queue in which a URL waits. With queue_by: ip it looks the host up.
+func (f *Fetcher) QueueKey(ctx context.Context, url string) string {
+	origin, _ := splitURL(url)
+	route, err := f.route(origin)
+	if err != nil {
+		return ""
+	}
+	return f.queueKey(ctx, route)
+}

@@ -1,0 +1,161 @@
+package fetcher
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+const (
+	maxHeaderSize      = schema.Size(256 << 10)
+	maxIdleConnections = 1024
+	addressPatience    = 3 * time.Second // for each address of a host but the last
+)
+
+// network is the way out for the fetchers that have the same guard, proxy, authorities and timeout.
+type network struct {
+	key       string
+	transport *http.Transport
+	guard     guard
+	names     *resolver
+	proxy     *url.URL
+	timeout   time.Duration
+	connect   func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+func (h *Hosts) network(config settings.HTTP) (*network, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	key := fmt.Sprintf("%q %q %q %d", config.AllowPrivate, config.Proxy, config.CAFile, config.Timeout)
+	if n, ok := h.networks[key]; ok {
+		return n, nil
+	}
+	n := &network{key: key, names: h.names, timeout: config.Timeout, connect: new(net.Dialer).DialContext}
+	var err error
+	if n.guard, err = newGuard(config.AllowPrivate); err != nil {
+		return nil, fmt.Errorf("http.allow_private: %w", err)
+	}
+	if n.proxy, err = parseProxy(config.Proxy); err != nil {
+		return nil, fmt.Errorf("http.proxy: %w", err)
+	}
+	authorities, err := readAuthorities(string(config.CAFile))
+	if err != nil {
+		return nil, fmt.Errorf("http.ca_file: %w", err)
+	}
+	n.transport = &http.Transport{
+		Proxy:                  http.ProxyURL(n.proxy),
+		DialContext:            n.dial,
+		TLSClientConfig:        &tls.Config{RootCAs: authorities, ClientSessionCache: tls.NewLRUClientSessionCache(maxIdleConnections)},
+		TLSHandshakeTimeout:    config.Timeout,
+		ForceAttemptHTTP2:      true,
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: config.Timeout},
+		DisableCompression:     true,
+		MaxIdleConns:           maxIdleConnections,
+		MaxIdleConnsPerHost:    maxIdleConnections,
+		IdleConnTimeout:        time.Minute,
+		MaxResponseHeaderBytes: int64(maxHeaderSize),
+		OnProxyConnectResponse: checkTunnel,
+	}
+	h.networks[key] = n
+	return n, nil
+}
+
+// parseProxy quotes nothing in its error, since the URL may hold a password.
+func parseProxy(address string) (*url.URL, error) {
+	if address == "" {
+		return nil, nil
+	}
+	proxy, err := url.Parse(address)
+	if err != nil || proxy.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, proxy.Scheme) {
+		return nil, errors.New("write a URL that starts with http://, https:// or socks5://")
+	}
+	return proxy, nil
+}
+
+func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, response *http.Response) error {
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("proxy: HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	}
+	return nil
+}
+
+// readAuthorities gives the system's authorities and those in a PEM file; or nil, for the system's alone.
+func readAuthorities(path string) (*x509.CertPool, error) {
+	if path == "" {
+		return nil, nil
+	}
+	pem, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	if !pool.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte("\ufeff"))) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", path)
+	}
+	return pool, nil
+}
+
+// wantsAbsoluteForm tells whether requests go to a proxy as they are, rather than through a tunnel.
+func (n *network) wantsAbsoluteForm(scheme string) bool {
+	return n.proxy != nil && scheme == "http" && (n.proxy.Scheme == "http" || n.proxy.Scheme == "https")
+}
+
+func (n *network) roundTrip(request *http.Request) (*http.Response, error) {
+	if err := request.Context().Err(); err != nil {
+		return nil, err
+	}
+	if n.proxy != nil {
+		// The proxy dials, so all that can be checked is what the name means here. One unknown here may be known there.
+		addresses, _ := n.names.lookup(request.Context(), request.URL.Hostname())
+		if i := slices.IndexFunc(addresses, n.guard.refuses); i >= 0 {
+			return nil, refusal{addresses[i]}
+		}
+	}
+	return n.transport.RoundTrip(request)
+}
+
+// dial connects to the very addresses that it has checked, so a name cannot come to mean another in between.
+func (n *network) dial(ctx context.Context, protocol, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, n.timeout) // net/http lets a dial outlive its request
+	defer cancel()
+	if n.proxy != nil {
+		return n.connect(ctx, protocol, address)
+	}
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := n.names.lookup(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	allowed := slices.DeleteFunc(slices.Clone(addresses), n.guard.refuses)
+	if len(allowed) == 0 {
+		return nil, refusal{slices.MinFunc(addresses, netip.Addr.Compare)}
+	}
+	for _, candidate := range allowed[:len(allowed)-1] {
+		briefly, cancel := context.WithTimeout(ctx, addressPatience)
+		connection, err := n.connect(briefly, protocol, net.JoinHostPort(candidate.String(), port))
+		cancel()
+		if err == nil {
+			return connection, nil
+		}
+	}
+	return n.connect(ctx, protocol, net.JoinHostPort(allowed[len(allowed)-1].String(), port))
+}

@@ -1,0 +1,160 @@
+package fetcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// maxDrain is how much of an unwanted body is read for the sake of keeping the connection.
+const maxDrain = 64 << 10
+
+// attempt is one request and what came of it.
+type attempt struct {
+	Response
+	body spool // as sent
+
+	broken     bool // the exchange ended with an error
+	timedOut   bool // before any answer
+	refused    bool // by the address guard
+	tooLong    bool
+	passing    bool // another attempt may fare better
+	strain     bool // the server seems to be in trouble, so the queue backs off
+	retryAfter time.Duration
+	again      bool // another attempt will be made
+}
+
+// request makes one attempt. Its error is a fault of this machine; what the site does wrong is in the attempt.
+func (f *Fetcher) request(ctx context.Context, route *route, request Request, maxBody schema.Size) (*attempt, error) {
+	a := &attempt{Response: Response{Request: request, Time: time.Now()}}
+	defer func() { a.Duration = time.Since(a.Time) }()
+	ctx, cancel := context.WithTimeout(ctx, f.config.Timeout)
+	defer cancel()
+
+	outgoing := f.newRequest(ctx, route, request)
+	response, err := f.network.roundTrip(outgoing)
+	if err != nil {
+		return a, a.failed(ctx, err, f.config.Timeout)
+	}
+	defer response.Body.Close()
+	f.hosts.cookies.store(route.domain, outgoing.URL, response)
+	a.classify(response)
+	if a.Outcome != Success {
+		if response.ContentLength <= maxDrain {
+			_, _ = io.CopyN(io.Discard, response.Body, maxDrain) // the status stands whatever becomes of the body
+		}
+		return a, nil
+	}
+	if err := a.body.fill(response.Body, response.ContentLength, int64(maxBody)); errors.Is(err, errTooLong) {
+		a.cutAt(maxBody)
+	} else if err != nil {
+		return a, a.failed(ctx, err, f.config.Timeout)
+	}
+	return a, nil
+}
+
+func (f *Fetcher) newRequest(ctx context.Context, route *route, request Request) *http.Request {
+	address := f.wireURL(route, request.URL)
+	header := route.header
+	cookies := f.hosts.cookies.header(route.domain, address)
+	if cookies != "" || request.ETag != "" || request.LastModified != "" {
+		header = maps.Clone(header)
+		if own := header.Get("Cookie"); own != "" && cookies != "" {
+			cookies = own + "; " + cookies
+		}
+		for name, value := range map[string]string{"Cookie": cookies, "If-None-Match": request.ETag, "If-Modified-Since": request.LastModified} {
+			if value != "" && httpguts.ValidHeaderFieldValue(value) {
+				header.Set(name, value)
+			}
+		}
+	}
+	outgoing := http.Request{Method: http.MethodGet, URL: address, Host: header.Get("Host"), Header: header}
+	return outgoing.WithContext(ctx)
+}
+
+// wireURL gives a URL that net/http sends byte for byte. Parsed in the usual way, some that browsers accept would be
+// refused (/100%) or spelled anew (/a|b).
+func (f *Fetcher) wireURL(route *route, rawURL string) *url.URL {
+	_, target := splitURL(rawURL)
+	path, query, hasQuery := strings.Cut(target, "?")
+	address := &url.URL{Scheme: route.scheme, Host: route.authority, Opaque: path, Path: path, RawQuery: query, ForceQuery: hasQuery}
+	if f.network.wantsAbsoluteForm(route.scheme) {
+		address.Opaque = "//" + route.authority + path
+	} else if strings.HasPrefix(path, "//") { // as Opaque, this would be taken for a host
+		address.Opaque, address.RawPath = "", path
+		if plain, err := url.PathUnescape(path); err == nil {
+			address.Path = plain
+		}
+	}
+	return address
+}
+
+// classify gives the attempt the outcome that the status stands for.
+func (a *attempt) classify(response *http.Response) {
+	status := response.StatusCode
+	a.Status, a.Header = status, response.Header
+	remark := ""
+	switch status {
+	case http.StatusAccepted, http.StatusPartialContent: // successful, but not the page
+	case http.StatusNotModified:
+		if a.ETag != "" || a.LastModified != "" {
+			a.Outcome = NotModified
+			return
+		}
+		remark = " for a request that was not conditional"
+	case http.StatusMovedPermanently, http.StatusPermanentRedirect, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect:
+		if a.Header.Get("Location") != "" {
+			a.Outcome = RedirTemp
+			if status == http.StatusMovedPermanently || status == http.StatusPermanentRedirect {
+				a.Outcome = RedirPerm
+			}
+			return
+		}
+		remark = " with no Location"
+	default:
+		if status/100 == 2 {
+			a.Outcome = Success
+			return
+		}
+	}
+	a.Outcome, a.Reason = Retry, strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))+remark
+	if status == http.StatusNotFound || status == http.StatusGone {
+		a.Outcome = Gone
+	}
+	a.strain = status == http.StatusTooManyRequests || status/100 == 5
+	a.passing = a.strain || status == http.StatusRequestTimeout
+	a.retryAfter = retryAfter(a.Header, time.Now())
+}
+
+// retryAfter reads the header in seconds or as a date, which is measured by the server's own clock.
+func retryAfter(header http.Header, now time.Time) time.Duration {
+	const longest = 7 * 24 * time.Hour
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
+		return time.Duration(min(seconds, longest.Seconds()) * float64(time.Second))
+	}
+	until, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	if date, err := http.ParseTime(header.Get("Date")); err == nil {
+		now = date
+	}
+	return min(max(until.Sub(now), 0), longest)
+}
+
+func (a *attempt) cutAt(maxBody schema.Size) {
+	a.Outcome, a.Truncated, a.tooLong = Retry, true, true
+	a.Reason = fmt.Sprintf("the body is longer than http.max_body (%s)", maxBody)
+}

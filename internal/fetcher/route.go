@@ -1,0 +1,196 @@
+package fetcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+	"golang.org/x/net/idna"
+
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
+// route is how the URLs of one origin are requested.
+type route struct {
+	scheme      string
+	authority   string // the host, and the port unless it is the scheme's own
+	host        string
+	domain      string
+	ownQueue    string // set if the plan gives the host a pace of its own
+	delay       time.Duration
+	connections int
+	header      http.Header // shared, and never written to
+}
+
+func (r *route) origin() string { return r.scheme + "://" + r.authority }
+
+// hostSettings is an entry of http.hosts.
+type hostSettings struct {
+	settings.Host
+	header http.Header // the common headers, then the host's
+}
+
+func readHostSettings(hosts map[string]settings.Host, common http.Header) (map[string]hostSettings, error) {
+	special := map[string]hostSettings{}
+	for _, name := range slices.Sorted(maps.Keys(hosts)) {
+		key, err := hostKey(name)
+		if err != nil {
+			return nil, fmt.Errorf("http.hosts: %w", err)
+		}
+		if _, repeated := special[key]; repeated {
+			return nil, fmt.Errorf("http.hosts: %s is there twice, in different spellings", key)
+		}
+		header, err := withHeaders(common, hosts[name].Headers)
+		if err != nil {
+			return nil, fmt.Errorf("http.hosts.%s.headers: %w", name, err)
+		}
+		special[key] = hostSettings{hosts[name], header}
+	}
+	return special, nil
+}
+
+// hostKey spells a key of http.hosts as routes look it up.
+func hostKey(name string) (string, error) {
+	host, port, err := net.SplitHostPort(name)
+	if err != nil {
+		host, port = strings.Trim(name, "[]"), ""
+	}
+	host, err = asciiHost(host)
+	if err != nil || strings.ContainsAny(name, "/*@ ") {
+		return "", fmt.Errorf("%q is not a host: write one name, such as wiki.example.org, with or without a port", name)
+	}
+	if port != "" {
+		return net.JoinHostPort(host, port), nil
+	}
+	return host, nil
+}
+
+// asciiHost gives the one spelling of a host under which it is queued and looked up.
+func asciiHost(host string) (string, error) {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.String(), nil
+	}
+	host, err := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false)).ToASCII(host)
+	host = strings.TrimSuffix(host, ".")
+	// Some resolvers and proxies read 2130706433 or 0x7f.1 as an address, which the guard would not have seen.
+	last := host[strings.LastIndexByte(host, '.')+1:]
+	if err != nil || strings.Trim(last, "0123456789") == "" || strings.HasPrefix(last, "0x") && strings.Trim(last[2:], "0123456789abcdef") == "" {
+		return "", errors.New("invalid host name")
+	}
+	return host, nil
+}
+
+// withHeaders gives a copy of base with extra laid over it. Its errors quote no value, since that may be a secret.
+func withHeaders(base http.Header, extra map[string]string) (http.Header, error) {
+	header := base.Clone()
+	for _, name := range slices.Sorted(maps.Keys(extra)) {
+		value := strings.TrimSpace(extra[name])
+		if !httpguts.ValidHeaderFieldName(name) {
+			return nil, fmt.Errorf("%q is not a header name", name)
+		}
+		if !httpguts.ValidHeaderFieldValue(value) {
+			return nil, fmt.Errorf("the value of %s holds a line break or another control character", name)
+		}
+		header.Set(name, value)
+	}
+	return header, nil
+}
+
+// splitURL gives a URL's origin as it is written, and its path and query as they are sent.
+func splitURL(url string) (origin, target string) {
+	url, _, _ = strings.Cut(url, "#")
+	_, rest, _ := strings.Cut(url, "://")
+	end := strings.IndexAny(rest, "/?")
+	if end < 0 {
+		return url, "/"
+	}
+	origin, target = url[:len(url)-len(rest)+end], rest[end:]
+	if target[0] == '?' {
+		target = "/" + target
+	}
+	return origin, escapeInvisible(target)
+}
+
+func escapeInvisible(target string) string {
+	invisible := func(r rune) bool { return r <= ' ' || r > '~' }
+	if !strings.ContainsFunc(target, invisible) {
+		return target
+	}
+	var escaped []byte
+	for _, c := range []byte(target) {
+		if invisible(rune(c)) {
+			escaped = fmt.Appendf(escaped, "%%%02X", c)
+		} else {
+			escaped = append(escaped, c)
+		}
+	}
+	return string(escaped)
+}
+
+func (f *Fetcher) route(origin string) (*route, error) {
+	parsed, err := url.Parse(origin)
+	if err != nil || defaultPorts[parsed.Scheme] == "" {
+		return nil, errors.New("not an http or https URL")
+	}
+	host, err := asciiHost(parsed.Hostname())
+	if err != nil {
+		return nil, err
+	}
+	port := parsed.Port()
+	if port == "" {
+		port = defaultPorts[parsed.Scheme]
+	}
+	address := net.JoinHostPort(host, port)
+	r := &route{
+		scheme: parsed.Scheme, authority: strings.TrimSuffix(address, ":"+defaultPorts[parsed.Scheme]),
+		host: host, domain: urlkey.Domain(host),
+		delay: f.config.Delay, connections: max(f.config.Connections, 1), header: f.header,
+	}
+	for _, key := range []string{host, address} {
+		if special, ok := f.special[key]; ok {
+			r.override(key, special)
+		}
+	}
+	return r, nil
+}
+
+func (r *route) override(key string, special hostSettings) {
+	if special.Delay != nil {
+		r.delay, r.ownQueue = *special.Delay, key
+	}
+	if special.Connections != nil {
+		r.connections, r.ownQueue = *special.Connections, key
+	}
+	if len(special.Headers) > 0 && (r.scheme == "https" || special.PlainHTTP) {
+		r.header = special.header
+	}
+}
+
+func (f *Fetcher) queuesByAddress(r *route) bool { return f.config.QueueBy == "ip" && r.ownQueue == "" }
+
+func (f *Fetcher) queueKey(ctx context.Context, r *route) string {
+	switch {
+	case r.ownQueue != "":
+		return r.ownQueue
+	case f.config.QueueBy == "domain":
+		return r.domain
+	case f.queuesByAddress(r):
+		// The least address, since name servers rotate their answers.
+		if addresses, err := f.hosts.names.lookup(ctx, r.host); err == nil {
+			return slices.MinFunc(addresses, netip.Addr.Compare).String()
+		}
+	}
+	return r.host
+}

@@ -1,0 +1,82 @@
+package fetcher
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/robots"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+const (
+	robotsLifetime = 24 * time.Hour
+	putOffTime     = time.Hour
+	maxStrikes     = 8 // a timeout counts twice
+	minBackOff     = 200 * time.Millisecond
+	maxBackOff     = 30 * time.Second
+	maxDoublings   = 4
+)
+
+// site is what is known of one origin: its robots.txt, and how it has been answering.
+type site struct {
+	key   siteKey
+	bytes int
+
+	rules       *robots.Rules
+	rulesExpire time.Time
+
+	strikes      int // for the URLs that have failed since the last answer
+	lastStrike   time.Time
+	putOffUntil  time.Time
+	putOffReason string
+}
+
+func (s *site) isPutOff(now time.Time) bool { return now.Before(s.putOffUntil) }
+
+func (s *site) hasRules(now time.Time) bool { return s.rules != nil && now.Before(s.rulesExpire) }
+
+func (s *site) putOff(until time.Time, reason string) {
+	if until.After(s.putOffUntil) {
+		s.putOffUntil, s.putOffReason, s.strikes = until, reason, 0
+	}
+}
+
+// limit gives the route's pace, slowed to one connection by a Crawl-delay or while the site is failing.
+func (s *site) limit(r *route) limit {
+	l := limit{r.delay, r.connections}
+	if s.rules != nil && s.rules.CrawlDelay > 0 {
+		l = limit{max(l.delay, s.rules.CrawlDelay), 1}
+	}
+	if s.strikes > 0 {
+		l.connections = 1
+	}
+	return l
+}
+
+// note takes in an attempt that has just ended, and gives the time for which the queue must rest.
+func (s *site) note(a *attempt, earlier int, delay, longestWait time.Duration, now time.Time) time.Duration {
+	if !a.strain {
+		s.strikes = 0
+		return 0
+	}
+	if a.retryAfter > longestWait {
+		s.putOff(now.Add(a.retryAfter), fmt.Sprintf("host put off: its Retry-After is above http.max_crawl_delay (%s)", schema.FormatDuration(longestWait)))
+		return 0
+	}
+	// A few broken pages say little of their site, so further attempts at them are no strikes. Nor are requests
+	// that were already under way at the last one.
+	if earlier == 0 && a.Time.After(s.lastStrike) {
+		s.strikes, s.lastStrike = s.strikes+1, now
+		if a.timedOut {
+			s.strikes++
+		}
+	}
+	doublings := earlier
+	if earlier == 0 {
+		doublings = max(s.strikes-1, 0)
+	}
+	if s.strikes >= maxStrikes {
+		s.putOff(now.Add(putOffTime), "host put off after repeated failures: "+a.Reason)
+	}
+	return max(a.retryAfter, delay+min(max(delay, minBackOff)<<min(doublings, maxDoublings), maxBackOff))
+}

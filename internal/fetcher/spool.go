@@ -1,0 +1,148 @@
+package fetcher
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/bits"
+	"os"
+	"sync"
+)
+
+// A body of spoolMemory or more is received into a file, so that many large ones at once take little memory.
+const (
+	smallestBuffer = 16 << 10
+	bufferSizes    = 7
+	spoolMemory    = smallestBuffer << (bufferSizes - 1)
+)
+
+var (
+	errTooLong = errors.New("too long")
+	buffers    [bufferSizes]sync.Pool // by size, each twice the last
+)
+
+func sizeClass(size int) int { return bits.Len(uint(max(size-1, 0) / smallestBuffer)) }
+
+// spool holds a body.
+type spool struct {
+	buffer *[]byte
+	file   *tempFile
+	size   int64
+}
+
+// fill reads source to its end. Past limit it keeps that much, and gives errTooLong. expected may be -1.
+func (s *spool) fill(source io.Reader, expected, limit int64) error {
+	source = io.LimitReader(source, limit+1)
+	s.reserve(int(min(expected, limit, spoolMemory-1)) + 1)
+	var err error
+	for err == nil {
+		if int(s.size) == len(*s.buffer) {
+			if s.size == spoolMemory {
+				err = s.spill(source)
+				break
+			}
+			s.reserve(2 * int(s.size))
+		}
+		var read int
+		read, err = source.Read((*s.buffer)[s.size:])
+		s.size += int64(read)
+	}
+	if s.size > limit {
+		s.size = limit
+		return errTooLong
+	}
+	if err == io.EOF {
+		return nil
+	}
+	return err
+}
+
+func (s *spool) reserve(size int) {
+	class := sizeClass(size)
+	buffer, ok := buffers[class].Get().(*[]byte)
+	if !ok {
+		buffer = new(make([]byte, smallestBuffer<<class))
+	}
+	if s.buffer != nil {
+		copy(*buffer, (*s.buffer)[:s.size])
+		s.freeBuffer()
+	}
+	s.buffer = buffer
+}
+
+func (s *spool) freeBuffer() {
+	if s.buffer != nil {
+		buffers[sizeClass(len(*s.buffer))].Put(s.buffer)
+		s.buffer = nil
+	}
+}
+
+// spill moves the full buffer to a file, and the rest of source after it.
+func (s *spool) spill(source io.Reader) (err error) {
+	if s.file, err = newTempFile(); err != nil {
+		return err
+	}
+	if _, err := s.file.Write(*s.buffer); err != nil {
+		return err
+	}
+	rest, err := io.CopyBuffer(struct{ io.Writer }{s.file}, source, *s.buffer)
+	s.size += rest
+	s.freeBuffer()
+	return err
+}
+
+func (s *spool) reader() io.Reader {
+	if s.file != nil {
+		return io.NewSectionReader(s.file, 0, s.size)
+	}
+	return bytes.NewReader((*s.buffer)[:s.size])
+}
+
+// bytes gives the body, which is valid until discard.
+func (s *spool) bytes() ([]byte, error) {
+	if s.file == nil {
+		return (*s.buffer)[:s.size:s.size], nil
+	}
+	body := make([]byte, s.size)
+	_, err := s.file.ReadAt(body, 0)
+	return body, err
+}
+
+func (s *spool) discard() {
+	s.freeBuffer()
+	s.file.discard()
+	*s = spool{}
+}
+
+// tempFile has no name where the system allows that, so that not even a killed process leaves it behind.
+type tempFile struct {
+	*os.File
+	named bool
+}
+
+func newTempFile() (*tempFile, error) {
+	file, err := os.CreateTemp("", "crawlplan-fetch-")
+	if err != nil {
+		return nil, localError{fmt.Errorf("making a temporary file: %w", err)}
+	}
+	return &tempFile{file, os.Remove(file.Name()) != nil}, nil
+}
+
+func (t *tempFile) Write(data []byte) (int, error) {
+	written, err := t.File.Write(data)
+	if err != nil {
+		err = localError{err}
+	}
+	return written, err
+}
+
+func (t *tempFile) discard() {
+	if t == nil {
+		return
+	}
+	t.Close()
+	if t.named {
+		os.Remove(t.Name())
+	}
+}

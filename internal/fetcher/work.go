@@ -1,0 +1,152 @@
+package fetcher
+
+import (
+	"net/url"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/robots"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// maxRobotsRedirects is the number that RFC 9309 asks crawlers to follow.
+const maxRobotsRedirects = 5
+
+func (r *fetch) work() {
+	for j := range r.jobs {
+		switch {
+		case j.answer != nil:
+			r.deliver(j.answer)
+		case j.robotsFor != nil:
+			r.fetchRobots(j)
+		default:
+			r.fetchPage(j)
+		}
+		r.locked(func() {
+			j.lane.working--
+			r.review(j.lane)
+			if r.working--; r.working == 0 {
+				r.changed.Broadcast()
+			}
+			r.dispatch()
+		})
+	}
+}
+
+func (r *fetch) deliver(response *Response) {
+	r.locked(func() { r.totals.count(response) })
+	r.fail(r.handle(response))
+}
+
+// try makes a job's request, and frees its connection. It gives nil if the fetch was cut off meanwhile.
+func (r *fetch) try(j *job, maxBody schema.Size) *attempt {
+	l := j.lane
+	if r.options.Guard != nil {
+		r.fail(r.options.Guard())
+	}
+	a, err := r.request(r.ctx, l.route, j.Request, maxBody)
+	r.fail(err)
+	if err != nil || a.broken && r.ctx.Err() != nil {
+		a.body.discard()
+		a = nil
+	}
+	r.locked(func() {
+		now := time.Now()
+		if a != nil {
+			if rest := l.site.note(a, j.earlier, l.route.delay, r.longestDelay(l), now); rest > 0 {
+				l.queue.pace.rest(now.Add(rest))
+			}
+			l.queue.typical += (a.Duration - l.queue.typical) / 4
+			a.again = a.passing && j.earlier < r.options.Retries && !l.site.isPutOff(now)
+		}
+		r.release(l, now)
+	})
+	return a
+}
+
+func (r *fetch) fetchPage(j *job) {
+	a := r.try(j, r.config.MaxBody)
+	if a == nil {
+		return
+	}
+	defer a.body.discard()
+	if a.again {
+		// At the back of the lane, a page that keeps failing holds up no other.
+		r.locked(func() {
+			r.push(j.lane, &job{Request: j.Request, earlier: j.earlier + 1, lastStatus: a.Status, lastReason: a.Reason})
+		})
+		return
+	}
+	r.fail(r.hosts.open(a, r.config.MaxBody, func() { r.deliver(&a.Response) }))
+}
+
+// fetchRobots makes one request on the way to a robots.txt. Each redirect waits in the queue of its own host.
+func (r *fetch) fetchRobots(j *job) {
+	const limit = robots.MaxSize + 1 // so that the parser sees that the file goes on
+	a := r.try(j, limit)
+	if a == nil {
+		return
+	}
+	defer a.body.discard()
+	var rules *robots.Rules
+	r.fail(r.hosts.open(a, limit, func() { rules = r.readRobots(a) }))
+	r.locked(func() {
+		if next := nextRobotsRequest(j, a); next != nil {
+			if l, err := r.laneFor(next.URL); err == nil {
+				l.errands = append(l.errands, next)
+				r.review(l)
+				return
+			}
+		}
+		l, now := j.robotsFor, time.Now()
+		if rules != nil {
+			l.site.rules, l.site.rulesExpire = rules, now.Add(robotsLifetime)
+		} else {
+			l.site.putOffUntil, l.site.putOffReason = later(l.site.putOffUntil, now.Add(putOffTime)), robotsFailure(j, a)
+		}
+		r.hosts.keep(l.site)
+		l.awaitingRobots = false
+		r.review(l)
+	})
+}
+
+// readRobots gives the rules that an answer stands for (RFC 9309, 2.3.1), or nil if the file is unreachable.
+func (r *fetch) readRobots(a *attempt) *robots.Rules {
+	switch {
+	case a.Outcome == Success || a.tooLong:
+		return robots.Parse(a.Body, r.agent)
+	case a.Status >= 300 && a.Status < 500 && !a.strain:
+		return &robots.Rules{}
+	}
+	return nil
+}
+
+func robotsFailure(j *job, a *attempt) string {
+	if a.refused && j.redirects == 0 {
+		return a.Reason
+	}
+	return "robots.txt is unreachable: " + a.Reason
+}
+
+// nextRobotsRequest gives the retry or redirect that follows an attempt, if any. A host that lets robots.txt time
+// out is not given the time again.
+func nextRobotsRequest(j *job, a *attempt) *job {
+	next := *j
+	if a.again && !a.timedOut {
+		next.earlier++
+		return &next
+	}
+	if a.Outcome != RedirPerm && a.Outcome != RedirTemp || j.redirects == maxRobotsRedirects {
+		return nil
+	}
+	base, err := url.Parse(j.URL)
+	if err != nil {
+		return nil
+	}
+	target, err := base.Parse(a.Header.Get("Location"))
+	if err != nil {
+		return nil
+	}
+	next.URL = target.String()
+	next.redirects++
+	return &next
+}

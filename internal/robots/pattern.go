@@ -1,0 +1,75 @@
+package robots
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+)
+
+// compile gives a rule's path in the spelling of canonical targets. Only * and a final $ keep a special meaning.
+func compile(path string) string {
+	if body, anchored := strings.CutSuffix(path, "$"); anchored {
+		return canonical(body, "$") + "$"
+	}
+	return canonical(path, "$")
+}
+
+// canonical gives equal paths one spelling (RFC 9309, 2.2.2): unreserved characters bare, escapes in upper case, and
+// an escape for each byte of literal and each that a URL cannot hold.
+func canonical(path, literal string) string {
+	path = escape(path, func(c byte) bool {
+		return strings.IndexByte(literal, c) >= 0 || strings.IndexByte("\"'<>\\^`{|}", c) >= 0
+	})
+	if !strings.Contains(path, "%") {
+		return path
+	}
+	var spelled strings.Builder
+	for i := 0; i < len(path); i++ {
+		if path[i] != '%' {
+			spelled.WriteByte(path[i])
+		} else if c, err := url.PathUnescape(path[i:min(i+3, len(path))]); err != nil {
+			spelled.WriteString("%25")
+		} else {
+			spelled.WriteString(escape(c, func(c byte) bool { return !unreserved(c) }))
+			i += 2
+		}
+	}
+	return spelled.String()
+}
+
+func unreserved(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~", c) >= 0
+}
+
+// escape percent-encodes the bytes that are not visible ASCII, and those that also picks.
+func escape(path string, also func(byte) bool) string {
+	var escaped []byte
+	copied := 0
+	for i := range len(path) {
+		if c := path[i]; c <= ' ' || c > '~' || also != nil && also(c) {
+			escaped = fmt.Appendf(append(escaped, path[copied:i]...), "%%%02X", c)
+			copied = i + 1
+		}
+	}
+	if copied == 0 {
+		return path
+	}
+	return string(escaped) + path[copied:]
+}
+
+// matches takes the first place at which each piece between wildcards fits, so it never backtracks.
+func matches(pattern, target string) bool {
+	pattern, anchored := strings.CutSuffix(pattern, "$")
+	piece, pattern, wild := strings.Cut(pattern, "*")
+	target, ok := strings.CutPrefix(target, piece)
+	if !ok || !wild {
+		return ok && (!anchored || target == "")
+	}
+	for wild && ok {
+		if piece, pattern, wild = strings.Cut(pattern, "*"); !wild && anchored {
+			return strings.HasSuffix(target, piece)
+		}
+		_, target, ok = strings.Cut(target, piece)
+	}
+	return ok
+}

@@ -1,0 +1,189 @@
+// Package robots reads robots.txt files by RFC 9309, with the Crawl-delay and Sitemap lines.
+package robots
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// MaxSize is how much of a file counts. RFC 9309 asks for at least 500 KiB.
+const MaxSize = 512 << 10
+
+// Rules is what one file tells one crawler. The zero value allows everything.
+type Rules struct {
+	CrawlDelay time.Duration
+	Sitemaps   []string // as written
+	rules      []Rule   // in order of precedence
+}
+
+// Rule is an Allow or Disallow line.
+type Rule struct {
+	Line    int
+	Allow   bool
+	Path    string // as written
+	pattern string
+}
+
+// String names the line, and quotes the start of it.
+func (r *Rule) String() string {
+	key := "Disallow"
+	if r.Allow {
+		key = "Allow"
+	}
+	return fmt.Sprintf("robots.txt line %d: %s: %.200s", r.Line, key, escape(r.Path, nil))
+}
+
+// group gathers the lines of all groups that address one name.
+type group struct {
+	found, open bool
+	rules       []Rule
+	delay       time.Duration
+}
+
+// Parse reads the groups that name agent or, if none does, those for all crawlers. It skips what it cannot read.
+func Parse(file []byte, agent string) *Rules {
+	var own, common group
+	var sitemaps []string
+	naming := false // within the User-agent lines that start a group
+	number := 0
+	for line := range strings.Lines(text(file)) {
+		number++
+		switch key, value := split(line); key {
+		case "user-agent":
+			if !naming {
+				own.open, common.open, naming = false, false, true
+			}
+			own.openIf(names(value, agent))
+			common.openIf(firstWord(value) == "*")
+		case "allow", "disallow":
+			naming = false
+			rule := Rule{Line: number, Allow: key == "allow", Path: value}
+			own.addRule(rule)
+			common.addRule(rule)
+		case "crawl-delay":
+			own.addDelay(value)
+			common.addDelay(value)
+		case "sitemap":
+			if value != "" {
+				sitemaps = append(sitemaps, strings.Clone(value))
+			}
+		}
+	}
+	if !own.found {
+		own = common
+	}
+	slices.SortStableFunc(own.rules, byPrecedence)
+	return &Rules{CrawlDelay: own.delay, Sitemaps: sitemaps, rules: own.rules}
+}
+
+// text gives the whole lines within MaxSize, with no byte order mark (or start of one) and one kind of line end.
+func text(file []byte) string {
+	lines := string(file[:min(len(file), MaxSize)])
+	if len(file) > MaxSize {
+		lines = lines[:strings.LastIndexAny(lines, "\r\n")+1]
+	}
+	for _, mark := range []string{"\xef\xbb\xbf", "\xef\xbb", "\xef"} {
+		lines = strings.TrimPrefix(lines, mark)
+	}
+	return strings.ReplaceAll(strings.ReplaceAll(lines, "\r\n", "\n"), "\r", "\n")
+}
+
+// split gives a line's key in lower case, and its value. A forgotten colon is forgiven.
+func split(line string) (key, value string) {
+	line, _, _ = strings.Cut(line, "#")
+	key, value, found := strings.Cut(line, ":")
+	if !found {
+		if words := strings.Fields(line); len(words) == 2 {
+			key, value = words[0], words[1]
+		} else {
+			return "", ""
+		}
+	}
+	return strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value)
+}
+
+func firstWord(value string) string {
+	if end := strings.IndexAny(value, " \t"); end >= 0 {
+		return value[:end]
+	}
+	return value
+}
+
+// names tells whether a User-agent value addresses agent. A version or comment after either name does not count.
+func names(value, agent string) bool {
+	token := productToken(value)
+	return token != "" && strings.EqualFold(token, productToken(agent))
+}
+
+func productToken(name string) string {
+	if end := strings.IndexAny(name, " \t/(;,*"); end >= 0 {
+		return name[:end]
+	}
+	return name
+}
+
+func (g *group) openIf(named bool) {
+	if named {
+		g.found, g.open = true, true
+	}
+}
+
+func (g *group) addRule(rule Rule) {
+	if g.open && rule.Path != "" {
+		rule.Path = strings.Clone(rule.Path)
+		rule.pattern = compile(rule.Path)
+		g.rules = append(g.rules, rule)
+	}
+}
+
+func (g *group) addDelay(value string) {
+	const year = 365 * 24 * 60 * 60
+	if seconds, err := strconv.ParseFloat(value, 64); g.open && err == nil && seconds > 0 {
+		g.delay = max(g.delay, time.Duration(min(seconds, year)*float64(time.Second)))
+	}
+}
+
+// byPrecedence puts the longest pattern first and, among equals, Allow.
+func byPrecedence(a, b Rule) int {
+	if len(a.pattern) != len(b.pattern) || a.Allow == b.Allow {
+		return cmp.Compare(len(b.pattern), len(a.pattern))
+	}
+	if a.Allow {
+		return -1
+	}
+	return 1
+}
+
+// Forbids gives the rule that forbids a URL's path and query, or nil if it may be fetched.
+func (r *Rules) Forbids(target string) *Rule {
+	if len(r.rules) == 0 || target == "/robots.txt" {
+		return nil
+	}
+	target = canonical(target, "*$")
+	for i := range r.rules {
+		if rule := &r.rules[i]; matches(rule.pattern, target) {
+			if rule.Allow {
+				return nil
+			}
+			return rule
+		}
+	}
+	return nil
+}
+
+// Size is about how many bytes the rules hold.
+func (r *Rules) Size() int {
+	const overhead = 64
+	size := 0
+	for _, rule := range r.rules {
+		size += overhead + len(rule.pattern)
+	}
+	for _, sitemap := range r.Sitemaps {
+		size += overhead + len(sitemap)
+	}
+	return size
+}
