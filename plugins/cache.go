@@ -1,0 +1,56 @@
+package plugins
+
+import (
+	"strings"
+	"sync/atomic"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+)
+
+const (
+	cacheEntries   = 1 << 15
+	maxCachedBytes = 1024 // of a URL, its rewrite and its reason together
+	// Remembering a verdict costs more than most chains take to give one, so only slow chains and small calls use the cache.
+	worthCaching = 10 * time.Microsecond
+)
+
+type question struct {
+	url    string
+	stages Stages
+}
+
+// cache holds a chain's latest verdicts.
+type cache struct {
+	verdicts *lru.Cache[question, Verdict]
+	perURL   atomic.Int64 // what the last call that reached the plugins took
+}
+
+func newCache() *cache {
+	verdicts, _ := lru.New[question, Verdict](cacheEntries) // fails only for a size below 1
+	return &cache{verdicts: verdicts}
+}
+
+func (c *cache) pays() bool { return time.Duration(c.perURL.Load()) >= worthCaching }
+
+func (c *cache) observe(urls int, took time.Duration) {
+	if urls > 0 {
+		c.perURL.Store(int64(took) / int64(urls))
+	}
+}
+
+func (c *cache) get(url string, stages Stages, verdict *Verdict) (found bool) {
+	*verdict, found = c.verdicts.Get(question{url, stages})
+	return found
+}
+
+func (c *cache) add(url string, stages Stages, verdict Verdict) {
+	if len(url)+len(verdict.URL)+len(verdict.Reason) > maxCachedBytes {
+		return
+	}
+	// The caller's string may be a piece of a whole page, which the cache must not keep alive.
+	if url = strings.Clone(url); verdict.URL == url {
+		verdict.URL = url
+	}
+	c.verdicts.Add(question{url, stages}, verdict)
+}

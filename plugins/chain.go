@@ -1,0 +1,139 @@
+package plugins
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"time"
+
+	pb "github.com/crawlplan/crawlplan/plugins/proto"
+)
+
+// Stages picks parts of a chain.
+type Stages uint8
+
+// The stages, in the order in which they run.
+const (
+	Normalize Stages = 1 << iota
+	Filter
+)
+
+// Verdict is the chain's answer for one URL.
+type Verdict struct {
+	URL      string // after the normalizers
+	Accepted bool
+	// By is the plugin, rule and place that rejected the URL, or else the last filter that accepted it.
+	// It is the same for all URLs that the rule decides, and empty if there is no filter.
+	By     string
+	Reason string // of a rejection
+}
+
+// Chain is a plan's normalizers and filters. It is safe for concurrent use.
+type Chain struct {
+	links []*link
+	cache *cache
+}
+
+func newChain(links []*link) *Chain { return &Chain{links: links, cache: newCache()} }
+
+// Decide gives a verdict for each URL, in order. An error means that a plugin could not answer.
+func (c *Chain) Decide(ctx context.Context, urls []string, stages Stages) ([]Verdict, error) {
+	verdicts := make([]Verdict, len(urls))
+	open := make([]int, 0, len(urls))
+	cached := c.cache.pays()
+	for i, url := range urls {
+		if !cached || !c.cache.get(url, stages, &verdicts[i]) {
+			verdicts[i] = Verdict{URL: url, Accepted: true}
+			open = append(open, i)
+		}
+	}
+	start := time.Now()
+	if err := c.run(ctx, stages, verdicts, slices.Clone(open), nil); err != nil {
+		return nil, err
+	}
+	c.cache.observe(len(open), time.Since(start))
+	if cached {
+		for _, i := range open {
+			c.cache.add(urls[i], stages, verdicts[i])
+		}
+	}
+	return verdicts, nil
+}
+
+// run takes the verdicts at the indexes in open through each link in turn, until they are rejected.
+func (c *Chain) run(ctx context.Context, stages Stages, verdicts []Verdict, open []int, onRewrite func(Rewrite)) error {
+	urls := make([]string, 0, len(open))
+	for _, link := range c.links {
+		isFilter := link.kind == pb.Kind_KIND_FILTER
+		if isFilter && stages&Filter == 0 || !isFilter && stages&Normalize == 0 {
+			continue
+		}
+		urls = urls[:0]
+		for _, i := range open {
+			urls = append(urls, verdicts[i].URL)
+		}
+		err := link.ask(ctx, urls, func(i int, a *answer) {
+			switch verdict := &verdicts[open[i]]; {
+			case a.action == pb.Action_ACTION_REJECT:
+				verdict.Accepted, verdict.By, verdict.Reason = false, link.byOf(a), a.reason
+			case a.action == pb.Action_ACTION_REWRITE && a.url != verdict.URL:
+				verdict.URL = a.url
+				if onRewrite != nil {
+					onRewrite(Rewrite{URL: a.url, By: link.byOf(a)})
+				}
+			case isFilter:
+				verdict.By = link.byOf(a)
+			}
+		})
+		if err != nil {
+			return err
+		}
+		open = slices.DeleteFunc(open, func(i int) bool { return !verdicts[i].Accepted })
+	}
+	return ctx.Err()
+}
+
+// Rewrite is a change that one normalizer made.
+type Rewrite struct {
+	URL string `json:"url"` // the result
+	By  string `json:"by"`
+}
+
+// Explanation is a verdict with the way that led to it.
+type Explanation struct {
+	Verdict
+	Rewrites []Rewrite
+}
+
+// Explain puts one URL through both stages.
+func (c *Chain) Explain(ctx context.Context, url string) (Explanation, error) {
+	var rewrites []Rewrite
+	verdicts := []Verdict{{URL: url, Accepted: true}}
+	if err := c.run(ctx, Normalize|Filter, verdicts, []int{0}, func(r Rewrite) { rewrites = append(rewrites, r) }); err != nil {
+		return Explanation{}, err
+	}
+	return Explanation{verdicts[0], rewrites}, nil
+}
+
+// Digest changes when an answer might: with the settings, the content of their files, or a plugin's program.
+// It does not depend on where any of those lie.
+func (c *Chain) Digest() string {
+	hash := sha256.New()
+	for _, link := range c.links {
+		hash.Write(link.digest[:])
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// Files gives the content of every file that the chain's settings name, by the path that Host.ReadFile was given.
+func (c *Chain) Files() map[string][]byte {
+	files := map[string][]byte{}
+	for _, link := range c.links {
+		for file := range maps.Values(link.files) {
+			files[link.path(file.name)] = file.content
+		}
+	}
+	return files
+}

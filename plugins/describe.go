@@ -1,0 +1,58 @@
+package plugins
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	pb "github.com/crawlplan/crawlplan/plugins/proto"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// checkDescriptions makes sure that settings can be checked against what a program says of itself.
+func checkDescriptions(served []*pb.Description) error {
+	if len(served) == 0 {
+		return errors.New("it serves no filter and no normalizer")
+	}
+	for _, description := range served {
+		switch {
+		case description.Name == "":
+			return errors.New("a plugin has no name")
+		case description.Kind != pb.Kind_KIND_FILTER && description.Kind != pb.Kind_KIND_NORMALIZER:
+			return fmt.Errorf("%s is neither a filter nor a normalizer", description.Name)
+		}
+		if err := checkField(schema.Field{Kind: schema.KindObject, Fields: description.Fields()}); err != nil {
+			return fmt.Errorf("%s: %w", description.Name, err)
+		}
+	}
+	return nil
+}
+
+func checkField(field schema.Field) error {
+	switch field.Kind {
+	case schema.KindList, schema.KindMap:
+		if field.Item == nil {
+			return fmt.Errorf("a %s needs the type of its items", field.Kind)
+		}
+		return checkField(*field.Item)
+	case schema.KindObject:
+		for i, member := range field.Fields {
+			if member.Key == "" || slices.ContainsFunc(field.Fields[:i], func(f schema.Field) bool { return f.Key == member.Key }) {
+				return fmt.Errorf("the key %q is empty or repeated", member.Key)
+			}
+			if err := checkField(member); err != nil {
+				return fmt.Errorf("setting %s: %w", member.Key, err)
+			}
+		}
+	case schema.KindBool, schema.KindInt, schema.KindFloat, schema.KindDuration, schema.KindSize:
+		for _, text := range []string{field.Default, field.Min, field.Max} {
+			if _, err := field.Parse(text); err != nil && text != "" {
+				return fmt.Errorf("%q is not of type %s", text, field.Kind)
+			}
+		}
+	case schema.KindString, schema.KindFile, schema.KindAny:
+	default:
+		return fmt.Errorf("a plugin's setting cannot be of type %q", field.Kind)
+	}
+	return nil
+}

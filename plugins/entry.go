@@ -1,0 +1,108 @@
+package plugins
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/crawlplan/crawlplan/internal/settings"
+	pb "github.com/crawlplan/crawlplan/plugins/proto"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// entry is one item of a plan's normalizers or filters.
+type entry struct {
+	settings.Plugin
+	kind pb.Kind
+}
+
+func (e entry) isStock() bool { return len(e.Run) == 0 }
+
+func (e entry) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(e.Dir, name)
+}
+
+// place finds a value such as "with.rules.0" in the plan, or else the nearest one around it.
+func (e entry) place(key string) schema.Position {
+	for {
+		if at, ok := e.Places[key]; ok || key == "" {
+			return at
+		}
+		key = key[:max(0, strings.LastIndexByte(key, '.'))]
+	}
+}
+
+func (e entry) problem(key, code, fix, format string, args ...any) schema.Problem {
+	return schema.Problem{At: e.place(key), Field: strings.Split(key, "."), Code: code, What: fmt.Sprintf(format, args...), Fix: fix}
+}
+
+var checksumPattern = regexp.MustCompile(`^[0-9a-fA-F]{64}$`)
+
+func (e entry) checkKeys() schema.Problems {
+	var problem schema.Problem
+	switch {
+	case (e.Uses == "") == e.isStock():
+		problem = e.problem("", "plugin-source", "write uses: for a stock plugin, or run: for a program", "a %s needs either uses or run", e.kind.Word())
+	case e.isStock() && len(e.Env) > 0:
+		problem = e.problem("env", "plugin-source", "remove it", "env goes with run, not with uses")
+	case e.isStock() && e.SHA256 != "":
+		problem = e.problem("sha256", "plugin-source", "remove it", "sha256 goes with run, not with uses")
+	case e.SHA256 != "" && !checksumPattern.MatchString(e.SHA256):
+		problem = e.problem("sha256", "bad-value", "use what sha256sum prints for the file", "sha256 must be 64 hexadecimal digits")
+	default:
+		return nil
+	}
+	return schema.Problems{problem}
+}
+
+// choose picks the entry's plugin from those that its program serves.
+func (e entry) choose(served []*pb.Description) (*pb.Description, schema.Problems) {
+	var names []string
+	var fitting []*pb.Description
+	for _, description := range served {
+		if description.Kind == e.kind {
+			names = append(names, description.Name)
+			if !e.isStock() || description.Name == e.Uses {
+				fitting = append(fitting, description)
+			}
+		}
+	}
+	kind, other := e.kind.Word(), pb.Kind_KIND_FILTER.Word()
+	if kind == other {
+		other = pb.Kind_KIND_NORMALIZER.Word()
+	}
+	move := fmt.Sprintf("move it to urls.%ss", other)
+	var problem schema.Problem
+	switch {
+	case len(fitting) == 1:
+		return fitting[0], nil
+	case len(fitting) > 1:
+		problem = e.problem("run", "plugin-kind", "give the program an argument that picks one", "the program serves several %ss: %s", kind, strings.Join(names, ", "))
+	case !e.isStock():
+		problem = e.problem("run", "plugin-kind", move, "the program serves no %s", kind)
+	case slices.ContainsFunc(served, func(d *pb.Description) bool { return d.Name == e.Uses }):
+		problem = e.problem("uses", "plugin-kind", move, "%s is a %s, not a %s", e.Uses, other, kind)
+	default:
+		problem = e.problem("uses", "unknown-plugin", suggest(e.Uses, names), "there is no stock %s named %q", kind, e.Uses)
+	}
+	return nil, schema.Problems{problem}
+}
+
+// suggest gives the fix for a word that is not one of known.
+func suggest(word string, known []string) string {
+	if len(known) == 0 {
+		return "remove it"
+	}
+	distance := func(to string) int { return levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(to)) }
+	if nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) }); distance(nearest) <= 2 {
+		return fmt.Sprintf("did you mean %s?", nearest)
+	}
+	return "use one of: " + strings.Join(known, ", ")
+}

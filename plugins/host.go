@@ -1,0 +1,171 @@
+// Package plugins runs a plan's URL normalizers and filters in child processes, and puts URLs through them.
+package plugins
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/settings"
+	pb "github.com/crawlplan/crawlplan/plugins/proto"
+	"github.com/crawlplan/crawlplan/plugins/sdk"
+	"github.com/crawlplan/crawlplan/plugins/stock"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// stockFlag looks like a flag so that a test binary which forgets ServeStockIfAsked refuses it and exits.
+const stockFlag = "--serve-stock-plugins"
+
+// ServeStockIfAsked must be the first call of any program that makes a [Host], test binaries included. The host
+// starts that same program as the child for the stock plugins, and there this call serves them and exits.
+func ServeStockIfAsked() {
+	if len(os.Args) == 2 && os.Args[1] == stockFlag {
+		sdk.Serve(stock.All()...)
+		os.Exit(0)
+	}
+}
+
+// Host owns the plugin processes of one run. Set its fields before the first call of Chain.
+type Host struct {
+	// Allow is asked before a user's program is started, and stops that with an error. Nil allows all.
+	Allow func(settings.Plugin) error
+	// ReadFile reads a setting of type file, once for each path. NewHost sets it to os.ReadFile.
+	ReadFile func(path string) ([]byte, error)
+	// Timeout is the longest that a plugin may take over one batch. To start, it gets three times as long.
+	Timeout time.Duration
+
+	log *slog.Logger
+
+	mu       sync.Mutex
+	closed   bool
+	programs map[string]*program
+	chains   map[string]*Chain
+	files    map[string][]byte
+}
+
+// NewHost makes a host that passes its plugins' output to log, which may be nil. It starts nothing yet.
+func NewHost(log *slog.Logger) *Host {
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	return &Host{
+		ReadFile: os.ReadFile, Timeout: 10 * time.Second, log: log,
+		programs: map[string]*program{}, chains: map[string]*Chain{}, files: map[string][]byte{},
+	}
+}
+
+// Close stops every plugin.
+func (h *Host) Close() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.closed = true
+	var stopping sync.WaitGroup
+	for _, program := range h.programs {
+		stopping.Go(program.close)
+	}
+	stopping.Wait()
+}
+
+var errClosed = errors.New("the plugin host is closed")
+
+// Chain starts and configures the plugins of urls, or gives the chain that it made for the same settings before.
+// Mistakes in the settings and rule files come back as [schema.Problems].
+func (h *Host) Chain(ctx context.Context, urls settings.URLs) (*Chain, error) {
+	key, err := json.Marshal([][]settings.Plugin{urls.Normalizers, urls.Filters})
+	if err != nil {
+		return nil, fmt.Errorf("the settings of a plugin: %w", err)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.closed {
+		return nil, errClosed
+	}
+	if chain, ok := h.chains[string(key)]; ok {
+		return chain, nil
+	}
+	var links []*link
+	var mistakes schema.Problems
+	for _, entry := range entries(urls) {
+		link, problems, err := h.link(ctx, entry)
+		if err != nil {
+			return nil, err
+		}
+		links, mistakes = append(links, link), append(mistakes, withoutWarnings(problems)...)
+	}
+	if len(mistakes) > 0 {
+		return nil, mistakes
+	}
+	h.chains[string(key)] = newChain(links)
+	return h.chains[string(key)], nil
+}
+
+func (h *Host) link(ctx context.Context, entry entry) (*link, schema.Problems, error) {
+	if problems := entry.checkKeys(); len(problems) > 0 {
+		return nil, problems, nil
+	}
+	key, err := json.Marshal(nil)
+	if !entry.isStock() {
+		key, err = json.Marshal([]any{entry.Run, entry.Env, entry.Dir, entry.SHA256})
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if h.programs[string(key)] == nil {
+		if h.Allow != nil && !entry.isStock() {
+			if err := h.Allow(entry.Plugin); err != nil {
+				return nil, nil, err
+			}
+		}
+		command, problems, err := entry.command()
+		if err != nil || len(problems) > 0 {
+			return nil, problems, err
+		}
+		h.programs[string(key)] = &program{command: command, timeout: h.Timeout, log: h.log.With("plugin", command.name)}
+	}
+	link, problems, err := newLink(ctx, entry, h.programs[string(key)], h.readOnce)
+	for _, problem := range problems {
+		if problem.Warning && !entry.isStock() { // validation has shown those of the stock plugins
+			h.log.Warn(schema.Problems{problem}.Error())
+		}
+	}
+	return link, problems, err
+}
+
+func (h *Host) readOnce(path string) ([]byte, error) {
+	if content, ok := h.files[path]; ok {
+		return content, nil
+	}
+	content, err := h.ReadFile(path)
+	if err == nil {
+		h.files[path] = content
+	}
+	return content, err
+}
+
+func entries(urls settings.URLs) []entry {
+	if urls.Normalizers == nil {
+		urls.Normalizers = []settings.Plugin{{Uses: "basic"}}
+	}
+	var all []entry
+	for _, plugin := range urls.Normalizers {
+		all = append(all, entry{plugin, pb.Kind_KIND_NORMALIZER})
+	}
+	for _, plugin := range urls.Filters {
+		all = append(all, entry{plugin, pb.Kind_KIND_FILTER})
+	}
+	return all
+}
+
+func withoutWarnings(problems schema.Problems) (mistakes schema.Problems) {
+	for _, problem := range problems {
+		if !problem.Warning {
+			mistakes = append(mistakes, problem)
+		}
+	}
+	return mistakes
+}

@@ -1,0 +1,93 @@
+package plugins
+
+import (
+	"bytes"
+	"io"
+	"log/slog"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/display"
+)
+
+const (
+	maxLogLine = 4096
+	tailLines  = 40
+)
+
+var handshakePattern = regexp.MustCompile(`\d+\|\d+\|[^|]*\|.*`)
+
+// output takes all that a plugin prints. The handshake line goes to go-plugin, and the rest to the log.
+type output struct {
+	log         *slog.Logger
+	handshakeTo io.Writer
+
+	mu        sync.Mutex
+	handshake string
+	last      []string
+}
+
+func (o *output) line(text string, isStdout bool) {
+	text = strings.TrimRight(text, "\r\n")
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if isStdout && o.handshake == "" {
+		if found := handshakePattern.FindStringIndex(text); found != nil {
+			// What stands before it was printed with no line end, and may end in digits of its own.
+			start := found[0] + strings.IndexByte(text[found[0]:], '|') - 1
+			text, o.handshake = text[:start], text[start:]
+			_, _ = io.WriteString(o.handshakeTo, o.handshake+"\n")
+		}
+	}
+	if strings.TrimSpace(text) == "" {
+		return
+	}
+	text = display.Text(strings.ReplaceAll(text, "\t", "    "))
+	o.log.Info(text)
+	o.last = append(o.last[max(0, len(o.last)+1-tailLines):], text)
+}
+
+func (o *output) handshakeLine() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.handshake
+}
+
+// tail gives the last lines, to end an error message with.
+func (o *output) tail() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.last) == 0 {
+		return ""
+	}
+	return "\nits standard error and output:\n    " + strings.Join(o.last, "\n    ")
+}
+
+func (o *output) stream(isStdout bool) *stream { return &stream{output: o, isStdout: isStdout} }
+
+// stream cuts what one goroutine writes into lines.
+type stream struct {
+	output   *output
+	isStdout bool
+	partial  []byte
+}
+
+func (s *stream) Write(data []byte) (int, error) {
+	for piece := range bytes.Lines(data) {
+		s.partial = append(s.partial, piece[:min(len(piece), maxLogLine-len(s.partial))]...)
+		if piece[len(piece)-1] == '\n' {
+			s.flush()
+		}
+	}
+	return len(data), nil
+}
+
+func (s *stream) flush() {
+	s.output.line(string(s.partial), s.isStdout)
+	s.partial = s.partial[:0]
+}
+
+// settle lets what a live plugin printed before it answered come through the pipes, which are slower than gRPC.
+func (o *output) settle() { time.Sleep(100 * time.Millisecond) }

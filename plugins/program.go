@@ -1,0 +1,241 @@
+package plugins
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/crawlplan/crawlplan/plugins/proto"
+)
+
+// maxCrashes is how often in a row a plugin may die over one thing: starting, its settings, or a single URL.
+const maxCrashes = 5
+
+var (
+	errCrashed = errors.New("crashed")
+	errHung    = errors.New("hangs")
+)
+
+// service is where a link's calls go: a program, or the stock plugins inside this process.
+type service interface {
+	describe(context.Context) ([]*pb.Description, error)
+	configure(context.Context, *pb.ConfigureRequest) ([]*pb.Problem, error)
+	// decide hands the response to take, and adds the plugin's output to an error from it.
+	decide(ctx context.Context, instance *pb.ConfigureRequest, urls []string, take func(first, count int, _ *pb.DecideResponse) error) error
+	identity() []string
+}
+
+// program keeps a plugin's process alive, through any number of restarts.
+type program struct {
+	command command
+	timeout time.Duration
+	log     *slog.Logger
+
+	// alone is shared by ordinary calls and held alone after a crash, so that the next crash has one suspect.
+	alone sync.RWMutex
+
+	mu        sync.Mutex
+	closed    bool
+	started   bool
+	process   *process
+	instances map[*pb.ConfigureRequest]uint32 // of process
+}
+
+func (p *program) identity() []string { return p.command.identity }
+
+func (p *program) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closed = true
+	if p.process != nil {
+		p.process.stop()
+		p.process = nil
+	}
+}
+
+// ensureRunning needs p.mu.
+func (p *program) ensureRunning(ctx context.Context) (err error) {
+	switch {
+	case p.closed:
+		return errClosed
+	case p.process != nil:
+		select {
+		case <-p.process.exited:
+			p.log.Warn("restarting the plugin", "ended", p.process.cmd.ProcessState.String())
+			p.process.kill()
+		default:
+			return nil
+		}
+	}
+	if p.started {
+		if err := p.command.unchanged(); err != nil {
+			return err
+		}
+	}
+	p.started, p.instances = true, map[*pb.ConfigureRequest]uint32{}
+	p.process, err = startProcess(ctx, p.command, 3*p.timeout, p.log)
+	return err
+}
+
+// call makes one call with a deadline. After a crash or a hang the process is gone, and the error says which.
+func call[R any](ctx context.Context, process *process, timeout time.Duration, rpc func(context.Context) (R, error)) (R, error) {
+	// The deadline stays on this side, so that a status which the plugin sends is never taken for a hang.
+	limited, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	overdue := time.AfterFunc(timeout, cancel)
+	response, err := rpc(limited)
+	inTime := overdue.Stop()
+	switch code := status.Code(err); {
+	case err == nil:
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case !inTime:
+		process.kill()
+		err = process.errorf("%w: it gave no answer within %s", errHung, timeout)
+	case code == codes.Unavailable || code == codes.Canceled:
+		process.awaitExit()
+		process.kill()
+		err = process.errorf("%w (%s)", errCrashed, process.cmd.ProcessState)
+	case code == codes.Unimplemented:
+		err = process.errorf("is not a crawlplan plugin: %s", status.Convert(err).Message())
+	default:
+		process.output.settle()
+		err = process.errorf("failed: %s", status.Convert(err).Message())
+	}
+	return response, err
+}
+
+// despiteCrashes repeats try until it ends in some other way than a crash, or has crashed too often.
+func despiteCrashes(try func() error) error {
+	for crashes := 1; ; crashes++ {
+		if err := try(); !errors.Is(err, errCrashed) {
+			return err
+		} else if crashes == maxCrashes {
+			return fmt.Errorf("%d times in a row, %w", crashes, err)
+		}
+	}
+}
+
+func (p *program) describe(ctx context.Context) (served []*pb.Description, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	err = despiteCrashes(func() error {
+		if err := p.ensureRunning(ctx); err != nil {
+			return err
+		}
+		response, err := call(ctx, p.process, p.timeout, func(ctx context.Context) (*pb.DescribeResponse, error) {
+			return p.process.rpc.Describe(ctx, &pb.DescribeRequest{})
+		})
+		served = response.GetPlugins()
+		return err
+	})
+	if err == nil {
+		if err = checkDescriptions(served); err != nil {
+			err = p.process.errorf("describes itself wrongly: %w", err)
+		}
+	}
+	return served, err
+}
+
+func (p *program) configure(ctx context.Context, request *pb.ConfigureRequest) (problems []*pb.Problem, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	err = despiteCrashes(func() (err error) {
+		if err = p.ensureRunning(ctx); err == nil {
+			problems, err = p.instantiate(ctx, request)
+		}
+		return err
+	})
+	return problems, err
+}
+
+// instantiate needs p.mu and a process.
+func (p *program) instantiate(ctx context.Context, request *pb.ConfigureRequest) ([]*pb.Problem, error) {
+	response, err := call(ctx, p.process, 6*p.timeout, func(ctx context.Context) (*pb.ConfigureResponse, error) {
+		return p.process.rpc.Configure(ctx, request)
+	})
+	if err == nil && firstMistake(response.Problems) == nil {
+		p.instances[request] = response.Instance
+	}
+	return response.GetProblems(), err
+}
+
+func firstMistake(problems []*pb.Problem) *pb.Problem {
+	for _, problem := range problems {
+		if !problem.Warning {
+			return problem
+		}
+	}
+	return nil
+}
+
+// instance gives a live process, and what it calls the instance that request makes.
+func (p *program) instance(ctx context.Context, request *pb.ConfigureRequest) (*process, uint32, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.ensureRunning(ctx); err != nil {
+		return nil, 0, err
+	}
+	if _, ok := p.instances[request]; !ok {
+		problems, err := p.instantiate(ctx, request)
+		if err != nil {
+			return nil, 0, err
+		}
+		if mistake := firstMistake(problems); mistake != nil {
+			return nil, 0, p.process.errorf("refused its settings after a restart: %s", mistake.Message)
+		}
+	}
+	return p.process, p.instances[request], nil
+}
+
+// decide asks about the batch. After a hang or a second crash it asks about one URL at a time, which either gets
+// all the answers or finds the URL at fault.
+func (p *program) decide(ctx context.Context, request *pb.ConfigureRequest, urls []string, take func(int, int, *pb.DecideResponse) error) error {
+	ask := func(first, count int) error {
+		process, instance, err := p.instance(ctx, request)
+		if err != nil {
+			return err
+		}
+		response, err := call(ctx, process, p.timeout, func(ctx context.Context) (*pb.DecideResponse, error) {
+			return process.rpc.Decide(ctx, pb.Batch(instance, urls[first:first+count]))
+		})
+		if err != nil {
+			return err
+		}
+		if err := take(first, count, response); err != nil {
+			process.output.settle()
+			return fmt.Errorf("%w%s", err, process.output.tail())
+		}
+		return nil
+	}
+	died := func(err error) bool { return errors.Is(err, errCrashed) || errors.Is(err, errHung) }
+
+	p.alone.RLock()
+	err := ask(0, len(urls))
+	p.alone.RUnlock()
+	if !died(err) {
+		return err
+	}
+	p.alone.Lock()
+	defer p.alone.Unlock()
+	if errors.Is(err, errCrashed) {
+		if err = ask(0, len(urls)); !died(err) {
+			return err
+		}
+	}
+	for i, url := range urls {
+		if err = despiteCrashes(func() error { return ask(i, 1) }); died(err) {
+			return fmt.Errorf("on the URL %s, %w", quoteURL(url), err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return err
+}

@@ -1,0 +1,49 @@
+package sdk
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
+	"google.golang.org/grpc"
+
+	pb "github.com/crawlplan/crawlplan/plugins/proto"
+)
+
+// Serve answers crawlplan until it is told to stop. A program serves one filter, one normalizer, or one of each.
+// What it prints goes to crawlplan's log.
+func Serve(plugins ...Plugin) {
+	handshake := pb.Handshake()
+	if os.Getenv(handshake.MagicCookieKey) != handshake.MagicCookieValue {
+		fmt.Fprintf(os.Stderr, "This is a crawlplan plugin. Name it under run: in a plan, or try: crawlplan plugin check -- %s\n", os.Args[0])
+		os.Exit(2)
+	}
+	go exitWithHost()
+
+	// go-plugin swaps the standard streams for pipes of its own, which lose a dying plugin's last words.
+	stdout, stderr := os.Stdout, os.Stderr
+	restoreStreams := sync.OnceFunc(func() { os.Stdout, os.Stderr = stdout, stderr })
+	beforeCall := func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+		restoreStreams()
+		return handle(ctx, request)
+	}
+	plugin.Serve(&plugin.ServeConfig{
+		HandshakeConfig: handshake,
+		Plugins:         pb.PluginSet(Service(plugins...)),
+		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: stderr, DisableTime: true}),
+		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
+			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(pb.MaxMessage), grpc.UnaryInterceptor(beforeCall),
+				grpc.StaticStreamWindowSize(pb.Window), grpc.StaticConnWindowSize(pb.Window))...)
+		},
+	})
+}
+
+// exitWithHost waits for the end of standard input, which the host holds open for as long as it lives.
+func exitWithHost() {
+	_, _ = io.Copy(io.Discard, os.Stdin)
+	os.Exit(0)
+}

@@ -1,0 +1,74 @@
+package stock
+
+import (
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/plugins/sdk"
+)
+
+type prefixFilter struct {
+	ruleSource
+	prefixes []listed // sorted, and none starts with another
+	miss     sdk.Answer
+}
+
+// listed is a line of a list, in less memory than an sdk.Rule.
+type listed struct {
+	text string
+	line int
+}
+
+func (f *prefixFilter) Load(setup *sdk.Setup) error {
+	f.miss = sdk.Reject("it starts with none of the prefixes").By(f.whole())
+	spelling := basic{IDN: "unicode", IDNA2008: true}
+	err := spelling.Load(setup)
+	if err == nil {
+		err = f.each(setup, func(line sdk.Rule) error {
+			if !f.skipsIndented(line) {
+				f.add(line, &spelling)
+			}
+			return nil
+		})
+	}
+	slices.SortStableFunc(f.prefixes, func(a, b listed) int { return strings.Compare(a.text, b.text) })
+	shortest := f.prefixes[:0]
+	for _, prefix := range f.prefixes {
+		if len(shortest) == 0 || !strings.HasPrefix(prefix.text, shortest[len(shortest)-1].text) {
+			shortest = append(shortest, prefix)
+		}
+	}
+	f.prefixes = shortest
+	return err
+}
+
+// add lists a prefix, with both spellings of an international host.
+func (f *prefixFilter) add(line sdk.Rule, spelling *basic) {
+	if strings.TrimSpace(line.Text) != line.Text {
+		f.warn(line, "the white space around this prefix is part of it, so it matches no normalized URL", "remove the white space")
+	}
+	f.prefixes = append(f.prefixes, listed{line.Text, line.Line})
+	if p, ok := split(line.Text); ok && (!isASCII(p.host) || strings.Contains(p.host, "xn--")) {
+		ascii := hostKey(p.host)
+		for _, p.host = range []string{ascii, spelling.toUnicode(ascii)} {
+			f.prefixes = append(f.prefixes, listed{p.String(), line.Line})
+		}
+	}
+}
+
+// decide looks at the last prefix that does not sort after the URL, since no other can match.
+func (f *prefixFilter) decide(url string) sdk.Answer {
+	after := sort.Search(len(f.prefixes), func(i int) bool { return f.prefixes[i].text > url })
+	if after == 0 || !strings.HasPrefix(url, f.prefixes[after-1].text) {
+		return f.miss
+	}
+	return sdk.Accept().By(f.rule(f.prefixes[after-1]))
+}
+
+func (s *ruleSource) rule(item listed) sdk.Rule {
+	if s.File != "" {
+		return sdk.Rule{Text: item.text, Setting: "file", Line: item.line}
+	}
+	return sdk.Rule{Text: item.text, Setting: "rules", Line: item.line}
+}

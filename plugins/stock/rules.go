@@ -1,0 +1,155 @@
+package stock
+
+import (
+	"bytes"
+	"compress/bzip2"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"path"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/crawlplan/crawlplan/internal/javaregex"
+	"github.com/crawlplan/crawlplan/plugins/sdk"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+const (
+	maxUnpacked schema.Size = 256 << 20
+	// maxProblems keeps a wrong file of a million lines from giving a million messages.
+	maxProblems = 50
+)
+
+// ruleSource is the settings of every plugin that has rules.
+type ruleSource struct {
+	File  schema.File `key:"file" help:"A rule file in Nutch's format. It may be compressed (.gz, .bz2, .zst)."`
+	Rules []string    `key:"rules" help:"The lines of such a file, written in the plan."`
+
+	setup    *sdk.Setup
+	problems map[bool]int // by whether they are warnings
+}
+
+// open gives the lines of the file or of the list.
+func (s *ruleSource) open(setup *sdk.Setup) (iter.Seq[sdk.Rule], error) {
+	s.setup, s.problems = setup, map[bool]int{}
+	switch {
+	case s.File != "" && s.Rules != nil:
+		return nil, errors.New("give either file or rules, not both")
+	case s.File != "":
+		content, err := unpack(string(s.File), setup.File(s.File))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", s.File, err)
+		}
+		return sdk.Lines("file", content), nil
+	case s.Rules == nil:
+		return nil, errors.New("it needs the setting file or rules")
+	}
+	return func(yield func(sdk.Rule) bool) {
+		for i, item := range s.Rules {
+			for line := range strings.Lines(item) {
+				if !yield(sdk.Rule{Text: strings.TrimRight(line, "\r\n"), Setting: "rules", Line: i + 1}) {
+					return
+				}
+			}
+		}
+	}, nil
+}
+
+// each calls read for the lines that are neither blank nor comments, and reports its error at that line.
+func (s *ruleSource) each(setup *sdk.Setup, read func(sdk.Rule) error) error {
+	lines, err := s.open(setup)
+	if err != nil {
+		return err
+	}
+	for line := range lines {
+		if text := strings.TrimSpace(line.Text); text != "" && text[0] != '#' {
+			if err := read(line); err != nil {
+				s.fail(line, err)
+			}
+		}
+		if s.problems[false] > maxProblems {
+			break
+		}
+	}
+	return nil
+}
+
+// whole stands for all the rules, in an answer that none of them gave.
+func (s *ruleSource) whole() sdk.Rule {
+	if s.File != "" {
+		return sdk.Rule{Text: "no rule of " + path.Base(string(s.File)), Setting: "file"}
+	}
+	return sdk.Rule{Text: "no rule", Setting: "rules"}
+}
+
+// ruleError is a mistake with a column or a fix.
+type ruleError struct {
+	offset    int // in the line, in bytes
+	what, fix string
+}
+
+func (e ruleError) Error() string { return e.what }
+
+// patternError places a mistake in a pattern that starts at offset in its line.
+func patternError(err error, offset int) error {
+	if syntax := new(javaregex.SyntaxError); errors.As(err, &syntax) {
+		offset += syntax.Offset
+	}
+	return ruleError{offset: offset, what: "bad pattern: " + err.Error()}
+}
+
+func (s *ruleSource) fail(line sdk.Rule, err error) {
+	var detail ruleError
+	errors.As(err, &detail)
+	column := 1 + utf8.RuneCountInString(line.Text[:min(detail.offset, len(line.Text))])
+	s.report(sdk.Problem{Rule: line, Column: column, Message: err.Error(), Fix: detail.fix})
+}
+
+func (s *ruleSource) warn(line sdk.Rule, message, fix string) {
+	s.report(sdk.Problem{Rule: line, Message: message, Fix: fix, Warning: true})
+}
+
+func (s *ruleSource) report(problem sdk.Problem) {
+	switch s.problems[problem.Warning]++; {
+	case s.problems[problem.Warning] <= maxProblems:
+		s.setup.Report(problem)
+	case s.problems[problem.Warning] == maxProblems+1:
+		s.setup.Report(sdk.Problem{Rule: problem.Rule, Message: "there are more problems from here on", Warning: problem.Warning})
+	}
+}
+
+// skipsIndented tells whether Nutch takes the line for a comment because it starts with a space, and warns of it.
+func (s *ruleSource) skipsIndented(line sdk.Rule) bool {
+	if line.Text[0] != ' ' {
+		return false
+	}
+	s.warn(line, "this line is ignored, because it starts with a space", "remove the space, or put # before a comment")
+	return true
+}
+
+func unpack(name string, content []byte) ([]byte, error) {
+	var reader io.Reader = bytes.NewReader(content)
+	var err error
+	switch strings.ToLower(path.Ext(name)) {
+	case ".gz":
+		reader, err = gzip.NewReader(reader)
+	case ".bz2":
+		reader = bzip2.NewReader(reader)
+	case ".zst":
+		reader, err = zstd.NewReader(reader, zstd.WithDecoderConcurrency(1))
+	default:
+		return content, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if content, err = io.ReadAll(io.LimitReader(reader, int64(maxUnpacked)+1)); len(content) > int(maxUnpacked) {
+		return nil, fmt.Errorf("it unpacks to more than the limit of %s", maxUnpacked)
+	}
+	return content, err
+}
