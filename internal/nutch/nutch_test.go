@@ -96,7 +96,8 @@ func dumped(page *Page, counts map[string]int) []string {
 	pieces := []string{fmt.Sprintf("Status: %d (fetch_", page.Fetches[0].Status), "_pst_=" + page.Fetches[0].Protocol().String()}
 	if page.Content != nil {
 		counts["\nContent::"]++
-		pieces = append(pieces, "Content:\n"+string(page.Content.Body), "contentType: "+page.Content.Type)
+		pieces = append(pieces, "contentType: "+page.Content.Type,
+			"Content:\n"+strings.ReplaceAll(string(page.Content.Body), "\r", "")) // a dump has no carriage returns
 	}
 	if page.Parse != nil {
 		counts["\nParseText::"]++
