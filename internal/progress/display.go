@@ -1,0 +1,182 @@
+// Package progress shows a run to its user: live on a terminal, as log lines in a pipe, or as JSON events.
+package progress
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/journal"
+)
+
+// Display is the watcher of one run.
+type Display struct {
+	console *Console
+	log     *slog.Logger
+	events  *json.Encoder // nil unless events are wanted
+	running []*liveStep
+}
+
+// liveStep is a step that has started and not ended.
+type liveStep struct {
+	path     string
+	started  time.Time
+	logged   time.Time // when its last progress line was due
+	progress journal.Progress
+	meter    *Meter // nil unless it is a fetch
+	status   Status
+}
+
+// NewDisplay shows a run on a console, and writes its events as JSON lines if events is not nil.
+func NewDisplay(console *Console, events io.Writer) *Display {
+	d := &Display{console: console, log: console.Logger()}
+	if events != nil {
+		d.events = json.NewEncoder(events)
+	}
+	return d
+}
+
+// emit ignores a reader that has gone away, which is no reason to stop a crawl.
+func (d *Display) emit(event any) {
+	if d.events != nil {
+		_ = d.events.Encode(event)
+	}
+}
+
+// Event shows that the run or a step has started, or that a step has ended.
+func (d *Display) Event(event journal.Event) {
+	switch {
+	case event.Type == journal.StepStarted && event.Uses != "":
+		step := &liveStep{path: event.Path, started: event.Time, logged: event.Time}
+		if event.Uses == "fetch" {
+			step.meter = NewMeter(event.Time)
+		}
+		d.running = append(slices.DeleteFunc(d.running, func(s *liveStep) bool { return s.path == event.Path }), step)
+	case event.Type == journal.StepEnded:
+		d.stepEnded(event)
+	}
+	event.Worked, event.Progress = false, nil
+	d.emit(event)
+}
+
+func (d *Display) stepEnded(event journal.Event) {
+	if i := slices.IndexFunc(d.running, func(s *liveStep) bool { return s.path == event.Path }); i >= 0 {
+		step := d.running[i]
+		if event.Progress != nil {
+			step.progress = *event.Progress
+		}
+		if step.meter != nil {
+			step.status = step.meter.Read(event.Time, step.progress)
+			d.showStatus(step, event.Time, true)
+		}
+		d.running = slices.Delete(d.running, i, i+1)
+		d.console.draw(d.frame(time.Now()))
+	}
+	log, took := d.log.With(stepKey, event.Path), roughly(time.Duration(event.Seconds*float64(time.Second)))
+	cause, _, _ := strings.Cut(event.Error, "\n") // the summary has all of it
+	switch {
+	case event.State == journal.Succeeded && event.Uses != "":
+		log.Info("done in "+took, outputAttributes(event)...)
+	case event.State == journal.Skipped:
+		log.Info("skipped: its if is false")
+	case event.State == journal.Blocked:
+		log.Info("not run: a step that it needs failed")
+	case event.State == journal.Retrying:
+		log.Warn(strings.TrimSuffix("failed, and will be tried again: "+cause, ": "))
+	case event.State == journal.Tolerated:
+		log.Warn(strings.TrimSuffix("failed, and the run goes on: "+cause, ": "))
+	case event.State == journal.Failed && cause != "":
+		log.Error("failed: " + cause)
+	}
+}
+
+// outputAttributes leaves out zeros when there are many outputs, such as fetch's count for each outcome.
+func outputAttributes(event journal.Event) []any {
+	const few = 3
+	var attributes []any
+	for _, key := range slices.Sorted(maps.Keys(event.Outputs)) {
+		value := event.Outputs[key]
+		if number, ok := journal.Number(value); ok {
+			if number == 0 && len(event.Outputs) > few {
+				continue
+			}
+			if value = int64(number); number != float64(int64(number)) {
+				value = json.Number(fmt.Sprintf("%.3g", number))
+			}
+		}
+		attributes = append(attributes, key, value)
+	}
+	return attributes
+}
+
+// Progress shows how far the running steps have come.
+func (d *Display) Progress(sample journal.Sample) {
+	for _, step := range d.running {
+		if progress, ok := sample.Steps[step.path]; ok {
+			step.progress = progress
+		}
+		if step.meter != nil && sample.Time.After(step.started) {
+			step.status = step.meter.Read(sample.Time, step.progress)
+		}
+		if sample.Time.Sub(step.logged) < statusInterval {
+			continue
+		}
+		step.logged = step.logged.Add(sample.Time.Sub(step.logged).Truncate(statusInterval))
+		if step.meter != nil {
+			d.showStatus(step, sample.Time, false)
+		} else if !d.console.live {
+			d.log.Info(step.activity(sample.Time), stepKey, step.path)
+		}
+	}
+	d.console.draw(d.frame(sample.Time))
+}
+
+// showStatus gives the bare line, as Nutch does, unless several fetches must be told apart.
+func (d *Display) showStatus(step *liveStep, at time.Time, final bool) {
+	d.emit(struct {
+		Type  string    `json:"event"`
+		Time  time.Time `json:"time"`
+		Path  string    `json:"step"`
+		Final bool      `json:"final,omitempty"`
+		Status
+		Slowest []journal.Backlog `json:"slowest,omitempty"`
+	}{"status", at, step.path, final, step.status, step.progress.Slowest})
+	switch {
+	case d.console.live:
+	case slices.ContainsFunc(d.running, func(other *liveStep) bool { return other != step && other.meter != nil }):
+		d.log.Info(step.status.String(), stepKey, step.path)
+	default:
+		d.log.Info(step.status.String())
+	}
+}
+
+// Close takes the live rows off the terminal, and ends the events with the run's summary, if it has one.
+func (d *Display) Close(summary journal.Summary) {
+	for len(d.running) > 0 {
+		d.stepEnded(journal.Event{Path: d.running[0].path, Time: time.Now().UTC(), State: journal.Interrupted})
+	}
+	if summary.ID != "" {
+		d.emit(struct {
+			Type    journal.Type    `json:"event"`
+			Time    time.Time       `json:"time"`
+			State   journal.State   `json:"state"`
+			Summary journal.Summary `json:"summary"`
+		}{journal.RunEnded, summary.Ended, summary.State, summary})
+	}
+}
+
+// roughly writes a duration with two or three digits.
+func roughly(duration time.Duration) string {
+	switch {
+	case duration < time.Second:
+		return duration.Round(time.Millisecond).String()
+	case duration < time.Minute:
+		return duration.Round(100 * time.Millisecond).String()
+	}
+	return duration.Round(time.Second).String()
+}

@@ -1,0 +1,132 @@
+package progress
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/crawlplan/crawlplan/internal/display"
+	"github.com/crawlplan/crawlplan/internal/journal"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// The summary stays short; `runs ID --json` has the rest.
+const (
+	notesShown    = 8 // for each step
+	failuresShown = 10
+)
+
+// WriteSummary tells how a run ended, what it fetched, what failed and why, and where its data is.
+// locate gives the location of a crawl.
+func WriteSummary(out io.Writer, run journal.Summary, locate func(schema.Crawl) string) error {
+	var text strings.Builder
+	section := func(label string, lines ...string) {
+		for _, line := range lines {
+			fmt.Fprintf(&text, "  %-8s %s\n", label, display.Text(line))
+			label = ""
+		}
+	}
+	fmt.Fprintln(&text, display.Text(headline(run)))
+	if slices.ContainsFunc(run.Steps, func(t journal.Total) bool { return t.Uses == "fetch" && t.States[journal.Succeeded] > 0 }) {
+		section("Fetched", fmt.Sprintf("%s (%s), %s", count(run.Sum("fetch", "pages"), "page"),
+			humanize.IBytes(uint64(run.Sum("fetch", "bytes"))), count(run.Sum("fetch", "errors"), "error")))
+	}
+	section("Notes", noteLines(run.Steps)...)
+	section("Failed", failureLines(run)...)
+	var locations []string
+	for _, crawl := range run.Crawls {
+		locations = append(locations, locate(crawl))
+	}
+	section("Data", shortened(locations, failuresShown)...)
+	switch run.State {
+	case journal.Interrupted, journal.Killed:
+		section("Next", "What was done is kept. Run the plan again to carry on.")
+	case journal.Failed:
+		section("Next", "What was done is kept. Run with --resume to go on from the failure, or without it to start anew.")
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}
+
+func headline(run journal.Summary) string {
+	took := roughly(run.Ended.Sub(run.Started))
+	switch run.State {
+	case journal.Running:
+		return fmt.Sprintf("Run %s is running.", run.ID)
+	case journal.Succeeded:
+		return fmt.Sprintf("Run %s succeeded in %s.", run.ID, took)
+	case journal.Failed:
+		return fmt.Sprintf("Run %s failed after %s.", run.ID, took)
+	}
+	return fmt.Sprintf("Run %s was %s after %s.", run.ID, run.State, took)
+}
+
+func noteLines(steps []journal.Total) []string {
+	var all []string
+	for _, step := range steps {
+		notes := slices.Clone(step.Notes)
+		slices.SortStableFunc(notes, func(a, b journal.Note) int { return cmp.Compare(weight(b), weight(a)) })
+		var lines []string
+		for _, note := range notes {
+			line := step.Name + ": "
+			if note.Warning {
+				line += "warning: "
+			}
+			line += note.Text
+			if note.Count > 0 {
+				line += fmt.Sprintf(": %d", note.Count)
+			}
+			if note.Example != "" {
+				line += " (" + note.Example + ")"
+			}
+			lines = append(lines, line)
+		}
+		all = append(all, shortened(lines, notesShown)...)
+	}
+	return all
+}
+
+// weight puts statements before counts, and great counts before small ones.
+func weight(note journal.Note) int {
+	if note.Count == 0 {
+		return math.MaxInt
+	}
+	return note.Count
+}
+
+func failureLines(run journal.Summary) []string {
+	var lines []string
+	for _, failure := range run.Failures[:min(len(run.Failures), failuresShown)] {
+		name := failure.Path
+		if failure.Tolerated {
+			name += " (continue_on_error)"
+		}
+		lines = append(lines, strings.Split(strings.TrimSuffix(name+": "+strings.TrimSpace(failure.Error), ": "), "\n")...)
+	}
+	if more := len(run.Failures) - failuresShown; more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	if run.Error != "" && !slices.ContainsFunc(run.Failures, func(f journal.Failure) bool { return !f.Tolerated }) {
+		lines = append(lines, strings.Split(run.Error, "\n")...)
+	}
+	return lines
+}
+
+func shortened(lines []string, most int) []string {
+	if len(lines) <= most+1 {
+		return lines
+	}
+	return append(lines[:most], fmt.Sprintf("and %d more", len(lines)-most))
+}
+
+func count(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
