@@ -29,6 +29,7 @@ const (
 	KindFloat     Kind = "number"    // float64
 	KindString    Kind = "string"    // string
 	KindDuration  Kind = "duration"  // time.Duration
+	KindTime      Kind = "time"      // time.Time; only among the names that a Filter sees
 	KindSize      Kind = "size"      // Size
 	KindFile      Kind = "file"      // File
 	KindPath      Kind = "path"      // Path
@@ -60,6 +61,7 @@ type Field struct {
 
 var namedKinds = map[reflect.Type]Kind{
 	reflect.TypeFor[time.Duration](): KindDuration,
+	reflect.TypeFor[time.Time]():     KindTime,
 	reflect.TypeFor[Size]():          KindSize,
 	reflect.TypeFor[File]():          KindFile,
 	reflect.TypeFor[Path]():          KindPath,

@@ -9,7 +9,7 @@ import (
 )
 
 // Key is a URL's place in table order. The order is that of the bytes of Reversed, 0x00 and URL, which keeps a
-// domain's URLs together. Rows embed it; only the URL is stored.
+// domain's URLs together. Rows embed it as their first field; only the URL is stored.
 type Key struct {
 	URL      string `parquet:"url,delta" json:"url"`
 	Reversed string `parquet:"-" json:"reversed,omitempty"` // the host's labels, last first, each ending in 0x01
@@ -25,9 +25,6 @@ func (k Key) Next(url string) Key {
 	}
 	return Of(url)
 }
-
-// RowKey gives generic code the key of a row that embeds one.
-func (k *Key) RowKey() *Key { return k }
 
 // Compare orders two keys.
 func (k Key) Compare(other Key) int {
@@ -60,6 +57,9 @@ func OfDomain(domain string) Range {
 	from := reverse(strings.ToLower(domain))
 	return Range{Key{Reversed: from}, Key{Reversed: strings.TrimSuffix(from, "\x01") + "\x02"}}
 }
+
+// InDomain tells whether a key's host is domain, which is in lower case, or lies below it.
+func InDomain(key Key, domain string) bool { return strings.HasPrefix(key.Reversed, reverse(domain)) }
 
 // Only is the range of one URL.
 func Only(url string) Range {

@@ -1,0 +1,71 @@
+package crawl
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/crawlplan/crawlplan/internal/pack"
+	"github.com/crawlplan/crawlplan/internal/page"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/storage"
+)
+
+// ContentWriter puts pages' bodies, texts and links in new packs, from any number of goroutines.
+type ContentWriter struct {
+	bodies, texts, links *pack.Writer
+	scratch              sync.Pool
+}
+
+// NewContentWriter starts the packs. Defer its Discard.
+func NewContentWriter(ctx context.Context, fs storage.FS) *ContentWriter {
+	return &ContentWriter{
+		bodies:  pack.NewWriter(ctx, fs, "packs/*.bodies.zst"),
+		texts:   pack.NewWriter(ctx, fs, "packs/*.texts.zst"),
+		links:   pack.NewWriter(ctx, fs, "packs/*.links.zst"),
+		scratch: sync.Pool{New: func() any { return new([]byte) }},
+	}
+}
+
+// writers is in the order of Page.Refs.
+func (w *ContentWriter) writers() [3]*pack.Writer { return [3]*pack.Writer{w.bodies, w.texts, w.links} }
+
+// SetBody stores a row's body.
+func (w *ContentWriter) SetBody(row *record.Page, body []byte) (err error) {
+	row.Body, err = pack.Add(w.bodies, body)
+	return err
+}
+
+// SetDocument stores what parsing found, and marks the row as parsed.
+func (w *ContentWriter) SetDocument(row *record.Page, document *page.Document) error {
+	encoded := w.scratch.Get().(*[]byte)
+	defer w.scratch.Put(encoded)
+	*encoded = record.AppendLinks((*encoded)[:0], document.Links)
+	links, linksErr := pack.Add(w.links, *encoded)
+	text, textErr := pack.Add(w.texts, document.Text)
+	row.Parse = record.Parse{
+		Parsed: true, ParseNote: document.Limit, Title: document.Title, Language: document.Language, Canonical: document.Canonical,
+		Meta: record.EncodeMap(document.Meta), NoIndex: document.NoIndex, Scripts: document.Scripts, Text: text, Links: links,
+	}
+	return errors.Join(linksErr, textErr)
+}
+
+// Finish seals the packs that hold anything.
+func (w *ContentWriter) Finish() ([]pack.File, error) {
+	var files []pack.File
+	for _, writer := range w.writers() {
+		finished, err := writer.Finish()
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, finished...)
+	}
+	return files, nil
+}
+
+// Discard drops the packs that were not finished.
+func (w *ContentWriter) Discard() {
+	for _, writer := range w.writers() {
+		writer.Discard()
+	}
+}

@@ -1,0 +1,119 @@
+package crawl
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/crawlplan/crawlplan/internal/pack"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/internal/table"
+)
+
+// Repack copies the values that rows hold in some packs to new packs in fs, and closes rows. from gives those packs
+// by name, each with the crawl that it lies in. The rows come back, repointed, in a sorter that the caller closes.
+func Repack(ctx context.Context, fs storage.FS, rows *table.Cursor[record.Page], from map[string]*Snapshot) (*table.Sorter[record.Page], []pack.File, error) {
+	readers := map[*Snapshot]*pack.Reader{}
+	for _, source := range from {
+		if readers[source] == nil {
+			readers[source] = source.Packs(ctx)
+			defer readers[source].Close()
+		}
+	}
+	content := NewContentWriter(ctx, fs)
+	defer content.Discard()
+	repointed := table.NewSorter[record.Page](ctx, nil)
+	firstValue := func(row *record.Page) pack.Ref { return cmp.Or(row.Body, row.Text, row.Links) }
+	err := InPackOrder(ctx, rows, firstValue, func(row *record.Page) error {
+		for kind, ref := range row.Refs() {
+			if source := from[ref.Pack]; source != nil {
+				value, err := readers[source].Read(*ref)
+				if err == nil {
+					*ref, err = pack.Add(content.writers()[kind], value)
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+		return repointed.Add(row)
+	})
+	var packs []pack.File
+	if err == nil {
+		packs, err = content.Finish()
+	}
+	if err != nil {
+		repointed.Close()
+		return nil, nil, err
+	}
+	return repointed, packs, nil
+}
+
+// PackUse counts the bytes that rows point to in each pack.
+type PackUse map[string]int64
+
+// Count adds a row's values.
+func (u PackUse) Count(row *record.Page) {
+	for _, ref := range row.Refs() {
+		if ref.Pack != "" {
+			u[ref.Pack] += int64(ref.Length)
+		}
+	}
+}
+
+// Among gives those of some packs that are in use, each once.
+func (u PackUse) Among(packs []pack.File) []pack.File {
+	used := slices.DeleteFunc(slices.Clone(packs), func(file pack.File) bool { return u[file.Name] == 0 })
+	slices.SortFunc(used, func(a, b pack.File) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.Compact(used)
+}
+
+// WriteRows stores up to limit of a cursor's rows, or all if that is 0, with the packs among these that they use.
+func WriteRows(ctx context.Context, fs storage.FS, rows *table.Cursor[record.Page], packs []pack.File, limit int64) (Stored, error) {
+	writer, use := table.NewWriter[record.Page](ctx, fs, SegmentFiles), PackUse{}
+	defer writer.Discard()
+	for row := rows.Row(); row != nil && (limit == 0 || writer.Rows() < limit); row = rows.Next() {
+		use.Count(row)
+		if err := writer.Add(row); err != nil {
+			return Stored{}, err
+		}
+	}
+	if err := rows.Err(); err != nil {
+		return Stored{}, err
+	}
+	run, err := writer.Finish()
+	return Stored{run, use.Among(packs)}, err
+}
+
+// Rewrite stores rows anew, and closes the cursor. Their values stay where they are among packs, but for those in
+// the packs that from names, which are copied.
+func Rewrite(ctx context.Context, fs storage.FS, rows *table.Cursor[record.Page], packs []pack.File, from map[string]*Snapshot) (Stored, error) {
+	defer rows.Close()
+	if len(from) > 0 {
+		repointed, copies, err := Repack(ctx, fs, rows, from)
+		if err != nil {
+			return Stored{}, err
+		}
+		defer repointed.Close()
+		rows, packs = repointed.Sorted(), slices.Concat(packs, copies)
+	}
+	return WriteRows(ctx, fs, rows, packs, 0)
+}
+
+// smallPackBytes is the size below which packs are worth joining: a slow fetch saves many, which compress badly.
+const smallPackBytes = 256 << 10
+
+// SmallPacks gives the packs worth copying into larger ones, which is none if there are only a few.
+func SmallPacks(packs []pack.File, in *Snapshot) map[string]*Snapshot {
+	small := map[string]*Snapshot{}
+	for _, file := range packs {
+		if file.Size < smallPackBytes {
+			small[file.Name] = in
+		}
+	}
+	if len(small) <= 12 {
+		clear(small)
+	}
+	return small
+}

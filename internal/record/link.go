@@ -1,0 +1,48 @@
+package record
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/page"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+// Inlink is a row of the link table, which is sorted by target and then by source in key order. The target is
+// normalized, and need not be in the crawl db. There is one row for each pair.
+type Inlink struct {
+	urlkey.Key
+	Source   string `parquet:"source,delta"`
+	Anchor   string `parquet:"anchor"`
+	Ordinal  int32  `parquet:"ordinal"` // its place among the source's distinct targets, from 0
+	NoFollow bool   `parquet:"nofollow"`
+	Redirect bool   `parquet:"redirect"`
+}
+
+var separators = strings.NewReplacer("\t", " ", "\n", " ")
+
+// AppendLinks encodes a page's links for a pack, one a line: + to follow or - not to, the URL, a tab and the anchor.
+func AppendLinks(out []byte, links []page.Link) []byte {
+	for _, link := range links {
+		sign := byte('+')
+		if link.NoFollow {
+			sign = '-'
+		}
+		out = append(append(append(out, sign), separators.Replace(link.URL)...), '\t')
+		out = append(append(out, separators.Replace(link.Anchor)...), '\n')
+	}
+	return out
+}
+
+// Links decodes what AppendLinks wrote. The links share one copy of encoded.
+func Links(encoded []byte) iter.Seq[page.Link] {
+	text := string(encoded)
+	return func(yield func(page.Link) bool) {
+		for line := range strings.Lines(text) {
+			url, anchor, _ := strings.Cut(strings.TrimSuffix(line[1:], "\n"), "\t")
+			if !yield(page.Link{URL: url, Anchor: anchor, NoFollow: line[0] == '-'}) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package record
+
+import (
+	"cmp"
+
+	"github.com/crawlplan/crawlplan/internal/pack"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+// Page is a row of a segment: one version of a URL with all of its parts, or a URL that waits to be fetched.
+type Page struct {
+	urlkey.Key
+	Attempt
+	// Last is a later attempt that was not conclusive. Only merged rows have one.
+	Last Attempt `parquet:"last_attempt"`
+	Discovery
+	Score float64 `parquet:"score"` // when it was generated; it orders the fetch
+	// Chain is the redirects that led here within the segment, first to last, each URL followed by a space.
+	Chain string `parquet:"chain"`
+
+	Duration     int32    `parquet:"duration_ms"`
+	ContentType  string   `parquet:"content_type,dict"`
+	ETag         string   `parquet:"etag"`
+	LastModified string   `parquet:"last_modified"`
+	Headers      string   `parquet:"headers"` // as on the wire, less cookies and what concerns only the transfer
+	Body         pack.Ref `parquet:"body"`
+
+	Parse
+}
+
+// Parse is what parsing adds to a page.
+type Parse struct {
+	Parsed    bool     `parquet:"parsed"`
+	ParseNote string   `parquet:"parse_note"` // why it could not be parsed, or the limit that cut it short
+	Title     string   `parquet:"title"`
+	Language  string   `parquet:"language,dict"`
+	Canonical string   `parquet:"canonical"`
+	Meta      string   `parquet:"meta"` // a JSON object
+	NoIndex   bool     `parquet:"noindex"`
+	Scripts   bool     `parquet:"scripts"`
+	Text      pack.Ref `parquet:"text"`
+	Links     pack.Ref `parquet:"links"`
+}
+
+// VersionColumns are the columns that Merge decides by.
+func VersionColumns() []string {
+	return []string{"segment", "time", "signature", "outcome", "http_status", "reason", "redirect", "truncated", "parsed"}
+}
+
+// Refs gives the page's values in packs: body, text and links.
+func (p *Page) Refs() [3]*pack.Ref { return [3]*pack.Ref{&p.Body, &p.Text, &p.Links} }
+
+// IsStored tells whether the row is a page with a body, whole or cut off, and no other outcome.
+func (p *Page) IsStored() bool { return p.Outcome == Success }
+
+// Merge folds another row of the same URL into p. It keeps the newest conclusive version whole, and the newest
+// attempt beside it. The result is the same in any order and grouping, and merging a row twice changes nothing.
+func (p *Page) Merge(other *Page) {
+	newest := p.Attempt
+	for _, attempt := range []*Attempt{&p.Last, &other.Attempt, &other.Last} {
+		if attempt.weight() > untried && (newest.weight() == untried || attempt.compare(&newest) > 0) {
+			newest = *attempt
+		}
+	}
+	discovery := p.Nearer(other.Discovery)
+	if other.compareVersion(p) > 0 {
+		*p = *other
+	}
+	p.Discovery, p.Last = discovery, Attempt{}
+	if newest.weight() > untried && newest.compare(&p.Attempt) > 0 {
+		p.Last = newest
+	}
+}
+
+func (p *Page) compareVersion(other *Page) int {
+	if order := cmp.Or(cmp.Compare(p.weight(), other.weight()), p.compare(&other.Attempt)); order != 0 {
+		return order
+	}
+	// Copies of one fetch: prefer the one with more parts.
+	return cmp.Or(compareBool(p.Parsed, other.Parsed), compareBool(p.Body.Pack != "", other.Body.Pack != ""), cmp.Compare(p.Score, other.Score))
+}
+
+func compareBool(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}

@@ -1,0 +1,66 @@
+package table
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+// A field is where a column's value lies in a row. Filling rows through offsets, a column at a time, is about ten
+// times as fast as Parquet's row reader.
+type field struct {
+	path   []string
+	kind   reflect.Kind
+	offset uintptr
+}
+
+func fieldAt[V, T any](row *T, offset uintptr) *V {
+	return (*V)(unsafe.Add(unsafe.Pointer(row), offset))
+}
+
+// keyOf is for row types that mustBeKeyed has passed.
+func keyOf[T any](row *T) *urlkey.Key { return (*urlkey.Key)(unsafe.Pointer(row)) }
+
+func isKeyed[T any]() bool {
+	t := reflect.TypeFor[T]()
+	for t.Kind() == reflect.Struct && t.NumField() > 0 && t != reflect.TypeFor[urlkey.Key]() {
+		t = t.Field(0).Type
+	}
+	return t == reflect.TypeFor[urlkey.Key]()
+}
+
+func mustBeKeyed[T any]() {
+	if !isKeyed[T]() {
+		panic(fmt.Sprintf("table: %s does not start with a urlkey.Key", reflect.TypeFor[T]()))
+	}
+}
+
+// fieldsOf lists the leaves of a row type in order. A field that is not stored has the path {"-"}.
+func fieldsOf[T any]() []field { return appendFields(nil, reflect.TypeFor[T](), nil, 0) }
+
+func appendFields(fields []field, t reflect.Type, path []string, offset uintptr) []field {
+	switch t.Kind() {
+	case reflect.String, reflect.Int32, reflect.Int64, reflect.Float64, reflect.Bool:
+		return append(fields, field{path, t.Kind(), offset})
+	case reflect.Struct:
+		for member := range t.Fields() {
+			name, _, _ := strings.Cut(member.Tag.Get("parquet"), ",")
+			memberPath := path
+			switch {
+			case name == "-":
+				memberPath = []string{name}
+			case name != "":
+				memberPath = append(slices.Clip(path), name)
+			case !member.Anonymous:
+				memberPath = append(slices.Clip(path), member.Name)
+			}
+			fields = appendFields(fields, member.Type, memberPath, offset+member.Offset)
+		}
+		return fields
+	}
+	panic(fmt.Sprintf("table: column %s cannot be of type %s", strings.Join(path, "."), t))
+}

@@ -1,0 +1,177 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+// DefaultMemory is the bound on sorting and buffers unless WithMemory sets another.
+const DefaultMemory = 256 << 20
+
+type memoryKey struct{}
+
+// WithMemory sets the bytes that the work under a context may use for sorting and buffers.
+func WithMemory(ctx context.Context, bytes int64) context.Context {
+	return context.WithValue(ctx, memoryKey{}, bytes)
+}
+
+// BufferSize is the share of that memory for one sorter or buffer: two tasks run at once, each with two of them,
+// and the garbage collector needs as much again.
+func BufferSize(ctx context.Context) int {
+	bytes, ok := ctx.Value(memoryKey{}).(int64)
+	if !ok {
+		bytes = DefaultMemory
+	}
+	return int(bytes / 8)
+}
+
+// Sorter sorts any number of rows, spilling to a temporary file. Rows that compare equal keep their order.
+type Sorter[T any] struct {
+	ctx     context.Context
+	compare func(a, b *T) int
+	fields  []field
+	limit   int
+
+	chunks [][]T // rows in the order of arrival, in pieces so that growing copies nothing
+	text   []byte
+	last   *T
+	held   int // rows
+	used   int // bytes
+	added  int64
+	spill  *spillFile[T]
+}
+
+// NewSorter makes a sorter by key, and among equal keys by then, which may be nil. Defer its Close.
+func NewSorter[T any](ctx context.Context, then func(a, b *T) int) *Sorter[T] {
+	mustBeKeyed[T]()
+	if then == nil {
+		return NewSorterBy(ctx, byKey[T])
+	}
+	return NewSorterBy(ctx, func(a, b *T) int {
+		if order := byKey(a, b); order != 0 {
+			return order
+		}
+		return then(a, b)
+	})
+}
+
+// NewSorterBy makes a sorter with an order of its own, whose cursor cannot seek. Defer its Close.
+func NewSorterBy[T any](ctx context.Context, compare func(a, b *T) int) *Sorter[T] {
+	return &Sorter[T]{ctx: ctx, compare: compare, fields: fieldsOf[T](), limit: BufferSize(ctx)}
+}
+
+// Add copies a row and its strings.
+func (s *Sorter[T]) Add(row *T) error {
+	if n := len(s.chunks); n == 0 || len(s.chunks[n-1]) == batchRows {
+		s.chunks = append(s.chunks, make([]T, 0, batchRows))
+	}
+	chunk := &s.chunks[len(s.chunks)-1]
+	*chunk = append(*chunk, *row)
+	row = &(*chunk)[len(*chunk)-1]
+	for _, field := range s.fields {
+		if field.kind == reflect.String {
+			s.keepString(row, field.offset)
+		}
+	}
+	s.last = row
+	s.held++
+	s.added++
+	if s.used += int(unsafe.Sizeof(*row) + unsafe.Sizeof(sortItem[T]{})); s.used < s.limit {
+		return nil
+	}
+	return s.spillRows()
+}
+
+// keepString copies a string, so that it does not pin the page or body that it was cut from.
+func (s *Sorter[T]) keepString(row *T, offset uintptr) {
+	value := fieldAt[string](row, offset)
+	switch size := len(*value); {
+	case size == 0:
+		*value = ""
+	case s.last != nil && *fieldAt[string](s.last, offset) == *value:
+		*value = *fieldAt[string](s.last, offset)
+	default:
+		if size > cap(s.text)-len(s.text) {
+			s.text = make([]byte, 0, max(size, 32<<10))
+		}
+		s.text = append(s.text, *value...)
+		*value = unsafe.String(&s.text[len(s.text)-size], size)
+		s.used += size
+	}
+}
+
+// Len counts the rows added so far.
+func (s *Sorter[T]) Len() int64 { return s.added }
+
+type sortItem[T any] struct {
+	row     *T
+	arrival int
+}
+
+// takeSorted empties the buffer into a cursor.
+func (s *Sorter[T]) takeSorted() *Cursor[T] {
+	items := make([]sortItem[T], 0, s.held)
+	for _, chunk := range s.chunks {
+		for i := range chunk {
+			items = append(items, sortItem[T]{&chunk[i], len(items)})
+		}
+	}
+	s.chunks, s.last, s.held, s.used = nil, nil, 0, 0
+	slices.SortFunc(items, func(a, b sortItem[T]) int {
+		if order := s.compare(a.row, b.row); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.arrival, b.arrival)
+	})
+	return &Cursor[T]{source: &memorySource[T]{items}}
+}
+
+func (s *Sorter[T]) spillRows() (err error) {
+	if err := s.ctx.Err(); err != nil {
+		return err
+	}
+	if s.spill == nil {
+		if s.spill, err = newSpillFile[T](s.fields); err != nil {
+			return err
+		}
+	}
+	return s.spill.writeRun(s.takeSorted())
+}
+
+// Sorted ends the adding, and gives the rows in order. The cursor is valid until the sorter is closed.
+func (s *Sorter[T]) Sorted() *Cursor[T] {
+	var runs []*Cursor[T]
+	if s.spill != nil {
+		runs = s.spill.readRuns(s.ctx)
+	}
+	return mergeBy(s.compare, append(runs, s.takeSorted()))
+}
+
+// Close removes the temporary file.
+func (s *Sorter[T]) Close() {
+	if s.spill != nil {
+		s.spill.remove()
+	}
+	s.spill, s.chunks, s.last = nil, nil, nil
+}
+
+type memorySource[T any] struct{ items []sortItem[T] }
+
+func (m *memorySource[T]) next() *T {
+	if len(m.items) == 0 {
+		m.close()
+		return nil
+	}
+	row := m.items[0].row
+	m.items = m.items[1:]
+	return row
+}
+
+func (m *memorySource[T]) seek(key urlkey.Key) *T { return scanTo(m, key) }
+func (m *memorySource[T]) err() error             { return nil }
+func (m *memorySource[T]) close()                 { m.items = nil }
