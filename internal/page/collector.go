@@ -25,6 +25,7 @@ type findings struct {
 	text       prose
 	references []reference
 	inAnchor   bool // the text that comes belongs to the last reference
+	tables     int  // open within that anchor
 	title      string
 	hasTitle   bool
 	base       []byte
@@ -81,6 +82,11 @@ func (c *collector) start(tag *element, role role) {
 	switch tag.name {
 	case atom.A:
 		c.inAnchor = c.addReference(tag, "href", "aria-label", "title")
+		c.tables = 0
+	case atom.Table:
+		c.tables++
+	case atom.Td, atom.Th:
+		c.leaveCell()
 	case atom.Area:
 		c.addReference(tag, "href", "alt", "title")
 	case atom.Frame, atom.Iframe:
@@ -105,9 +111,12 @@ func (c *collector) start(tag *element, role role) {
 }
 
 func (c *collector) end(name atom.Atom, role role) {
-	// An anchor that is left open goes on through blocks, but not out of its table cell.
-	if name == atom.A || name == atom.Td || name == atom.Th || name == atom.Table {
+	switch name {
+	case atom.A:
 		c.endAnchor()
+	case atom.Table:
+		c.leaveCell()
+		c.tables--
 	}
 	c.separate(role)
 }
@@ -117,6 +126,13 @@ func (c *collector) separate(role role) {
 		c.text.endLine()
 	} else if role&cell != 0 {
 		c.text.endWord()
+	}
+}
+
+// leaveCell ends an anchor that was left open: it goes on through blocks, but not out of its table cell.
+func (c *collector) leaveCell() {
+	if c.tables == 0 {
+		c.endAnchor()
 	}
 }
 

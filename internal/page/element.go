@@ -39,7 +39,7 @@ const (
 	rawText                     // its content is not markup
 	formatting                  // a browser opens it again after each block, until it is closed
 	scope                       // an end tag within it does not close the formatting outside it
-	telling                     // the collector reads its attributes
+	telling                     // the collector has a rule for it
 	tricky                      // the scanner has a rule for it
 )
 
@@ -51,9 +51,13 @@ func roleOf(name atom.Atom) role {
 		atom.Legend, atom.Li, atom.Listing, atom.Main, atom.Menu, atom.Nav, atom.Ol, atom.Optgroup, atom.Option,
 		atom.P, atom.Pre, atom.Search, atom.Section, atom.Summary, atom.Tr, atom.Ul:
 		return block
-	case atom.Table, atom.Caption:
+	case atom.Table:
+		return block | scope | telling
+	case atom.Caption:
 		return block | scope
-	case atom.Td, atom.Th, atom.Select, atom.Applet, atom.Marquee, atom.Object:
+	case atom.Td, atom.Th:
+		return cell | scope | telling
+	case atom.Select, atom.Applet, atom.Marquee, atom.Object:
 		return cell | scope
 	case atom.Button, atom.Input, atom.Rt:
 		return cell

@@ -1,12 +1,17 @@
 package page
 
-import "unicode/utf8"
+import (
+	"time"
+	"unicode/utf8"
+)
 
 // The limits on what one page yields. Document.Limit names the first that cost a link or some text.
 const (
 	// MaxURL is the length in bytes of the longest link that is kept.
 	MaxURL = 8 << 10
 
+	maxReference = 2 * MaxURL // as spelt, with its padding and fragment
+	maxHost      = 1024
 	maxLinks     = 100_000
 	maxLinkBytes = 64 << 20 // of references and their bases, repeats included: it bounds the work of resolving
 	maxText      = 16 << 20
@@ -15,6 +20,12 @@ const (
 	limitLinks     = "links on a page (100,000)"
 	limitLinkBytes = "size of a page's links (64 MiB)"
 	limitText      = "text of a page (16 MiB)"
+)
+
+// A PDF that needs more than this is not parsed.
+const (
+	maxPDFTime   = 30 * time.Second
+	maxPDFMemory = 512 << 20
 )
 
 // Labels are shortened without notice.

@@ -80,6 +80,12 @@ func (s *linkSet) add(base *resolver, found *reference, text []byte) {
 
 // resolve sets s.target, and reports whether it is a link to keep.
 func (s *linkSet) resolve(base *resolver, ref []byte) (ok bool) {
+	if len(ref) > maxReference {
+		if !hasOtherScheme(ref) {
+			s.limit = cmp.Or(s.limit, limitURL)
+		}
+		return false
+	}
 	if s.spent += len(base.address) + len(ref); s.spent > maxLinkBytes {
 		s.limit = cmp.Or(s.limit, limitLinkBytes)
 		return false

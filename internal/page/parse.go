@@ -42,8 +42,12 @@ func (s Source) MediaType() string {
 
 func (c *collector) read(ctx context.Context, source Source) error {
 	switch mediaType := source.MediaType(); mediaType {
-	case "text/html", "application/xhtml+xml":
+	case "text/html":
 		return c.readHTML(ctx, source)
+	case "application/xhtml+xml":
+		return c.readXHTML(ctx, source)
+	case "application/pdf", "application/x-pdf":
+		return c.readPDF(ctx, source.Body)
 	case "text/plain", "text/markdown":
 		text, err := c.decode(source)
 		c.text.addLines(text)

@@ -2,6 +2,7 @@ package page
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -41,6 +42,9 @@ func newResolver(address string) resolver {
 
 // rebased gives the resolver for a page with that <base href>. Browsers ignore one that is not a valid place.
 func (r *resolver) rebased(href []byte) resolver {
+	if len(href) > maxReference {
+		return *r
+	}
 	base, err := r.resolveFully(string(href))
 	if err != nil || strings.HasPrefix(base, "data:") || strings.HasPrefix(base, "javascript:") {
 		return *r
@@ -50,14 +54,14 @@ func (r *resolver) rebased(href []byte) resolver {
 
 // appendLink appends the target of a link, if that is an http or https URL. Only a "#!" fragment is kept.
 func (r *resolver) appendLink(to, ref []byte) ([]byte, bool) {
+	place := ref
 	if hash := bytes.IndexByte(ref, '#'); hash >= 0 && !bytes.HasPrefix(ref[hash:], []byte("#!")) {
-		if plain, ok := r.plain.appendResolved(to, ref[:hash]); ok {
-			return plain, true
-		}
-	} else if plain, ok := r.plain.appendResolved(to, ref); ok {
+		place = ref[:hash]
+	}
+	if plain, ok := r.plain.appendResolved(to, place); ok {
 		return plain, true
 	}
-	if scheme := schemeOf(ref); len(scheme) > 0 && !equalFold(scheme, "http") && !equalFold(scheme, "https") {
+	if hasOtherScheme(ref) {
 		return to, false
 	}
 	resolved, err := r.resolveFully(r.encodeQuery(string(ref)))
@@ -73,12 +77,12 @@ func (r *resolver) appendLink(to, ref []byte) ([]byte, bool) {
 func (r *resolver) resolveFully(ref string) (_ string, err error) {
 	var resolved *whatwg.Url
 	if r.parsed == nil && r.address != "" {
-		if r.parsed, err = whatwg.Parse(r.address); err != nil {
+		if r.parsed, err = newParser().Parse(r.address); err != nil {
 			return "", fmt.Errorf("its base: %w", err)
 		}
 	}
 	if r.parsed == nil {
-		resolved, err = whatwg.Parse(ref)
+		resolved, err = newParser().Parse(ref)
 	} else {
 		resolved, err = r.parsed.Parse(ref)
 	}
@@ -86,6 +90,25 @@ func (r *resolver) resolveFully(ref string) (_ string, err error) {
 		return "", err
 	}
 	return resolved.Href(false), nil
+}
+
+// newParser mends the library's reading of hosts. The standard now takes an ASCII host as it is, where the library
+// still checks its Punycode; and the library takes quadratic time over a host far too long to exist.
+func newParser() whatwg.Parser {
+	var verbatim string
+	return whatwg.NewParser(
+		whatwg.WithPreParseHostFunc(func(_ *whatwg.Url, host string) string {
+			verbatim = ""
+			if len(host) > maxHost {
+				return "<too long>"
+			}
+			if lowered := strings.ToLower(host); plainInHost.skip([]byte(lowered), 0) == len(host) {
+				verbatim = lowered
+				return strings.ReplaceAll(lowered, "xn--", "ascii")
+			}
+			return host
+		}),
+		whatwg.WithPostParseHostFunc(func(_ *whatwg.Url, host string) string { return cmp.Or(verbatim, host) }))
 }
 
 // encodeQuery escapes the query's non-ASCII characters in the page's own encoding, which is what its server expects.
@@ -110,6 +133,11 @@ func (r *resolver) encodeQuery(ref string) string {
 		}
 	}
 	return string(encoded) + ref[end:]
+}
+
+func hasOtherScheme(ref []byte) bool {
+	scheme := schemeOf(ref)
+	return len(scheme) > 0 && !equalFold(scheme, "http") && !equalFold(scheme, "https")
 }
 
 // schemeOf gives the scheme that ref starts with, if it does.

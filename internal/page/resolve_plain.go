@@ -122,12 +122,12 @@ func plainOrigin(text []byte) (end int, ok bool) {
 	return end, err == nil && port[0] != '0' && port != defaultPort
 }
 
-// plainHost rules out what the standard reads as a number or checks as Punycode.
+// plainHost rules out what the standard reads as a number.
 func plainHost(host []byte) bool {
 	last := host[bytes.LastIndexByte(host, '.')+1:]
 	if len(last) > 0 && isDigit(last[0]) {
 		_, err := netip.ParseAddr(string(host))
 		return err == nil
 	}
-	return len(last) > 0 && !bytes.Contains(host, []byte("xn--"))
+	return len(last) > 0 && len(host) <= maxHost
 }
