@@ -1,0 +1,50 @@
+package sitemap
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// readText reads one absolute URL a line. With relative ones allowed, any text at all would be a sitemap.
+func readText(content io.Reader, line int, out *listing) error {
+	out.base = ""
+	source := &failure{Reader: content}
+	lines := bufio.NewScanner(source)
+	lines.Buffer(nil, maxPiece)
+	lines.Split(func(data []byte, atEnd bool) (int, []byte, error) {
+		return bufio.ScanLines(data, atEnd && source.err == nil) // half a URL is no URL
+	})
+	for line++; lines.Scan(); line++ {
+		if text := strings.TrimFunc(lines.Text(), isBlank); text != "" && text[0] != '#' {
+			if err := out.add(text, Entry{}); err != nil {
+				return atLine(line, err)
+			}
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return atLine(line, fmt.Errorf("%w of %d MiB for a line", ErrLimit, maxPiece>>20))
+	case err != nil:
+		return atLine(line, err)
+	case out.valid == 0 && out.invalid > 0:
+		return fmt.Errorf("%w: it is not XML, and no line is a URL", ErrNotSitemap)
+	}
+	return nil
+}
+
+// failure remembers a read that ended in anything but the end.
+type failure struct {
+	io.Reader
+	err error
+}
+
+func (f *failure) Read(p []byte) (int, error) {
+	n, err := f.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		f.err = err
+	}
+	return n, err
+}
