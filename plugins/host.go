@@ -32,8 +32,9 @@ func ServeStockIfAsked() {
 
 // Host owns the plugin processes of one run. Set its fields before the first call of Chain.
 type Host struct {
-	// Allow is asked before a user's program is started, and stops that with an error. Nil allows all.
-	Allow func(settings.Plugin) error
+	// Admit is asked before a user's program is started. It refuses with an error, or gives the folder in which
+	// the program is found and started. Nil admits all, in their plan's folder.
+	Admit func(settings.Plugin) (dir string, err error)
 	// ReadFile reads a setting of type file, once for each path. NewHost sets it to os.ReadFile.
 	ReadFile func(path string) ([]byte, error)
 	// Timeout is the longest that a plugin may take over one batch. To start, it gets three times as long.
@@ -116,12 +117,13 @@ func (h *Host) link(ctx context.Context, entry entry) (*link, schema.Problems, e
 		return nil, nil, err
 	}
 	if h.programs[string(key)] == nil {
-		if h.Allow != nil && !entry.isStock() {
-			if err := h.Allow(entry.Plugin); err != nil {
+		admitted := entry
+		if h.Admit != nil && !entry.isStock() {
+			if admitted.Dir, err = h.Admit(entry.Plugin); err != nil {
 				return nil, nil, err
 			}
 		}
-		command, problems, err := entry.command()
+		command, problems, err := admitted.command()
 		if err != nil || len(problems) > 0 {
 			return nil, problems, err
 		}
