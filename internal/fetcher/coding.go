@@ -25,7 +25,7 @@ const (
 	zstdWindow      = 8 << 20 // what RFC 9659 has every client support
 )
 
-var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+var gzipReaders = sync.Pool{New: func() any { return new(gzipMembers) }}
 
 // open decodes an attempt's body into its Response, and calls use while it is there.
 func (h *Hosts) open(a *attempt, maxBody schema.Size, use func()) (err error) {
@@ -100,16 +100,13 @@ func (a *attempt) unreadable(reason string) {
 func decodeInto(decoded *spool, coding string, source io.Reader, limit int64) error {
 	switch coding {
 	case "gzip", "x-gzip":
-		reader := gzipReaders.Get().(*gzip.Reader)
+		reader := gzipReaders.Get().(*gzipMembers)
 		defer gzipReaders.Put(reader)
-		if err := reader.Reset(source); err != nil {
+		reader.source.Reset(source)
+		if err := reader.next(); err != nil {
 			return err
 		}
-		// A bad header can now only follow a whole member. Browsers ignore such padding.
-		if err := decoded.fill(reader, -1, limit); !errors.Is(err, gzip.ErrHeader) {
-			return err
-		}
-		return nil
+		return decoded.fill(reader, -1, limit)
 	case "deflate":
 		reader, err := inflate(bufio.NewReader(source))
 		if err != nil {
@@ -135,4 +132,26 @@ func inflate(source *bufio.Reader) (io.Reader, error) {
 		return zlib.NewReader(source)
 	}
 	return flate.NewReader(source), nil
+}
+
+// gzipMembers reads one gzip member after another and, as browsers do, ignores anything else that follows them.
+type gzipMembers struct {
+	source bufio.Reader
+	member gzip.Reader
+}
+
+func (g *gzipMembers) next() error {
+	err := g.member.Reset(&g.source)
+	g.member.Multistream(false)
+	return err
+}
+
+func (g *gzipMembers) Read(buffer []byte) (int, error) {
+	read, err := g.member.Read(buffer)
+	if err == io.EOF {
+		if magic, _ := g.source.Peek(2); string(magic) == "\x1f\x8b" {
+			err = g.next()
+		}
+	}
+	return read, err
 }

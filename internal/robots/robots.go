@@ -39,16 +39,19 @@ func (r *Rule) String() string {
 
 // group gathers the lines of all groups that address one name.
 type group struct {
-	found, open bool
-	rules       []Rule
-	delay       time.Duration
+	found bool
+	open  bool // rules go to it
+	paced bool // Crawl-delay lines go to it
+	rules []Rule
+	delay time.Duration
 }
 
 // Parse reads the groups that name agent or, if none does, those for all crawlers. It skips what it cannot read.
 func Parse(file []byte, agent string) *Rules {
 	var own, common group
 	var sitemaps []string
-	naming := false // within the User-agent lines that start a group
+	naming := false  // within the User-agent lines that start a group
+	delayed := false // a Crawl-delay has come since the last User-agent line
 	number := 0
 	for line := range strings.Lines(text(file)) {
 		number++
@@ -57,6 +60,9 @@ func Parse(file []byte, agent string) *Rules {
 			if !naming {
 				own.open, common.open, naming = false, false, true
 			}
+			// A Crawl-delay ends no group (RFC 9309, 2.2.4), but is meant only for the names just above it.
+			own.paced, common.paced = own.open && own.paced && !delayed, common.open && common.paced && !delayed
+			delayed = false
 			own.openIf(names(value, agent))
 			common.openIf(firstWord(value) == "*")
 		case "allow", "disallow":
@@ -65,6 +71,7 @@ func Parse(file []byte, agent string) *Rules {
 			own.addRule(rule)
 			common.addRule(rule)
 		case "crawl-delay":
+			delayed = true
 			own.addDelay(value)
 			common.addDelay(value)
 		case "sitemap":
@@ -128,7 +135,7 @@ func productToken(name string) string {
 
 func (g *group) openIf(named bool) {
 	if named {
-		g.found, g.open = true, true
+		g.found, g.open, g.paced = true, true, true
 	}
 }
 
@@ -142,7 +149,7 @@ func (g *group) addRule(rule Rule) {
 
 func (g *group) addDelay(value string) {
 	const year = 365 * 24 * 60 * 60
-	if seconds, err := strconv.ParseFloat(value, 64); g.open && err == nil && seconds > 0 {
+	if seconds, err := strconv.ParseFloat(value, 64); g.paced && err == nil && seconds > 0 {
 		g.delay = max(g.delay, time.Duration(min(seconds, year)*float64(time.Second)))
 	}
 }
