@@ -18,7 +18,7 @@ func ThisProcess(what string) Holder {
 }
 
 // Lock implements FS with a lock of the operating system, which dies with its process.
-func (f Folder) Lock(_ context.Context, name string, holder Holder) (Lock, error) {
+func (f Folder) Lock(ctx context.Context, name string, holder Holder) (Lock, error) {
 	path := f.Location(name)
 	if err := makeFolders(filepath.Dir(path)); err != nil {
 		return nil, err
@@ -34,6 +34,10 @@ func (f Folder) Lock(_ context.Context, name string, holder Holder) (Lock, error
 			_ = json.Unmarshal(note, &held.Holder) // the note only adds to the message
 		}
 		return nil, held
+	}
+	if err := (Lease{FS: f, Name: name}).revoke(ctx); err != nil {
+		_ = lock.Unlock()
+		return nil, err
 	}
 	note, _ := json.Marshal(holder)
 	if err := os.WriteFile(notePath, note, 0o644); err != nil {

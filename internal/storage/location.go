@@ -6,10 +6,13 @@ import (
 	"strings"
 )
 
-// At opens the tree at a location, and writes nothing.
-func At(_ context.Context, location string) (FS, error) {
+// At opens the tree at a location, a folder or s3://BUCKET/PREFIX, and writes nothing.
+func At(ctx context.Context, location string) (FS, error) {
+	if path, ok := strings.CutPrefix(location, bucketScheme); ok {
+		return openBucket(ctx, path)
+	}
 	if strings.Contains(location, "://") {
-		return nil, fmt.Errorf("%s: a location must be a folder", location)
+		return nil, fmt.Errorf("%s: a location must be a folder or an s3:// URL", location)
 	}
 	return Folder(location), nil
 }

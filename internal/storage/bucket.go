@@ -1,0 +1,149 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/logging"
+	lru "github.com/hashicorp/golang-lru/v2"
+)
+
+const (
+	bucketScheme = "s3://"
+	// A request is tried for about half a minute, which outlasts a restart of the store.
+	requestTries = 18
+	retryPause   = 2 * time.Second
+	// The first request fails soon, as a store that is not there at all is more likely a mistake.
+	firstTries   = 3
+	firstTimeout = 8 * time.Second
+)
+
+// bucket is the FS below a prefix in an S3 bucket.
+type bucket struct {
+	client *s3.Client
+	name   string
+	prefix string
+	blocks *lru.Cache[blockKey, []byte]
+}
+
+// openBucket takes credentials, region and endpoint from where AWS's tools do, and checks that they lead to the bucket.
+func openBucket(ctx context.Context, location string) (FS, error) {
+	name, prefix, _ := strings.Cut(location, "/")
+	if name == "" {
+		return nil, fmt.Errorf("%s%s names no bucket", bucketScheme, location)
+	}
+	settings, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}), config.WithRetryer(patientRetryer),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+			t.ResponseHeaderTimeout, t.MaxIdleConnsPerHost = time.Minute, 64
+		})))
+	if err != nil {
+		return nil, fmt.Errorf("read the AWS settings: %w", err)
+	}
+	b := bucket{name: name, prefix: strings.Trim(prefix, "/")}
+	b.blocks, _ = lru.New[blockKey, []byte](cachedBlocks) // fails only for a size below 1
+	b.client = s3.NewFromConfig(settings, func(o *s3.Options) {
+		o.Region = cmp.Or(o.Region, "us-east-1")
+		o.UsePathStyle = o.BaseEndpoint != nil // other stores seldom have a DNS name for each bucket
+	})
+	ctx, cancel := context.WithTimeout(ctx, firstTimeout)
+	defer cancel()
+	_, err = b.client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &name, Prefix: new(b.folder("")), MaxKeys: new(int32(1))},
+		func(o *s3.Options) { o.Retryer = retry.AddWithMaxAttempts(o.Retryer, firstTries) })
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s", b.Location(""), b.explain(err))
+	}
+	return b, nil
+}
+
+func patientRetryer() aws.Retryer {
+	standard := retry.NewStandard(func(o *retry.StandardOptions) {
+		o.MaxAttempts, o.RateLimiter = requestTries, ratelimit.None
+		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
+			return min(retryPause, 50*time.Millisecond<<min(attempt, 10)), nil
+		})
+	})
+	return retry.AddWithErrorCodes(standard, "ConditionalRequestConflict")
+}
+
+func (b bucket) explain(err error) string {
+	switch code := errorCode(err); code {
+	case "NoSuchBucket":
+		return "the bucket does not exist"
+	case "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken":
+		return fmt.Sprintf("access was refused (%s): check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE", code)
+	}
+	endpoint := cmp.Or(aws.ToString(b.client.Options().BaseEndpoint), "AWS in "+b.client.Options().Region)
+	return fmt.Sprintf("cannot use S3 at %s (check AWS_ENDPOINT_URL, AWS_REGION and the credentials): %v", endpoint, err)
+}
+
+func errorCode(err error) string {
+	if failure, ok := errors.AsType[smithy.APIError](err); ok {
+		return failure.ErrorCode()
+	}
+	return ""
+}
+
+func (b bucket) key(name string) string { return path.Join(b.prefix, name) }
+
+func (b bucket) folder(name string) string { return strings.TrimPrefix(b.key(name)+"/", "/") }
+
+func (b bucket) failure(operation, name string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errorCode(err) == "NoSuchKey":
+		err = fs.ErrNotExist
+	case errorCode(err) == "PreconditionFailed":
+		err = fs.ErrExist
+	}
+	return &fs.PathError{Op: operation, Path: b.Location(name), Err: err}
+}
+
+func (b bucket) Location(name string) string { return bucketScheme + path.Join(b.name, b.key(name)) }
+
+func (b bucket) Sub(folder string) FS {
+	b.prefix = b.key(folder)
+	return b
+}
+
+func (b bucket) List(ctx context.Context, folder string) ([]Info, error) {
+	var files []Info
+	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: new(b.folder(folder))})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, b.failure("list", folder, err)
+		}
+		for _, object := range page.Contents {
+			if key := aws.ToString(object.Key); !strings.HasSuffix(key, "/") { // some tools mark folders so
+				files = append(files, Info{strings.TrimPrefix(key, b.folder("")), aws.ToInt64(object.Size), aws.ToTime(object.LastModified)})
+			}
+		}
+	}
+	slices.SortFunc(files, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
+	return files, nil
+}
+
+func (b bucket) Remove(ctx context.Context, name string) error {
+	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: new(b.key(name))})
+	return b.failure("remove", name, err)
+}
+
+func (b bucket) Lock(ctx context.Context, name string, holder Holder) (Lock, error) {
+	return lockByLease(ctx, b, name, holder)
+}

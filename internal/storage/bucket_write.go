@@ -1,0 +1,78 @@
+package storage
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+)
+
+const (
+	partSize = 8 << 20 // with S3's 10,000 parts, a file may have 78 GiB
+	// draftKey is the metadata by which an upload knows its own object.
+	draftKey = "crawlplan-draft"
+)
+
+var errDiscarded = errors.New("the draft was discarded")
+
+// upload streams a draft to the bucket, in parts once it is large.
+type upload struct {
+	*io.PipeWriter
+	cancel context.CancelFunc
+	done   chan struct{}
+	err    error
+}
+
+// Create gives a draft that outlives the context, as one on disk does: a step that is interrupted saves its work.
+func (b bucket) Create(ctx context.Context, name string) (Draft, error) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	content, writer := io.Pipe()
+	u := &upload{PipeWriter: writer, cancel: cancel, done: make(chan struct{})}
+	go func() {
+		defer close(u.done)
+		u.err = b.failure("write", name, b.put(ctx, name, content))
+		content.CloseWithError(u.err)
+	}()
+	return u, nil
+}
+
+func (b bucket) put(ctx context.Context, name string, content io.Reader) error {
+	key, token := b.key(name), rand.Text()
+	uploader := transfermanager.New(b.client, func(o *transfermanager.Options) {
+		o.PartSizeBytes, o.MultipartUploadThreshold, o.Concurrency = partSize, partSize, 2
+		o.RequestChecksumCalculation = b.client.Options().RequestChecksumCalculation
+		o.FailTimeout = 10 * time.Second // to abort the parts of a discarded draft
+	})
+	_, err := uploader.UploadObject(ctx, &transfermanager.UploadObjectInput{
+		Bucket: &b.name, Key: &key, Body: content, IfNoneMatch: new("*"), Metadata: map[string]string{draftKey: token},
+	})
+	if code := errorCode(err); code != "PreconditionFailed" && code != "NoSuchUpload" {
+		return err
+	}
+	// If the answer to a write was lost, its retry finds the name taken by the write itself.
+	existing, headErr := b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: &key})
+	switch {
+	case headErr == nil && existing.Metadata[draftKey] == token:
+		return nil
+	case headErr != nil && errorCode(headErr) != "NotFound":
+		return headErr
+	}
+	return err
+}
+
+func (u *upload) Publish() error {
+	_ = u.Close() // a pipe's never fails
+	<-u.done
+	u.cancel()
+	return u.err
+}
+
+func (u *upload) Discard() {
+	u.CloseWithError(errDiscarded)
+	u.cancel()
+	<-u.done
+}

@@ -1,0 +1,223 @@
+package storage
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Lease is a lock that lasts while any process with its token renews it. It excludes [FS.Lock] of the same name.
+//
+// Each change is the next numbered file in the folder NAME.lease, which only one writer can create. Expiry is read
+// from clocks, which must agree to within a few seconds.
+type Lease struct {
+	FS     FS
+	Name   string
+	Holder Holder
+	Token  string
+	Term   time.Duration
+	Bound  bool // it also ends with the holder's process
+}
+
+// grant is the content of one of a lease's files. The zero grant is a release.
+type grant struct {
+	Holder Holder    `json:"holder"`
+	Token  string    `json:"token"`
+	Until  time.Time `json:"until"`
+	Bound  bool      `json:"bound,omitempty"`
+}
+
+func (g grant) live() bool {
+	return time.Now().Before(g.Until) && (!g.Bound || !ProcessEnded(g.Holder.Host, g.Holder.PID))
+}
+
+// Take gets the lease, or fails with a *HeldError. It refuses a store that lets a file be written twice.
+func (l Lease) Take(ctx context.Context) error {
+	if folder, ok := l.FS.(Folder); ok { // there, a process holds a lock of the operating system instead
+		lock, err := folder.Lock(ctx, l.Name, l.Holder)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = lock.Release() }()
+	}
+	if err := l.checkStore(ctx); err != nil {
+		return err
+	}
+	return l.change(ctx, l.grant(), func(last grant) bool { return !last.live() || last.Token == l.Token })
+}
+
+// Renew extends the lease, even one that has run out. It fails with a *HeldError if it was released, or if anyone
+// else has had it since.
+func (l Lease) Renew(ctx context.Context) error { return l.change(ctx, l.grant(), l.owns) }
+
+// Release ends the lease, unless it has gone to someone else.
+func (l Lease) Release(ctx context.Context) error {
+	if err := l.change(ctx, grant{}, l.owns); !errors.As(err, new(*HeldError)) {
+		return err
+	}
+	return nil
+}
+
+// revoke ends a lease that has run out, so that it cannot be renewed. If it has not, the error is a *HeldError.
+func (l Lease) revoke(ctx context.Context) error {
+	if _, last, err := l.last(ctx); err != nil || last.Token == "" {
+		return err
+	}
+	return l.change(ctx, grant{}, func(last grant) bool { return !last.live() })
+}
+
+func (l Lease) owns(last grant) bool { return last.Token == l.Token }
+
+func (l Lease) grant() grant {
+	return grant{l.Holder, l.Token, time.Now().UTC().Add(l.Term), l.Bound}
+}
+
+func (l Lease) folder() string { return l.Name + ".lease" }
+
+func (l Lease) file(number int) string { return fmt.Sprintf("%s/%012d.json", l.folder(), number) }
+
+func (l Lease) held(by grant) error {
+	return &HeldError{Location: l.FS.Location(path.Dir(l.Name)), Holder: by.Holder}
+}
+
+func (l Lease) checkStore(ctx context.Context) error {
+	probe := l.folder() + "/probe-" + rand.Text()
+	if err := WriteFile(ctx, l.FS, probe, []byte("first")); err != nil {
+		return err
+	}
+	err := WriteFile(ctx, l.FS, probe, []byte("second"))
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		err = nil
+	case err == nil:
+		err = fmt.Errorf("%s cannot hold a crawl: the store ignores conditional writes (If-None-Match), so commits could be lost",
+			l.FS.Location(""))
+	}
+	return errors.Join(err, l.FS.Remove(ctx, probe))
+}
+
+// change adds a grant, if the last one allows it.
+func (l Lease) change(ctx context.Context, next grant, allows func(last grant) bool) error {
+	content, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	for ctx.Err() == nil {
+		number, last, err := l.last(ctx)
+		if err != nil {
+			return err
+		}
+		if !allows(last) {
+			return l.held(last)
+		}
+		if err := WriteFile(ctx, l.FS, l.file(number+1), content); errors.Is(err, fs.ErrExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		numbers, err := l.numbers(ctx)
+		if err != nil {
+			return err
+		}
+		// A writer that was held up may have taken a number whose file had come and gone.
+		if len(numbers) > 0 && numbers[len(numbers)-1] == number+1 {
+			for _, old := range numbers[:len(numbers)-1] {
+				_ = l.FS.Remove(ctx, l.file(old)) // or the next change will
+			}
+			return nil
+		}
+	}
+	return ctx.Err()
+}
+
+func (l Lease) numbers(ctx context.Context) ([]int, error) {
+	files, err := l.FS.List(ctx, l.folder())
+	var numbers []int
+	for _, file := range files {
+		if number, err := strconv.Atoi(strings.TrimSuffix(path.Base(file.Name), ".json")); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers, err
+}
+
+func (l Lease) last(ctx context.Context) (number int, last grant, err error) {
+	for ctx.Err() == nil {
+		numbers, err := l.numbers(ctx)
+		if err != nil || numbers == nil {
+			return 0, last, err
+		}
+		number = numbers[len(numbers)-1]
+		content, err := ReadFile(ctx, l.FS, l.file(number))
+		if errors.Is(err, fs.ErrNotExist) { // it has just been replaced
+			continue
+		}
+		if err == nil {
+			if err = json.Unmarshal(content, &last); err != nil {
+				err = fmt.Errorf("%s is damaged; remove it if no writer is at work: %w", l.FS.Location(l.file(number)), err)
+			}
+		}
+		return number, last, err
+	}
+	return 0, last, ctx.Err()
+}
+
+// lockTerm is how long a lock on a bucket may outlive its process, and about how long the store may be away.
+const lockTerm = 45 * time.Second
+
+// leaseLock is a lease that this process keeps renewing.
+type leaseLock struct {
+	lease   Lease
+	stop    context.CancelFunc
+	stopped chan struct{}
+	lost    chan struct{}
+}
+
+func lockByLease(ctx context.Context, fs FS, name string, holder Holder) (Lock, error) {
+	return Lease{FS: fs, Name: name, Holder: holder, Token: rand.Text(), Term: lockTerm, Bound: true}.hold(ctx)
+}
+
+func (l Lease) hold(ctx context.Context) (Lock, error) {
+	until := time.Now().Add(l.Term)
+	if err := l.Take(ctx); err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	lock := &leaseLock{l, stop, make(chan struct{}), make(chan struct{})}
+	go lock.keep(ctx, until)
+	return lock, nil
+}
+
+func (l *leaseLock) keep(ctx context.Context, until time.Time) {
+	defer close(l.stopped)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(l.lease.Term / 8):
+		}
+		began := time.Now()
+		err := l.lease.Renew(ctx)
+		if err == nil {
+			until = began.Add(l.lease.Term)
+		} else if errors.As(err, new(*HeldError)) || time.Now().After(until) {
+			close(l.lost)
+			return
+		}
+	}
+}
+
+func (l *leaseLock) Lost() <-chan struct{} { return l.lost }
+
+func (l *leaseLock) Release() error {
+	l.stop()
+	<-l.stopped
+	return l.lease.Release(context.Background())
+}
