@@ -17,6 +17,8 @@ type Page struct {
 	Score float64 `parquet:"score"` // when it was generated; it orders the fetch
 	// Chain is the redirects that led here within the segment, first to last, each URL followed by a space.
 	Chain string `parquet:"chain"`
+	// FetchedAs is what was requested, if the site redirects the URL to a spelling that normalizes back to it.
+	FetchedAs string `parquet:"fetched_as"`
 
 	Duration     int32    `parquet:"duration_ms"`
 	ContentType  string   `parquet:"content_type,dict"`

@@ -196,7 +196,7 @@ func (s *fileSource[T]) enterGroup(number int) {
 		if i == 0 && !stored {
 			panic("it has no url column")
 		}
-		if stored && s.query.Wants(field.path[0]) {
+		if stored && (s.query.Wants(field.path[0]) || s.query.Wants(strings.Join(field.path, "."))) {
 			s.columns = append(s.columns, &column{field: field, pages: group.ColumnChunks()[leaf.ColumnIndex].Pages()})
 		}
 	}

@@ -10,26 +10,6 @@ import (
 	"github.com/crawlplan/crawlplan/internal/urlkey"
 )
 
-// DefaultMemory is the bound on sorting and buffers unless WithMemory sets another.
-const DefaultMemory = 256 << 20
-
-type memoryKey struct{}
-
-// WithMemory sets the bytes that the work under a context may use for sorting and buffers.
-func WithMemory(ctx context.Context, bytes int64) context.Context {
-	return context.WithValue(ctx, memoryKey{}, bytes)
-}
-
-// BufferSize is the share of that memory for one sorter or buffer: two tasks run at once, each with two of them,
-// and the garbage collector needs as much again.
-func BufferSize(ctx context.Context) int {
-	bytes, ok := ctx.Value(memoryKey{}).(int64)
-	if !ok {
-		bytes = DefaultMemory
-	}
-	return int(bytes / 8)
-}
-
 // Sorter sorts any number of rows, spilling to a temporary file. Rows that compare equal keep their order.
 type Sorter[T any] struct {
 	ctx     context.Context
@@ -44,6 +24,7 @@ type Sorter[T any] struct {
 	used   int // bytes
 	added  int64
 	spill  *spillFile[T]
+	runs   []*Cursor[T]
 }
 
 // NewSorter makes a sorter by key, and among equal keys by then, which may be nil. Defer its Close.
@@ -140,16 +121,14 @@ func (s *Sorter[T]) spillRows() (err error) {
 			return err
 		}
 	}
-	return s.spill.writeRun(s.takeSorted())
+	run, err := s.spill.addRun(s.ctx, s.takeSorted())
+	s.runs = append(s.runs, run)
+	return err
 }
 
 // Sorted ends the adding, and gives the rows in order. The cursor is valid until the sorter is closed.
 func (s *Sorter[T]) Sorted() *Cursor[T] {
-	var runs []*Cursor[T]
-	if s.spill != nil {
-		runs = s.spill.readRuns(s.ctx)
-	}
-	return mergeBy(s.compare, append(runs, s.takeSorted()))
+	return mergeBy(s.compare, append(s.runs, s.takeSorted()))
 }
 
 // Close removes the temporary file.
@@ -157,7 +136,7 @@ func (s *Sorter[T]) Close() {
 	if s.spill != nil {
 		s.spill.remove()
 	}
-	s.spill, s.chunks, s.last = nil, nil, nil
+	s.spill, s.runs, s.chunks, s.last = nil, nil, nil, nil
 }
 
 type memorySource[T any] struct{ items []sortItem[T] }

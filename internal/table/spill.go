@@ -22,7 +22,6 @@ type spillFile[T any] struct {
 	file   *os.File
 	fields []field
 	size   int64
-	runs   [][]spillBlock
 }
 
 type spillBlock struct {
@@ -44,8 +43,10 @@ func (f *spillFile[T]) remove() {
 	_ = os.Remove(f.file.Name())
 }
 
-func (f *spillFile[T]) writeRun(rows *Cursor[T]) error {
-	var blocks []spillBlock
+// addRun moves rows into the file, and gives a cursor that reads them back. It is never nil.
+func (f *spillFile[T]) addRun(ctx context.Context, rows *Cursor[T]) (*Cursor[T], error) {
+	defer rows.Close()
+	run := &spillSource[T]{ctx: ctx, spill: f}
 	var raw, packed []byte
 	for row := rows.Row(); row != nil; {
 		raw = f.appendRow(raw, row)
@@ -54,13 +55,12 @@ func (f *spillFile[T]) writeRun(rows *Cursor[T]) error {
 		}
 		packed, raw = s2.Encode(packed[:cap(packed)], raw), raw[:0]
 		if _, err := f.file.Write(packed); err != nil {
-			return fmt.Errorf("sort in the temporary folder: %w", err)
+			return rows, fmt.Errorf("sort in the temporary folder: %w", err)
 		}
-		blocks = append(blocks, spillBlock{f.size, len(packed)})
+		run.blocks = append(run.blocks, spillBlock{f.size, len(packed)})
 		f.size += int64(len(packed))
 	}
-	f.runs = append(f.runs, blocks)
-	return nil
+	return &Cursor[T]{source: run}, rows.Err()
 }
 
 func (f *spillFile[T]) appendRow(raw []byte, row *T) []byte {
@@ -78,14 +78,6 @@ func (f *spillFile[T]) appendRow(raw []byte, row *T) []byte {
 		}
 	}
 	return raw
-}
-
-func (f *spillFile[T]) readRuns(ctx context.Context) []*Cursor[T] {
-	cursors := make([]*Cursor[T], len(f.runs))
-	for i, blocks := range f.runs {
-		cursors[i] = &Cursor[T]{source: &spillSource[T]{ctx: ctx, spill: f, blocks: blocks}}
-	}
-	return cursors
 }
 
 type spillSource[T any] struct {

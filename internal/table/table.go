@@ -39,7 +39,8 @@ func (t Table) Files() Run { return slices.Concat(t...) }
 // Query narrows a read. The zero Query reads everything.
 type Query struct {
 	urlkey.Range
-	// Columns names the top-level columns to read beside the URL. The other fields stay zero. Nil reads all.
+	// Columns names the columns to read beside the URL, as "body" or "body.pack". The other fields stay zero.
+	// Nil reads all.
 	Columns []string
 }
 
@@ -64,6 +65,9 @@ func Read[T any](ctx context.Context, fs storage.FS, files Run, query Query) *Cu
 	cursors := make([]*Cursor[T], len(files))
 	for i, file := range files {
 		cursors[i] = &Cursor[T]{source: newFileSource[T](ctx, fs, file, query)}
+	}
+	if len(files) > maxOpenFiles {
+		return &Cursor[T]{source: &crowdSource[T]{ctx: ctx, files: files, cursors: cursors}}
 	}
 	return Merge(cursors...)
 }
@@ -96,27 +100,3 @@ func Append[T any](ctx context.Context, fs storage.FS, pattern string, t Table, 
 	return append(t[:first], merged), err
 }
 
-// Split divides the key space into at most n ranges that hold about the same share of the files' rows.
-func Split(ctx context.Context, fs storage.FS, files Run, n int) ([]urlkey.Range, error) {
-	var starts []urlkey.Key
-	for _, file := range files {
-		if n < 2 {
-			break
-		}
-		opened, err := openFile(ctx, fs, file)
-		if err != nil {
-			return nil, err
-		}
-		starts = append(starts, opened.starts[min(1, len(opened.starts)):]...)
-		_ = opened.Close()
-	}
-	slices.SortFunc(starts, urlkey.Key.Compare)
-	starts = slices.Compact(starts)
-	n = min(n, len(starts)+1)
-	ranges := make([]urlkey.Range, max(n, 1))
-	for i := 1; i < n; i++ {
-		border := starts[i*(len(starts)+1)/n-1]
-		ranges[i-1].To, ranges[i].From = border, border
-	}
-	return ranges, nil
-}

@@ -105,6 +105,19 @@ func TestFilesMergeSeekAndSplit(t *testing.T) {
 	wantRows(t, Merge(parts...), want)
 }
 
+func TestManySmallFilesAreReadWithFewOpen(t *testing.T) {
+	fs := storage.Folder(t.TempDir())
+	rows := randomRows(6, 50*maxOpenFiles, 300)
+	var files Run
+	for chunk := range slices.Chunk(rows, 23) {
+		files = append(files, store(t, fs, chunk)...)
+	}
+	wantRows(t, Read[row](t.Context(), fs, files, Query{}), inKeyOrder(rows))
+	if ranges, err := Split(t.Context(), fs, files, 7); len(ranges) != 7 {
+		t.Fatalf("Split gave %v, %v", ranges, err)
+	}
+}
+
 func TestQueryReadsOnlyItsColumns(t *testing.T) {
 	fs := storage.Folder(t.TempDir())
 	rows := randomRows(2, 1, 1)

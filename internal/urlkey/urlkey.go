@@ -4,7 +4,9 @@ package urlkey
 import (
 	"net/netip"
 	"strings"
+	"unicode/utf8"
 
+	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
 )
 
@@ -54,11 +56,11 @@ type Range struct {
 
 // OfDomain is the range of a host and all hosts below it.
 func OfDomain(domain string) Range {
-	from := reverse(strings.ToLower(domain))
+	from := reverse(canonicalHost(domain))
 	return Range{Key{Reversed: from}, Key{Reversed: strings.TrimSuffix(from, "\x01") + "\x02"}}
 }
 
-// InDomain tells whether a key's host is domain, which is in lower case, or lies below it.
+// InDomain tells whether a key's host is domain, spelled as Host does, or lies below it.
 func InDomain(key Key, domain string) bool { return strings.HasPrefix(key.Reversed, reverse(domain)) }
 
 // Only is the range of one URL.
@@ -86,7 +88,7 @@ func authorityEnd(url string) int {
 	return len(url)
 }
 
-// Host gives a URL's host in lower case, with no port, user, brackets or final dot; or "" if it has none.
+// Host gives a URL's host in lower-case ASCII, with no port, user, brackets or final dot; or "" if it has none.
 func Host(url string) string {
 	_, host, _ := strings.Cut(url[:authorityEnd(url)], "://")
 	host = host[strings.LastIndexByte(host, '@')+1:]
@@ -95,7 +97,19 @@ func Host(url string) string {
 	} else {
 		host, _, _ = strings.Cut(host, ":")
 	}
-	return strings.ToLower(strings.TrimSuffix(host, "."))
+	return canonicalHost(host)
+}
+
+// canonicalHost gives one spelling to a host, which a URL may have in Unicode or as xn--.
+func canonicalHost(host string) string {
+	host = strings.ToLower(strings.TrimSuffix(host, "."))
+	for i := range len(host) {
+		if host[i] >= utf8.RuneSelf {
+			ascii, _ := idna.Punycode.ToASCII(host) // unlike IDNA's mappings, it will never change the order of keys
+			return ascii
+		}
+	}
+	return host
 }
 
 // Domain gives a host's registered domain under the public suffix list. An address, or a host with none, is its own.

@@ -1,0 +1,154 @@
+package frontier
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/pack"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/tally"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+// Referrer is a page or redirect whose links count.
+type Referrer struct {
+	URL      string
+	Depth    int32
+	Score    float64
+	Links    pack.Ref
+	Redirect string
+}
+
+// ReferrerOf gives an entry as the source of links: those of its page, which may be nil, or its redirect.
+func ReferrerOf(entry *record.Entry, page *record.Page) *Referrer {
+	referrer := &Referrer{URL: entry.URL, Depth: entry.Depth, Score: entry.Score, Redirect: entry.Redirect}
+	if page != nil && entry.HasPage() {
+		referrer.Links = page.Links
+	}
+	return referrer
+}
+
+// Lead is the best way in which a URL was found.
+type Lead struct {
+	urlkey.Key
+	record.Discovery
+	Score float64 `parquet:"score"` // its share of the referrer's
+}
+
+// Prefer keeps the better of two leads to one URL: the least deep, then the one with the greater share.
+func (l *Lead) Prefer(other *Lead) {
+	if cmp.Or(cmp.Compare(other.Depth, l.Depth), cmp.Compare(l.Score, other.Score), strings.Compare(other.Via, l.Via)) < 0 {
+		l.Discovery, l.Score = other.Discovery, other.Score
+	}
+}
+
+// Discoverer turns referrers into leads. A site's pages repeat the same links, so it asks the rules about each
+// distinct target once, as far as memory allows.
+type Discoverer struct {
+	Refused tally.Tally
+
+	ctx       context.Context
+	snapshot  *crawl.Snapshot
+	rules     Rules
+	referrers *table.Sorter[Referrer]
+	distinct  map[scopedLink]*Lead
+	held      int // bytes in distinct
+	leads     *table.Sorter[Lead]
+}
+
+type scopedLink struct{ scope, target string }
+
+// NewDiscoverer reads links from a crawl's packs. Defer its Close.
+func NewDiscoverer(ctx context.Context, snapshot *crawl.Snapshot, rules Rules) *Discoverer {
+	return &Discoverer{
+		ctx: ctx, snapshot: snapshot, rules: rules, distinct: map[scopedLink]*Lead{},
+		referrers: table.NewSorterBy(ctx, func(a, b *Referrer) int { return a.Links.Compare(b.Links) }),
+		leads:     table.NewSorter[Lead](ctx, nil),
+	}
+}
+
+// Add takes a referrer.
+func (d *Discoverer) Add(referrer *Referrer) error {
+	if referrer.Links.Pack == "" && referrer.Redirect == "" {
+		return nil
+	}
+	return d.referrers.Add(referrer)
+}
+
+// Leads gives a lead to each URL that the referrers lead to and the rules admit.
+func (d *Discoverer) Leads() (*table.Cursor[Lead], error) {
+	packs := d.snapshot.Packs(d.ctx)
+	defer packs.Close()
+	err := d.referrers.Sorted().Each(func(from *Referrer) error {
+		scope, via := strings.Clone(urlkey.Scope(d.rules.Follow, from.URL)), strings.Clone(from.URL)
+		if from.Redirect != "" {
+			d.note(scopedLink{scope, from.Redirect}, &Lead{Discovery: record.Discovery{Depth: from.Depth, Via: via}, Score: from.Score})
+		}
+		links, err := packs.Read(from.Links)
+		if err != nil {
+			return err
+		}
+		lead := &Lead{Discovery: record.Discovery{Depth: from.Depth + 1, Via: via}, Score: from.Score / float64(bytes.Count(links, []byte{'\n'}))}
+		for link := range record.Links(links) {
+			if !link.NoFollow {
+				d.note(scopedLink{scope, link.URL}, lead)
+			}
+		}
+		if d.held < table.BufferSize(d.ctx)/2 {
+			return nil
+		}
+		return d.decide()
+	})
+	if err == nil {
+		err = d.decide()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return table.Reduce(d.leads.Sorted(), (*Lead).Prefer), nil
+}
+
+func (d *Discoverer) note(link scopedLink, lead *Lead) {
+	if known := d.distinct[link]; known != nil {
+		known.Prefer(lead)
+		return
+	}
+	link.target = strings.Clone(link.target)
+	d.distinct[link] = new(*lead)
+	d.held += len(link.target) + 200
+}
+
+func (d *Discoverer) decide() error {
+	links := slices.SortedFunc(maps.Keys(d.distinct), func(a, b scopedLink) int { return strings.Compare(a.target, b.target) })
+	targets := make([]string, len(links))
+	for i, link := range links {
+		targets[i] = link.target
+	}
+	verdicts, err := d.rules.Decide(d.ctx, targets, BothStages)
+	var key urlkey.Key
+	for i := 0; err == nil && i < len(links); i++ {
+		if refusal := d.rules.Refusal(links[i].scope, verdicts[i]); refusal != "" {
+			d.Refused.Add(refusal, targets[i])
+			continue
+		}
+		lead := d.distinct[links[i]]
+		key = key.Next(verdicts[i].URL)
+		lead.Key = key
+		err = d.leads.Add(lead)
+	}
+	clear(d.distinct)
+	d.held = 0
+	return err
+}
+
+// Close frees the temporary files.
+func (d *Discoverer) Close() {
+	d.referrers.Close()
+	d.leads.Close()
+}

@@ -1,0 +1,71 @@
+// Package frontier decides what a crawl fetches next: which URLs it admits, which links it follows, and which of the
+// due URLs come first. Nothing in it writes to a crawl, so a preview gives the answers that a run will.
+package frontier
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/page"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/plugins"
+)
+
+// BatchSize is the number of URLs worth one trip through the plugins.
+const BatchSize = 4096
+
+// BothStages normalizes and then filters.
+const BothStages = plugins.Normalize | plugins.Filter
+
+// Rules is all that decides whether a URL belongs to a crawl.
+type Rules struct {
+	Chain  *plugins.Chain
+	Follow string   // the plan's urls.follow
+	Purged []string // the crawl's purged domains
+}
+
+// Digest changes whenever the rules might treat a link differently.
+func (r Rules) Digest() string { return r.Chain.Digest() + " " + r.Follow }
+
+// Decide puts URLs through the chain. With the filters it also rejects what no plan can fetch.
+func (r Rules) Decide(ctx context.Context, urls []string, stages plugins.Stages) ([]plugins.Verdict, error) {
+	verdicts, err := r.Chain.Decide(ctx, urls, stages)
+	if err != nil || stages&plugins.Filter == 0 {
+		return verdicts, err
+	}
+	for i := range verdicts {
+		if verdict := &verdicts[i]; verdict.Accepted {
+			if by, reason := r.refuse(verdict.URL); by != "" {
+				verdict.Accepted, verdict.By, verdict.Reason = false, by, reason
+			}
+		}
+	}
+	return verdicts, nil
+}
+
+func (r Rules) refuse(url string) (by, reason string) {
+	switch {
+	case !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") || urlkey.Host(url) == "":
+		return "the rule that a URL is http or https, with a host", "it cannot be fetched"
+	case len(url) > page.MaxURL:
+		return fmt.Sprintf("the limit of %d bytes on a URL", page.MaxURL), "it is too long"
+	}
+	for _, domain := range r.Purged {
+		if urlkey.InDomain(urlkey.Of(url), domain) {
+			return "the purge of " + domain, "a purged domain is kept out"
+		}
+	}
+	return "", ""
+}
+
+// Refusal says why a link or redirect from a page in scope (see urlkey.Scope) is not followed, or gives "" if it is.
+func (r Rules) Refusal(scope string, target plugins.Verdict) string {
+	switch {
+	case !target.Accepted:
+		return "rejected by " + target.By
+	case urlkey.Scope(r.Follow, target.URL) != scope:
+		return "outside urls.follow: " + r.Follow
+	}
+	return ""
+}

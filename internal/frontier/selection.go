@@ -1,0 +1,121 @@
+package frontier
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/tally"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/plugins"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// Selection is what generate picks by.
+type Selection struct {
+	Rules    Rules
+	Recrawl  settings.Recrawl
+	Now      time.Time
+	Run      string
+	Caps     Caps
+	MaxDepth *int
+	Where    schema.Filter
+}
+
+// Passed accounts for the URLs that a selection passed over. Those that only missed a cap are not in it.
+type Passed struct {
+	Held    tally.Tally `json:"held,omitempty"`     // for now, by the schedule
+	Barred  tally.Tally `json:"barred,omitempty"`   // by the plan
+	NextDue int64       `json:"next_due,omitempty"` // the first time at which one that is not due will be
+}
+
+// Merge adds the account of another range.
+func (p *Passed) Merge(other Passed) {
+	p.Held.Merge(other.Held)
+	p.Barred.Merge(other.Barred)
+	p.noteDue(other.NextDue)
+}
+
+func (p *Passed) noteDue(at int64) {
+	if at != 0 && (p.NextDue == 0 || at < p.NextDue) {
+		p.NextDue = at
+	}
+}
+
+// Pick calls visit, in key order, with the best due URLs of a range.
+func (s Selection) Pick(ctx context.Context, snapshot *crawl.Snapshot, keys urlkey.Range, visit func(*Pick) error) (Passed, error) {
+	var passed Passed
+	where, err := record.CompileWhere(s.Where, s.Recrawl)
+	if err != nil {
+		return passed, err
+	}
+	query := table.Query{Range: keys}
+	if where == nil {
+		query.Columns = append(ClockColumns(), "score", "depth", "via", "signature")
+	}
+	clock := NewClock(ctx, snapshot, keys, s.Recrawl, s.Now, s.Run, "")
+	defer clock.Close()
+	best := NewShortlist(ctx, s.Caps)
+	defer best.Close()
+
+	var batch []Pick // the filters see only what might make the list
+	err = snapshot.Entries(ctx, query).Each(func(entry *record.Entry) error {
+		if due, err := s.isDue(entry, clock, where, &passed); !due {
+			return err
+		}
+		if pick := (Pick{entry.Key, entry.Discovery, entry.Score, entry.Signature}); best.Wants(&pick) {
+			batch = append(batch, pick)
+		}
+		if len(batch) < BatchSize {
+			return nil
+		}
+		defer func() { batch = batch[:0] }()
+		return s.addAccepted(ctx, batch, best, &passed)
+	})
+	if err = cmp.Or(err, clock.Err()); err == nil {
+		err = s.addAccepted(ctx, batch, best, &passed)
+	}
+	if err != nil {
+		return passed, err
+	}
+	return passed, best.Each(visit)
+}
+
+func (s Selection) isDue(entry *record.Entry, clock *Clock, where *record.Where, passed *Passed) (bool, error) {
+	if reason := clock.Hold(entry); reason != "" {
+		if passed.Held.Add(reason, ""); reason == NotDue {
+			passed.noteDue(entry.NextFetch(s.Recrawl))
+		}
+		return false, nil
+	}
+	if s.MaxDepth != nil && int(entry.Depth) > *s.MaxDepth {
+		passed.Barred.Add(fmt.Sprintf("past max_depth: %d", *s.MaxDepth), entry.URL)
+		return false, nil
+	}
+	holds, err := where.Holds(entry)
+	if !holds && err == nil {
+		passed.Barred.Add("left out by where", entry.URL)
+	}
+	return holds, err
+}
+
+func (s Selection) addAccepted(ctx context.Context, picks []Pick, best *Shortlist, passed *Passed) error {
+	urls := make([]string, len(picks))
+	for i := range picks {
+		urls[i] = picks[i].URL
+	}
+	verdicts, err := s.Rules.Decide(ctx, urls, plugins.Filter)
+	for i := 0; err == nil && i < len(picks); i++ {
+		if verdicts[i].Accepted {
+			err = best.Add(&picks[i])
+		} else {
+			passed.Barred.Add("rejected by "+verdicts[i].By, urls[i])
+		}
+	}
+	return err
+}

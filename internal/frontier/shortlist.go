@@ -1,0 +1,153 @@
+package frontier
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+// Pick is a URL for a fetch list. Its columns are among those of record.Page.
+type Pick struct {
+	urlkey.Key
+	record.Discovery
+	Score     float64 `parquet:"score"`
+	Signature string  `parquet:"signature"` // of the last body, if there was one
+}
+
+// Pending gives the row that waits for the fetch.
+func (p *Pick) Pending() *record.Page {
+	row := &record.Page{Key: p.Key, Discovery: p.Discovery, Score: p.Score}
+	row.Outcome, row.Signature = record.Pending, p.Signature
+	return row
+}
+
+// merit orders picks: by score, then by depth, then by a hash, which spreads a tie over all hosts.
+type merit struct {
+	score float64
+	depth int32
+	hash  uint64
+}
+
+func (p *Pick) merit() merit { return merit{p.Score, p.Depth, xxh3.HashString(p.URL)} }
+
+func (m merit) bestFirst(other merit) int {
+	return cmp.Or(cmp.Compare(other.score, m.score), cmp.Compare(m.depth, other.depth), cmp.Compare(m.hash, other.hash))
+}
+
+type ranked struct {
+	Pick
+	Hash int64
+}
+
+func (r *ranked) merit() merit { return merit{r.Score, r.Depth, uint64(r.Hash)} }
+
+func bestFirst(a, b *ranked) int { return a.merit().bestFirst(b.merit()) }
+
+// Caps bound a fetch list. 0 is no bound.
+type Caps struct{ Top, PerHost int }
+
+// Shortlist keeps the best picks within caps, in bounded memory.
+type Shortlist struct {
+	ctx    context.Context
+	caps   Caps
+	byHost *table.Sorter[ranked] // picks that have still to pass the cap for their host
+	byRank *table.Sorter[ranked] // picks that have still to pass the top
+	final  *table.Sorter[Pick]
+	bar    bar
+}
+
+// NewShortlist starts a list. Defer its Close.
+func NewShortlist(ctx context.Context, caps Caps) *Shortlist {
+	return &Shortlist{
+		ctx: ctx, caps: caps, bar: bar{places: caps.Top, limit: table.BufferSize(ctx) / 24},
+		byHost: table.NewSorterBy(ctx, func(a, b *ranked) int {
+			if a.Reversed != b.Reversed {
+				return strings.Compare(a.Reversed, b.Reversed)
+			}
+			return bestFirst(a, b)
+		}),
+		byRank: table.NewSorterBy(ctx, bestFirst),
+		final:  table.NewSorter[Pick](ctx, nil),
+	}
+}
+
+// Wants is false for a pick that can no longer make the list.
+func (s *Shortlist) Wants(pick *Pick) bool { return s.bar.admits(pick.merit()) }
+
+// Add offers a pick.
+func (s *Shortlist) Add(pick *Pick) error {
+	row := &ranked{*pick, int64(pick.merit().hash)}
+	if s.caps.PerHost > 0 {
+		return s.byHost.Add(row)
+	}
+	return s.compete(row)
+}
+
+func (s *Shortlist) compete(row *ranked) error {
+	if s.caps.Top == 0 {
+		return s.final.Add(&row.Pick)
+	}
+	if !s.bar.admits(row.merit()) {
+		return nil
+	}
+	s.bar.note(row.merit())
+	return s.byRank.Add(row)
+}
+
+// Each ends the offers, and calls visit with the list in key order.
+func (s *Shortlist) Each(visit func(*Pick) error) error {
+	host, taken := "", 0
+	err := s.byHost.Sorted().Each(func(row *ranked) error {
+		if row.Reversed != host {
+			host, taken = row.Reversed, 0
+		}
+		if taken++; taken > s.caps.PerHost {
+			return nil
+		}
+		return s.compete(row)
+	})
+	s.byHost.Close()
+	best := s.byRank.Sorted()
+	for row := best.Row(); err == nil && row != nil && s.final.Len() < int64(s.caps.Top); row = best.Next() {
+		err = s.final.Add(&row.Pick)
+	}
+	if err = cmp.Or(err, best.Err()); err != nil {
+		return err
+	}
+	s.byRank.Close()
+	return s.final.Sorted().Each(visit)
+}
+
+// Close frees the temporary files.
+func (s *Shortlist) Close() {
+	s.byHost.Close()
+	s.byRank.Close()
+	s.final.Close()
+}
+
+// bar is a merit that enough picks have reached to fill every place. It spares sorting and filtering the rest.
+type bar struct {
+	places int
+	limit  int // merits that fit in memory; with more places than that the bar is never set
+	seen   []merit
+	height *merit
+}
+
+func (b *bar) admits(m merit) bool { return b.height == nil || m.bestFirst(*b.height) <= 0 }
+
+func (b *bar) note(m merit) {
+	if 2*b.places > b.limit {
+		return
+	}
+	if b.seen = append(b.seen, m); len(b.seen) >= 2*b.places {
+		slices.SortFunc(b.seen, merit.bestFirst)
+		b.seen, b.height = b.seen[:b.places], new(b.seen[b.places-1])
+	}
+}
