@@ -242,12 +242,12 @@ func TestStatus(t *testing.T) {
 		w.options.Threads = 4
 		w.routes["a.test"], w.routes["b.test"], w.routes["c.test"] = text("12345"), status(403), taking(time.Second)
 		f := w.fetcher()
-		var during Status
-		time.AfterFunc(1500*time.Millisecond, func() { during = f.Status() })
+		seen := make(chan Status, 1)
+		time.AfterFunc(1500*time.Millisecond, func() { seen <- f.Status() })
 		fetchAll(t, f, w.options, withScheme(append(numbered("a.test", 4), "b.test/1", "b.test/2", "c.test/"))...)
 		want := Status{Waiting: 3, Active: 1, Pages: 1, Errors: 1, Done: 2, Bytes: 5, Queued: 4, Queues: 2,
 			Slowest: []QueueStatus{{"a.test", 3, 3 * time.Second}, {"b.test", 1, time.Second}}}
-		if !reflect.DeepEqual(during, want) {
+		if during := <-seen; !reflect.DeepEqual(during, want) {
 			t.Errorf("got %+v\nwant %+v", during, want)
 		}
 		if got, want := f.Status(), (Status{Pages: 5, Errors: 2, Done: 7, Bytes: 20}); !reflect.DeepEqual(got, want) {

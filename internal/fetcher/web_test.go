@@ -108,6 +108,7 @@ func (w *web) fetcher() *Fetcher {
 // fetch takes URLs without their "http://".
 func (w *web) fetch(urls ...string) answers {
 	w.t.Helper()
+	defer synctest.Wait() // for handlers whose requests were abandoned
 	return fetchAll(w.t, w.fetcher(), w.options, withScheme(urls)...)
 }
 
