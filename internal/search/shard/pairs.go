@@ -1,0 +1,59 @@
+package shard
+
+import "github.com/RoaringBitmap/roaring/v2"
+
+// pairs finds the query's neighbouring words side by side in the documents of one segment, taken in rising order.
+type pairs struct {
+	places [][]pairPlace // of each of the query's pairs
+	finder phraseFinder
+}
+
+// pairPlace is a pair's two terms in one field and language.
+type pairPlace struct {
+	field       field
+	left, right *cursor
+	both        *roaring.Bitmap
+}
+
+func (r *ranking) findPairs(s *segment) (*pairs, error) {
+	found := &pairs{places: make([][]pairPlace, len(r.Pairs))}
+	cursors := map[[2]int]*cursor{} // by clause and source
+	for p, pair := range r.Pairs {
+		for i, from := range r.sources[pair[0]] {
+			if from.field == spellingField {
+				continue
+			}
+			var ends [2]*cursor
+			for end, clause := range pair {
+				if ends[end] = cursors[[2]int{clause, i}]; ends[end] == nil {
+					opened, err := s.cursor(from.field, r.sources[clause][i].terms[0])
+					if err != nil {
+						return nil, err
+					}
+					ends[end], cursors[[2]int{clause, i}] = opened, opened
+				}
+			}
+			if both := roaring.And(ends[0].docs, ends[1].docs); !both.IsEmpty() {
+				found.places[p] = append(found.places[p], pairPlace{from.field, ends[0], ends[1], both})
+			}
+		}
+	}
+	return found, nil
+}
+
+func (p *pairs) score(f *formula, doc uint32, known *facts) (score float64, err error) {
+	for i, pair := range f.Pairs {
+		frequency := 0.0
+		for _, place := range p.places[i] {
+			if place.both.Contains(doc) {
+				times, err := p.finder.count(doc, place.left, place.right)
+				if err != nil {
+					return 0, err
+				}
+				frequency += f.frequency(known, place.field, times)
+			}
+		}
+		score += pairWeight * min(f.weights[pair[0]], f.weights[pair[1]]) * saturated(frequency)
+	}
+	return score, nil
+}

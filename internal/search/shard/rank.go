@@ -1,0 +1,196 @@
+package shard
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/crawlplan/crawlplan/internal/search"
+	"github.com/crawlplan/crawlplan/internal/search/query"
+)
+
+// Rank implements search.Shard. A document's score is summed in the same order wherever it lies, so it is the same
+// to the last bit.
+func (r *Reader) Rank(ctx context.Context, call search.Call) (search.Ranked, error) {
+	if call.Top < 1 || call.Top > search.MaxDepth+1 {
+		return search.Ranked{}, fmt.Errorf("a shard gives from 1 to %d hits", search.MaxDepth+1)
+	}
+	formula, err := newFormula(call)
+	if err != nil {
+		return search.Ranked{}, err
+	}
+	ranking := ranking{formula: formula, rankWeight: r.info.RankWeight, best: search.NewBest(call.Top, call.PerSite)}
+	for _, clause := range formula.Clauses {
+		ranking.sources = append(ranking.sources, r.sources(clause))
+	}
+	err = r.guarded(func() error {
+		for _, s := range r.segments {
+			if err := ranking.add(ctx, s); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return search.Ranked{Total: ranking.matched, Hits: ranking.best.Hits()}, err
+}
+
+// ranking is the second phase of one search on one shard.
+type ranking struct {
+	*formula
+	sources    [][]source // of each clause
+	rankWeight float64
+	best       *search.Best
+	matched    int
+}
+
+// tally is what the clauses have found in a document.
+type tally struct {
+	score       float64
+	titleWeight float64 // of the clauses that are in the title
+	frequency   float64 // of the clause at hand
+	titleWords  uint32
+	required    uint16 // the required clauses that it has
+	stemmed     bool   // the clause at hand was found by its stem
+}
+
+func (r *ranking) add(ctx context.Context, s *segment) error {
+	allowed, err := r.allowed(ctx, s)
+	if err != nil {
+		return err
+	}
+	tallies, required, sought := make([]tally, len(s.facts)), uint16(0), false
+	for i, clause := range r.Clauses {
+		if clause.Role == query.Required {
+			required++
+		}
+		if sought = sought || clause.Role != query.Excluded; r.weights[i] > 0 {
+			if err := r.tally(ctx, s, i, tallies); err != nil {
+				return err
+			}
+		}
+	}
+	listing := !sought && len(r.Sites) > 0 // "site:" alone lists the site by rank
+	pairs, err := r.findPairs(s)
+	if err != nil {
+		return err
+	}
+	for doc := range uint32(len(tallies)) {
+		t := &tallies[doc]
+		if listing {
+			t.score = 1
+		}
+		if t.score > 0 && t.required == required && s.facts[doc].Live && (allowed == nil || allowed.Contains(doc)) {
+			r.matched++
+			if err := cmp.Or(r.offer(s, doc, t, pairs), ctx.Err()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// tally adds one clause to the scores.
+func (r *ranking) tally(ctx context.Context, s *segment, i int, tallies []tally) error {
+	clause, weight := r.Clauses[i], r.weights[i]*float64(r.Clauses[i].Times)
+	var found []uint32
+	for _, from := range r.sources[i] {
+		err := s.visit(ctx, from, func(doc uint32, times int) {
+			t := &tallies[doc]
+			if from.field == spellingField && t.stemmed {
+				return
+			}
+			if t.frequency == 0 {
+				found = append(found, doc)
+			}
+			t.frequency += r.frequency(&s.facts[doc], from.field, times)
+			t.stemmed = from.field != spellingField
+			if from.field == titleField {
+				t.titleWeight += weight
+				t.titleWords += uint32(min(times, clause.Times) * len(clause.Words))
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for _, doc := range found {
+		t := &tallies[doc]
+		t.score += weight * saturated(t.frequency)
+		t.frequency, t.stemmed = 0, false
+		if clause.Role == query.Required {
+			t.required++
+		}
+	}
+	return nil
+}
+
+func (r *ranking) offer(s *segment, doc uint32, t *tally, pairs *pairs) error {
+	known := &s.facts[doc]
+	score, factor := t.score+r.titleScore(known, t.titleWeight, t.titleWords), rankFactor(known.Rank, r.rankWeight)
+	// A pair is no more frequent and weighs no more than its first word, which bounds what positions can add.
+	const roundingMargin = 1e-9
+	if !r.best.Wants((score+t.score*(pairWeight+roundingMargin))*factor, known.Site) {
+		return nil
+	}
+	bonus, err := pairs.score(r.formula, doc, known)
+	if score = (score + bonus) * factor; err != nil || !r.best.Wants(score, known.Site) {
+		return err
+	}
+	url, err := s.url(doc)
+	r.best.Offer(score, known.Site, url)
+	return err
+}
+
+// allowed gives the documents that the query's sites and excluded clauses leave, or nil for all.
+func (r *ranking) allowed(ctx context.Context, s *segment) (*roaring.Bitmap, error) {
+	barred, err := s.onSites(r.NotSites)
+	if err != nil {
+		return nil, err
+	}
+	for i, clause := range r.Clauses {
+		if clause.Role == query.Excluded {
+			docs, err := s.matching(ctx, r.sources[i])
+			if err != nil {
+				return nil, err
+			}
+			barred.Or(docs)
+		}
+	}
+	switch {
+	case len(r.Sites) > 0:
+		docs, err := s.onSites(r.Sites)
+		if err != nil {
+			return nil, err
+		}
+		return roaring.AndNot(docs, barred), nil
+	case barred.IsEmpty():
+		return nil, nil
+	}
+	return roaring.Flip(barred, 0, s.Count()), nil
+}
+
+func (s *segment) onSites(sites []query.Site) (*roaring.Bitmap, error) {
+	all := roaring.New()
+	for _, site := range sites {
+		docs, err := s.holding(hostField, site.Host)
+		if err != nil {
+			return nil, err
+		}
+		if !site.Narrows() {
+			all.Or(docs)
+			continue
+		}
+		for _, doc := range docs.ToArray() {
+			url, err := s.url(doc)
+			if err != nil {
+				return nil, err
+			}
+			if site.Admits(url) {
+				all.Add(doc)
+			}
+		}
+	}
+	return all, nil
+}

@@ -1,0 +1,89 @@
+// Package shard builds and searches the parts of the built-in index.
+//
+// A shard is a few of Bleve's segment files, which hold terms and text, and one file of facts that can change while
+// the text does not: whether each document is live, and its link rank. No file is changed once written, so the
+// versions of an index share most of theirs. Scoring is done here, because Bleve's own counts deleted documents and
+// cannot take another shard's statistics.
+package shard
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/crawlplan/crawlplan/internal/sealed"
+	"github.com/crawlplan/crawlplan/internal/search"
+	"github.com/crawlplan/crawlplan/internal/search/words"
+)
+
+// Format changes whenever the files, or the terms that a text gives, do.
+const Format = 1
+
+// Info describes a shard. One with no documents has no files.
+type Info struct {
+	Format     int              `json:"format"`
+	Number     int              `json:"number"`
+	Documents  int              `json:"documents"`
+	RankWeight float64          `json:"rank_weight"`
+	Languages  []words.Language `json:"languages,omitempty"`
+	Segments   []sealed.File    `json:"segments,omitempty"` // oldest first
+	Facts      sealed.File      `json:"facts,omitzero"`
+}
+
+// Files lists the shard's files.
+func (i Info) Files() []sealed.File {
+	if len(i.Segments) == 0 {
+		return nil
+	}
+	return append(slices.Clone(i.Segments), i.Facts)
+}
+
+// Size is the bytes of all files.
+func (i Info) Size() (size int64) {
+	for _, file := range i.Files() {
+		size += file.Size
+	}
+	return size
+}
+
+// ID is the same for two shards only if they give the same answers.
+func (i Info) ID() string {
+	sum := sha256.New()
+	fmt.Fprintln(sum, i.Format, i.Number, i.RankWeight)
+	for _, file := range i.Files() {
+		fmt.Fprintln(sum, file.SHA256)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:10])
+}
+
+// Of gives the number of the shard that holds a URL.
+func Of(url string, shards int) int { return int(xxh3.HashString(url) % uint64(shards)) }
+
+// field is a field of a segment. The first search.Fields are ranked, and hold stems with their positions.
+type field int
+
+const (
+	titleField field = iota
+	textField
+	urlField
+	anchorField
+	spellingField // every word of those as it is spelled, less case and accents
+	hostField     // the host, and each domain above it
+	languageField // only stored
+	idField       // the URL
+	fieldCount
+)
+
+var fieldNames = [fieldCount]string{"title", "text", "url", "anchor", "spelling", "host", "language", "_id"}
+
+// facts is a document's record in the facts file. It is zero once the document is deleted or replaced.
+type facts struct {
+	Live    bool
+	Digest  uint64 // of all that was analysed
+	Rank    float64
+	Site    search.Site
+	Lengths [search.Fields]uint32 // in words
+}

@@ -1,0 +1,332 @@
+package shard
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/zeebo/xxh3"
+
+	"github.com/crawlplan/crawlplan/internal/sealed"
+	"github.com/crawlplan/crawlplan/internal/search"
+	"github.com/crawlplan/crawlplan/internal/search/query"
+	"github.com/crawlplan/crawlplan/internal/storage"
+)
+
+type page struct {
+	Document
+	rank float64
+}
+
+type testIndex struct {
+	fs     storage.Folder
+	shards []Info
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func build(t testing.TB, shards int, pages ...page) *testIndex {
+	x := &testIndex{fs: storage.Folder(t.TempDir())}
+	for number := range shards {
+		x.shards = append(x.shards, Info{Format: Format, Number: number})
+	}
+	x.update(t, pages...)
+	return x
+}
+
+func (x *testIndex) update(t testing.TB, pages ...page) (total Counts) {
+	version := func(p page) Version { return Version{xxh3.HashString(fmt.Sprint(p.Document)), p.rank} }
+	for number, info := range x.shards {
+		update := must(StartUpdate(t.Context(), x.fs, info))
+		fresh := slices.DeleteFunc(slices.Clone(pages), func(p page) bool {
+			return Of(p.URL, len(x.shards)) != number || must(update.Keep(p.URL, version(p)))
+		})
+		for _, p := range fresh {
+			must(0, update.Add(t.Context(), p.Document, version(p)))
+		}
+		next, counts, err := update.Finish(t.Context(), 0.5)
+		x.shards[number] = must(next, errors.Join(err, update.Close()))
+		total = Counts{total.Added + counts.Added, total.Deleted + counts.Deleted}
+	}
+	return total
+}
+
+func (x *testIndex) open(t testing.TB) Set {
+	set := must(OpenSet(t.Context(), x.fs, x.shards))
+	t.Cleanup(func() { _ = set.Close() })
+	return set
+}
+
+func textPage(url, language, title, text string, anchors ...string) page {
+	return page{Document: Document{URL: url, Language: language, Title: title, Text: text, Anchors: anchors}}
+}
+
+func samplePages() []page {
+	return []page{
+		textPage("http://a.org/run", "en-GB", "Running", "She runs every day. The configuration of pg_stat_activity is read-only in 3.14."),
+		textPage("http://www.a.org/docs/walk", "", "Walks", "Every good day has a walk; activity, stat and pg. Only read. Café", "slow pace", "hill"),
+		textPage("http://sub.b.org:8080/marathon-guide.html", "en", "Guide", "A day of configuring. Day every 14.3"),
+		textPage("http://de.c.org/de", "de", "Häuser", "Die Häuser an der Stra\u00adße"),
+		textPage("http://c.org/es", "es", "", "Toda la información"),
+		textPage("http://c.org/ru", "ru", "", "Новые книги"),
+		textPage("http://c.org/ja", "ja", "", "東京都のﾃﾞｰﾀベースを検索します"),
+		textPage("http://c.org/zh", "zh-Hans", "", "我们在北京大学学习PostgreSQL数据库。京东"),
+	}
+}
+
+func TestWhatAQueryFinds(t *testing.T) {
+	index := build(t, 3, samplePages()...).open(t)
+	for text, want := range map[string]string{
+		"RUN":                      "run",
+		"walking nowhere":          "walk",
+		"marathon":                 "marathon-guide.html",
+		"html org www http":        "",
+		"pace":                     "walk",
+		`"slow pace"`:              "walk",
+		`"pace hill"`:              "",
+		`"every day"`:              "run",
+		`“every day” walk`:         "run",
+		`day -"every day"`:         "marathon-guide.html walk",
+		"day -walks -running":      "marathon-guide.html",
+		"day +walk":                "walk",
+		"day -read-only":           "marathon-guide.html walk",
+		"-day":                     "",
+		"configurat*":              "run",
+		"conf*":                    "marathon-guide.html run",
+		"day -conf*":               "walk",
+		"pg_stat_activity":         "run",
+		"pg_stat_act*":             "run walk",
+		"3.14":                     "run",
+		"day site:a.org":           "run walk",
+		"day SITE:B.org":           "marathon-guide.html",
+		"day site:b.org:9":         "",
+		"day -site:a.org":          "marathon-guide.html",
+		"site:https://a.org/do":    "walk",
+		"site:de.c.org site:b.org": "de marathon-guide.html",
+		`(walk) AND "pace ^~ - `:   "walk",
+		"--walk":                   "walk",
+		`"" * : -`:                 "",
+		"cafe":                     "walk",
+		"haus":                     "de",
+		"strasse":                  "de",
+		"informaciones":            "es",
+		"informacion":              "es",
+		"книга":                    "ru",
+		"東京":                       "ja",
+		"京":                        "ja zh",
+		"データベース":                   "ja",
+		"北京的大学":                    "zh",
+		"postgresql":               "zh",
+	} {
+		result := must(index.Search(t.Context(), search.Request{Query: text, Limit: 10}))
+		var got []string
+		for _, hit := range result.Hits {
+			got = append(got, hit.URL[strings.LastIndex(hit.URL, "/")+1:])
+		}
+		if slices.Sort(got); strings.Join(got, " ") != want || result.Total != len(got) {
+			t.Errorf("%s finds %v (total %d), want %s", text, got, result.Total, want)
+		}
+	}
+}
+
+func TestScoreIsTheDocumentedFormula(t *testing.T) {
+	first := textPage("http://127.0.0.1/1", "", "red fox den", "a red fox and a fox")
+	first.rank = 3
+	index := build(t, 2, first, textPage("http://127.0.0.1/2", "", "hen", "red hen")).open(t)
+	red, fox := math.Log(1+0.5/2.5), math.Log(1+1.5/1.5)
+	title, text := 2/(0.25+0.75*3/2.0), 1/(0.25+0.75*6/4.0)
+	level := func(f float64) float64 { return f * 2.5 / (f + 1.5) }
+	want := (red*level(title+text) + fox*level(title+2*text) + 0.3*red*level(title+text) + 0.5*(red+fox)*2/3) * (1 + 0.5*3/4)
+	if got := must(index.Search(t.Context(), search.Request{Query: "red fox", Limit: 1})).Hits[0].Score; math.Abs(got-want) > 1e-12 {
+		t.Errorf("score %v, want %v", got, want)
+	}
+}
+
+func TestSnippetsMarkTheBestPassage(t *testing.T) {
+	filler := strings.Repeat("lorem ipsum ", 40)
+	long := textPage("http://d.org/", "", "Alone", "Apples first. "+filler+"Then apples\n\tand <b>pears</b>. "+filler)
+	index := build(t, 1, append(samplePages(), long)...).open(t)
+	for text, want := range map[string]string{
+		"apple pear":  "… ipsum lorem ipsum lorem ipsum Then [apples] and <b>[pears]</b>. lorem ipsum",
+		"alone":       "Apples first. lorem",
+		`"every day"`: "She runs [every day]. The",
+		"configurat*": "The [configuration] of",
+		"北京大学":        "我们在[北京大学]学习",
+	} {
+		hit := must(index.Search(t.Context(), search.Request{Query: text, Limit: 1})).Hits[0]
+		got := hit.Snippet
+		for _, span := range slices.Backward(hit.Highlights) {
+			got = got[:span[0]] + "[" + got[span[0]:span[1]] + "]" + got[span[1]:]
+		}
+		if !strings.Contains(got, want) || len(hit.Snippet) > snippetBytes+leadBytes {
+			t.Errorf("%s: snippet %q, want %q in it", text, got, want)
+		}
+	}
+}
+
+func randomWords(random *rand.Rand, most int) string {
+	vocabulary := strings.Fields("the cat cats dog running runs haus häuser été ete fish 東 京 alpha beta gamma delta")
+	var text []string
+	for range random.IntN(most + 1) {
+		text = append(text, vocabulary[random.IntN(1+random.IntN(len(vocabulary)))])
+	}
+	return strings.Join(text, " ")
+}
+
+func TestHistoryAndShardsChangeNoAnswer(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 7))
+	pages, updated := map[string]page{}, build(t, 4)
+	for round := range 12 {
+		for range 200/(round*round+1) + 3 {
+			url := fmt.Sprintf("http://h%d.org/%d", random.IntN(4), random.IntN(60))
+			language := []string{"en", "en", "de", "fr"}[random.IntN(2+round%3)]
+			switch old, known := pages[url]; {
+			case known && random.IntN(3) == 0:
+				delete(pages, url)
+			case known && random.IntN(2) == 0:
+				pages[url] = page{old.Document, random.Float64()}
+			default:
+				pages[url] = textPage(url, language, randomWords(random, 3), randomWords(random, 30), randomWords(random, 2))
+			}
+		}
+		updated.update(t, slices.Collect(maps.Values(pages))...)
+		sharded, whole := updated.open(t), build(t, 1, slices.Collect(maps.Values(pages))...).open(t)
+		for range 25 {
+			text := randomWords(random, 4) + []string{"", ` "the cat"`, " -dog", " ca*", " site:h1.org"}[random.IntN(5)]
+			request := search.Request{Query: text, Offset: random.IntN(5), Limit: 1 + random.IntN(8), PerSite: random.IntN(4)}
+			want := pageOf(must(whole.Search(t.Context(), search.Request{Query: text, Limit: 1000})), request)
+			if diff := cmp.Diff(want, must(sharded.Search(t.Context(), request))); diff != "" {
+				t.Fatalf("round %d, %+v:\n%s", round, request, diff)
+			}
+		}
+	}
+}
+
+// pageOf applies a request's limits to all of its hits.
+func pageOf(all search.Result, request search.Request) search.Result {
+	seen := map[search.Site]int{}
+	hits := slices.DeleteFunc(all.Hits, func(hit search.Hit) bool {
+		seen[search.SiteOf(hit.URL)]++
+		return request.PerSite > 0 && seen[search.SiteOf(hit.URL)] > request.PerSite
+	})
+	end := request.Offset + request.Limit
+	return search.Result{Total: all.Total, Hits: hits[min(request.Offset, len(hits)):min(end, len(hits))], More: len(hits) > end}
+}
+
+func TestAnUpdateWritesOnlyWhatChanged(t *testing.T) {
+	pages := samplePages()
+	index := build(t, 1, pages...)
+	first := index.shards[0]
+	if counts := index.update(t, pages...); counts != (Counts{}) || !cmp.Equal(first, index.shards[0]) {
+		t.Errorf("with no change: %+v, %+v", counts, index.shards[0])
+	}
+	pages[0].rank = 9
+	if counts := index.update(t, pages...); counts != (Counts{}) || !slices.Equal(first.Segments, index.shards[0].Segments) || first.ID() == index.shards[0].ID() {
+		t.Errorf("with a new rank: %+v, %+v", counts, index.shards[0])
+	}
+	pages[0].Text = "edited"
+	if counts := index.update(t, pages[:7]...); counts != (Counts{1, 1}) || index.shards[0].Segments[0] != first.Segments[0] || index.shards[0].Documents != 7 {
+		t.Errorf("with an edit and a deletion: %+v, %+v", counts, index.shards[0])
+	}
+	if counts := index.update(t); counts != (Counts{0, 7}) || index.shards[0].Files() != nil {
+		t.Errorf("with no pages: %+v, %+v", counts, index.shards[0])
+	}
+}
+
+func TestSegmentsStayFew(t *testing.T) {
+	var pages []page
+	index := build(t, 1)
+	for n := range 64 {
+		pages = append(pages, textPage(fmt.Sprint("http://a.org/", n), "", "", "text"))
+		if index.update(t, pages...); len(index.shards[0].Segments) > 5 {
+			t.Fatalf("%d segments after %d updates", len(index.shards[0].Segments), n+1)
+		}
+	}
+}
+
+func TestWithoutLeavesNoTraceEvenOfDeletedPages(t *testing.T) {
+	index := build(t, 1, append(samplePages(), textPage("http://secret.org/", "", "", "zqxjkvw"))...)
+	index.update(t, samplePages()...)
+	holds := func() bool {
+		return slices.ContainsFunc(index.shards[0].Files(), func(file sealed.File) bool {
+			data := must(os.ReadFile(index.fs.Location(file.Name)))
+			return bytes.Contains(data, []byte("secret.org")) || bytes.Contains(data, []byte("zqxjkvw"))
+		})
+	}
+	request := search.Request{Query: "day", Limit: 5}
+	held, want := holds(), must(index.open(t).Search(t.Context(), request))
+	index.shards[0] = must(Without(t.Context(), index.fs, index.shards[0], func(url string) bool { return strings.Contains(url, "secret") }))
+	if got := must(index.open(t).Search(t.Context(), request)); !held || holds() || !cmp.Equal(got, want) {
+		t.Errorf("held before: %v, after: %v; hits %v, want %v", held, holds(), got, want)
+	}
+}
+
+func TestDamageIsAnError(t *testing.T) {
+	index := build(t, 1, samplePages()...)
+	for _, file := range index.shards[0].Files() {
+		path := index.fs.Location(file.Name)
+		data := must(os.ReadFile(path))
+		must(0, os.WriteFile(path, append([]byte{data[0] ^ 1}, data[1:]...), 0o644))
+		if _, err := OpenSet(t.Context(), index.fs, index.shards); err == nil || !strings.Contains(err.Error(), path) {
+			t.Errorf("opening with %s damaged: %v", file.Name, err)
+		}
+		must(0, os.WriteFile(path, data, 0o644))
+	}
+	open := index.open(t)
+	must(0, os.Truncate(index.fs.Location(index.shards[0].Segments[0].Name), 0))
+	if _, err := open[0].Count(t.Context(), search.Call{Query: "day"}); !errors.Is(err, ErrDamaged) {
+		t.Errorf("searching a file that was cut short: %v", err)
+	}
+}
+
+// elsewhere is a file system that is not a local folder.
+type elsewhere struct{ storage.FS }
+
+func TestARemoteShardIsReadFromACopyThatCloseRemoves(t *testing.T) {
+	index, temporary := build(t, 1, samplePages()...), t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	set := must(OpenSet(t.Context(), elsewhere{index.fs}, index.shards))
+	must(0, os.RemoveAll(string(index.fs)))
+	total := must(set.Search(t.Context(), search.Request{Query: "day"})).Total
+	if err := set.Close(); err != nil || total != 3 || len(must(os.ReadDir(temporary))) > 0 {
+		t.Errorf("%d hits; closing: %v; left: %v", total, err, must(os.ReadDir(temporary)))
+	}
+}
+
+func FuzzAnyTextIsAPageAndAQuery(f *testing.F) {
+	for _, p := range samplePages() {
+		f.Add(p.Text, p.Language, `"`+p.Title+` site:a.org/ -x* +京 `+p.Text)
+	}
+	f.Add(strings.Repeat("é", 400)+"\xff ½ ﬁ", "tr", "éé* 1 fi")
+	f.Fuzz(func(t *testing.T, text, language, typed string) {
+		result, err := build(t, 1, textPage("http://a.org/", language, text, text)).open(t).Search(t.Context(), search.Request{Query: typed, Limit: 1})
+		if err != nil && !errors.Is(err, query.ErrTooLarge) {
+			t.Fatal(err)
+		}
+		for _, hit := range result.Hits {
+			end := 0
+			for _, span := range hit.Highlights {
+				if span[0] < end || span[1] < span[0] || span[1] > len(hit.Snippet) {
+					t.Fatalf("highlights %v in %q", hit.Highlights, hit.Snippet)
+				}
+				end = span[1]
+			}
+			if !(hit.Score > 0) || math.IsInf(hit.Score, 0) {
+				t.Fatalf("score %v", hit.Score)
+			}
+		}
+	})
+}

@@ -1,0 +1,217 @@
+package shard
+
+import (
+	"context"
+	"encoding/binary"
+	"os"
+	"slices"
+
+	index "github.com/blevesearch/bleve_index_api"
+	segmentapi "github.com/blevesearch/scorch_segment_api/v2"
+	zap "github.com/blevesearch/zapx/v17"
+
+	"github.com/crawlplan/crawlplan/internal/sealed"
+	"github.com/crawlplan/crawlplan/internal/search"
+	"github.com/crawlplan/crawlplan/internal/search/words"
+	"github.com/crawlplan/crawlplan/internal/storage"
+)
+
+// batchMemory is how much of analysed documents is held before they are written as a segment.
+const batchMemory = 48 << 20
+
+// Version tells the states of a page apart.
+type Version struct {
+	Digest uint64 // of all that the Document holds
+	Rank   float64
+}
+
+// Update makes the next version of a shard. Every page that it should hold is given to Keep and, where that says no,
+// to Add, after the last Keep. All other pages are deleted.
+type Update struct {
+	fs       storage.FS
+	shard    *Reader
+	kept     map[*segment][]bool
+	analyser analyser
+	batch    []index.Document
+	facts    []facts // of the batch
+	memory   int     // of the batch
+	changed  bool
+	counts   Counts
+}
+
+// Counts is what an update did. A page that changed is added, and not deleted.
+type Counts struct{ Added, Deleted int }
+
+// StartUpdate starts from a shard, or from Info{Format: Format, Number: n} for a new one. Defer its Close.
+func StartUpdate(ctx context.Context, fs storage.FS, from Info) (*Update, error) {
+	shard, err := Open(ctx, fs, from)
+	if err != nil {
+		return nil, err
+	}
+	shard.info.Languages = slices.Clone(from.Languages)
+	u := &Update{fs: fs, shard: shard, kept: map[*segment][]bool{}, analyser: analyser{}}
+	for _, s := range shard.segments {
+		u.kept[s] = make([]bool, len(s.facts))
+	}
+	return u, nil
+}
+
+// Close removes the update's temporary files.
+func (u *Update) Close() error { return u.shard.Close() }
+
+// Keep tells whether the shard holds this version of a page already, and if so gives it the new rank.
+func (u *Update) Keep(url string, version Version) (bool, error) {
+	s, doc, err := u.shard.find(url)
+	if s == nil {
+		return false, err
+	}
+	old := &s.facts[doc]
+	if old.Digest != version.Digest {
+		*old = facts{}
+		return false, nil
+	}
+	u.changed = u.changed || old.Rank != version.Rank
+	u.kept[s][doc], old.Rank = true, version.Rank
+	return true, nil
+}
+
+// Add analyses a page.
+func (u *Update) Add(ctx context.Context, doc Document, version Version) error {
+	language := words.LanguageOf(doc.Language)
+	if at, known := slices.BinarySearch(u.shard.info.Languages, language); !known {
+		u.shard.info.Languages = slices.Insert(u.shard.info.Languages, at, language)
+	}
+	terms := u.analyser.analyse(doc, language)
+	u.batch = append(u.batch, terms)
+	u.facts = append(u.facts, facts{true, version.Digest, version.Rank, search.SiteOf(doc.URL), terms.lengths})
+	u.counts.Added++
+	if u.memory += terms.memory(); u.memory < batchMemory {
+		return nil
+	}
+	return u.flush(ctx)
+}
+
+// deleteOthers deletes the old pages that were not kept.
+func (u *Update) deleteOthers() {
+	for s, kept := range u.kept {
+		for doc := range kept {
+			if s.facts[doc].Live && !kept[doc] {
+				s.facts[doc] = facts{}
+				u.counts.Deleted++
+			}
+		}
+	}
+	u.kept = nil
+}
+
+func (u *Update) flush(ctx context.Context) error {
+	u.deleteOthers()
+	if len(u.batch) == 0 {
+		return ctx.Err()
+	}
+	built, _, err := new(zap.ZapPlugin).New(u.batch)
+	if err != nil {
+		return err
+	}
+	defer built.Close()
+	written, err := u.shard.newSegment(built.(segmentapi.UnpersistedSegment).Persist)
+	if err != nil {
+		return err
+	}
+	written.facts, u.shard.segments = u.facts, append(u.shard.segments, written)
+	u.batch, u.facts, u.memory = nil, nil, 0
+	if len(u.shard.segments) >= maxOpenSegments {
+		return u.shard.compact(ctx)
+	}
+	return ctx.Err()
+}
+
+// Finish stores the files that are new. If nothing changed, there are none.
+func (u *Update) Finish(ctx context.Context, rankWeight float64) (Info, Counts, error) {
+	if err := u.flush(ctx); err != nil {
+		return Info{}, Counts{}, err
+	}
+	u.shard.info.RankWeight = rankWeight
+	if !u.changed && u.counts == (Counts{}) {
+		return u.shard.info, u.counts, nil
+	}
+	if err := u.shard.compact(ctx); err != nil {
+		return Info{}, Counts{}, err
+	}
+	info, err := u.shard.store(ctx, u.fs)
+	return info, u.counts, err
+}
+
+// Without gives a shard with no trace of the URLs that unwanted picks, be they live or deleted before.
+func Without(ctx context.Context, fs storage.FS, info Info, unwanted func(url string) bool) (Info, error) {
+	shard, err := Open(ctx, fs, info)
+	if err != nil {
+		return Info{}, err
+	}
+	defer shard.Close()
+	changed := false
+	for at := len(shard.segments) - 1; at >= 0; at-- {
+		s, tainted := shard.segments[at], false
+		for doc := range s.facts {
+			url, err := s.url(uint32(doc))
+			if err != nil {
+				return Info{}, err
+			}
+			if unwanted(url) {
+				s.facts[doc], tainted = facts{}, true
+			}
+		}
+		if changed = changed || tainted; tainted {
+			if err := shard.merge(ctx, at, at+1); err != nil {
+				return Info{}, err
+			}
+		}
+	}
+	if !changed {
+		return info, nil
+	}
+	return shard.store(ctx, fs)
+}
+
+// store writes the segments that the crawl does not hold yet, and the facts.
+func (r *Reader) store(ctx context.Context, fs storage.FS) (info Info, err error) {
+	info = Info{Format: Format, Number: r.info.Number, RankWeight: r.info.RankWeight}
+	if len(r.segments) == 0 {
+		return info, nil
+	}
+	for _, s := range r.segments {
+		if s.file.Name == "" {
+			if s.file, err = storeSegment(ctx, fs, s.path); err != nil {
+				return Info{}, err
+			}
+		}
+		info.Segments = append(info.Segments, s.file)
+		info.Documents += s.live()
+	}
+	info.Languages = r.info.Languages
+	info.Facts, err = storeFacts(ctx, fs, r.segments)
+	return info, err
+}
+
+func storeSegment(ctx context.Context, fs storage.FS, path string) (sealed.File, error) {
+	local, err := os.Open(path)
+	if err != nil {
+		return sealed.File{}, err
+	}
+	defer local.Close()
+	return sealed.Copy(ctx, fs, sealed.NewName("index/*.zap"), local)
+}
+
+func storeFacts(ctx context.Context, fs storage.FS, segments []*segment) (sealed.File, error) {
+	writer, err := sealed.Create(ctx, fs, sealed.NewName("index/*.facts"))
+	if err != nil {
+		return sealed.File{}, err
+	}
+	defer writer.Discard()
+	for _, s := range segments {
+		if err := binary.Write(writer, binary.LittleEndian, s.facts); err != nil {
+			return sealed.File{}, err
+		}
+	}
+	return writer.Seal()
+}
