@@ -1,10 +1,11 @@
-// Package nutch reads the crawl dbs and segments that Apache Nutch 1.0 to 1.22 write.
+// Package nutch reads the crawl dbs and segments that Apache Nutch 1.0 to 1.22 write, and converts them to our rows.
 package nutch
 
 import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strings"
 )
 
 var errDamaged = errors.New("damaged")
@@ -73,7 +74,7 @@ func vintSize(first int64) int {
 	return int(max(0, -112-first))
 }
 
-func (d *decoder) text() string { return string(d.take(d.vint())) }
+func (d *decoder) text() string { return strings.ToValidUTF8(string(d.take(d.vint())), "\uFFFD") }
 
 // each reads so many items, of which none may be empty.
 func (d *decoder) each(count int64, item func()) {

@@ -103,15 +103,17 @@ func (f *Folder) findSegments(files []storage.Info) error {
 		}
 		segments[folder].parts[part] = slices.Compact(append(segments[folder].parts[part], name))
 	}
-	f.Segments = slices.SortedFunc(maps.Values(segments), func(a, b *Segment) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Location, b.Location))
-	})
+	f.Segments = slices.SortedFunc(maps.Values(segments), byName)
 	for _, s := range f.Segments {
 		if !s.Fetched() && s.parts[listPart] == nil {
 			return fmt.Errorf("%s: both %s and %s are missing", s.Location, listPart, fetchPart)
 		}
 	}
 	return nil
+}
+
+func byName(a, b *Segment) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Location, b.Location))
 }
 
 // HasDB tells whether there is a crawl db.

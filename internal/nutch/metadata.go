@@ -26,8 +26,13 @@ type ProtocolStatus struct {
 	Arguments    []string // a redirect's target, or a message
 }
 
-// RobotsDenied is the protocol status of a URL that robots.txt kept Nutch from.
-const RobotsDenied = 18
+// The protocol statuses that say why Nutch calls a page gone.
+const (
+	protocolNotFound          = 14
+	protocolAccessDenied      = 17
+	protocolRobotsDenied      = 18
+	protocolRedirectsExceeded = 19
+)
 
 // String gives the status as Nutch's dumps show it.
 func (s ProtocolStatus) String() string {

@@ -43,6 +43,9 @@ const (
 func (s Status) ofDB() bool    { return s >= DBUnfetched && s <= DBParseFailed }
 func (s Status) ofFetch() bool { return s >= FetchSuccess && s <= FetchNotModified }
 
+// maxTime is the start of the year 3000.
+const maxTime = 32503680000000
+
 // Datum is a CrawlDatum. Times are in milliseconds since 1970.
 type Datum struct {
 	Status       Status
@@ -101,6 +104,9 @@ func decodeDatum(value []byte, lost Lost) (*Datum, error) {
 	}
 	if s := datum.Status; !s.ofDB() && !s.ofFetch() && (s < signature || s > parseFailed) {
 		d.fail(fmt.Errorf("the status %d is unknown", s))
+	}
+	if datum.FetchTime < 0 || datum.FetchTime > maxTime {
+		d.fail(fmt.Errorf("%w: the fetch time is %d", errDamaged, datum.FetchTime))
 	}
 	if d.flag() {
 		m := newMapReader(d, 0)

@@ -15,6 +15,8 @@ type Entry struct {
 	Discovery
 	Score    float64 `parquet:"score"`    // the score table, where it has the URL, overrides it
 	Metadata string  `parquet:"metadata"` // a JSON object of strings, or empty
+	// Inherited says, in JSON, which metadata a merge took from entries that lost, so that the next can rank it.
+	Inherited string `parquet:"inherited"`
 
 	// Stamp is the newest fetch that was conclusive, confirmed the page with a 304, or gave a first, cut-off body.
 	Stamp
