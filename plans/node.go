@@ -33,8 +33,18 @@ type Node struct {
 	ContinueOnError bool
 	Crawl           schema.Crawl // the crawl that it works on
 
-	outputs []schema.Field
-	read    bool // an expression reads its outputs
+	outputs   []schema.Field
+	read      bool // an expression reads its outputs
+	condition any  // its if: nil, a schema.Condition, or one that is deferred
+	until     any
+	broken    bool // its outputs are not known, for a mistake that has been reported
+	dormant   bool // its if, or that of a group around it, is known to be false
+
+	// The rest is for a Step.
+	spec   *schema.Step
+	with   schema.Values
+	places places
+	layers []*layer
 }
 
 // Retry is how often a node that fails is tried again.
@@ -52,15 +62,55 @@ func (n *Node) Walk(visit func(*Node)) {
 }
 
 // Enabled evaluates the node's if.
-func (n *Node) Enabled(scope Scope) (bool, error) { return true, nil }
+func (n *Node) Enabled(scope Scope) (bool, error) {
+	if n.condition == nil {
+		return true, nil
+	}
+	return holds(n.condition, scope)
+}
 
 // EndRound adds a round of a Repeat to its outputs so far, which start as Zero, and tells whether it was the last.
 func (n *Node) EndRound(scope Scope, sofar, round schema.Values) (outputs schema.Values, done bool, err error) {
-	return sofar, true, nil
+	body := n.Children[0]
+	if n.until != nil {
+		if done, err = holds(n.until, scope.With(body, round)); err != nil {
+			return nil, false, err
+		}
+	}
+	outputs = n.conform(sofar)
+	rounds := outputs["rounds"].(int) + 1
+	hitMax := !done && rounds >= n.Max
+	outputs["rounds"], outputs["hit_max"] = rounds, hitMax
+	outputs["total"], outputs["last"] = add(outputs["total"], body.conform(round)), body.conform(round)
+	return outputs, done || hitMax, nil
 }
 
 // EndItem adds an item of a Foreach to its outputs so far, which start as Zero.
-func (n *Node) EndItem(sofar, item schema.Values, failed bool) schema.Values { return sofar }
+func (n *Node) EndItem(sofar, item schema.Values, failed bool) schema.Values {
+	outputs := n.conform(sofar)
+	var part any = item
+	if n.Children[0].Kind == Repeat {
+		part = item["total"]
+	}
+	total, _ := member(object(n.outputs), "total")
+	outputs["total"] = add(outputs["total"], conform(total, part))
+	if failed {
+		outputs["failed"] = outputs["failed"].(int) + 1
+	}
+	return outputs
+}
 
 // Zero gives the outputs of the node when it is skipped.
-func (n *Node) Zero() schema.Values { return nil }
+func (n *Node) Zero() schema.Values { return n.conform(nil) }
+
+func (n *Node) conform(outputs schema.Values) schema.Values {
+	return conform(object(n.outputs), outputs).(schema.Values)
+}
+
+func holds(condition any, scope Scope) (bool, error) {
+	value, err := (&evaluation{scope: scope}).force(condition)
+	if err != nil {
+		return false, err
+	}
+	return value.(schema.Condition).Holds, nil
+}

@@ -2,25 +2,31 @@
 package plans
 
 import (
-	"errors"
+	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/crawlplan/crawlplan/internal/settings"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// Options is what a plan is loaded with.
-type Options struct {
-	Catalog schema.Catalog
-	Vars    map[string]string // as --var gives them
-}
-
-// Plan is a plan that has passed every check.
+// Plan is a plan that has passed every check. Its methods are safe for concurrent use.
 type Plan struct {
 	Path      string // as it was given to Load
 	Root      *Node  // a Group
 	Workspace string // an absolute path or a URL
 	Keep      int    // the runs whose last commits gc keeps
 	Warnings  schema.Problems
+
+	file    file
+	recipe  Recipe
+	copies  string // the folder that holds copies of the recipe's files, if the plan was loaded from those
+	vars    schema.Values
+	notify  any
+	layers  []*layer   // the plan's own sections
+	tested  [][]*layer // the sections in force wherever urls.tests stands
+	nodes   map[string]*Node
+	secrets *secrets
 }
 
 // Recipe is what LoadCopy needs, beside the files, to load the same plan elsewhere. It holds no secret.
@@ -33,46 +39,86 @@ type Recipe struct {
 }
 
 // Notify is where a run's summary is posted.
-type Notify struct {
-	URL     string            `key:"url" required:"true" format:"url" secret:"true" help:"Where the summary is posted, as JSON."`
-	Headers map[string]string `key:"headers" secret:"true" help:"Headers of the request."`
-}
-
-var errUnbuilt = errors.New("plans cannot be loaded yet")
-
-// Load reads and checks a plan. If the plan is wrong, the error is a [schema.Problems].
-func Load(path string, options Options) (*Plan, error) { return nil, errUnbuilt }
-
-// LoadCopy loads a plan whose files have been copied to where CopyPath says.
-func LoadCopy(recipe Recipe, folder string, catalog schema.Catalog) (*Plan, error) {
-	return nil, errUnbuilt
-}
-
-// CopyPath is the place in folder for the copy of one of a Recipe's files.
-func CopyPath(folder, file string) string { return "" }
+type Notify = settings.Notify
 
 // Recipe tells how to load the plan elsewhere.
-func (p *Plan) Recipe() Recipe { return Recipe{} }
-
-// Digest is the SHA-256, in hex, of the plan, its vars, the env that it reads and the files that it names.
-func (p *Plan) Digest() (string, error) { return "", errUnbuilt }
+func (p *Plan) Recipe() Recipe { return p.recipe }
 
 // Node finds a node by its Key, or gives nil.
-func (p *Plan) Node(key string) *Node { return nil }
+func (p *Plan) Node(key string) *Node { return p.nodes[key] }
 
 // Resolve evaluates the settings of a Step. It reads the secrets that the step needs from the environment.
-func (p *Plan) Resolve(step *Node, scope Scope) (Resolved, error) { return Resolved{}, errUnbuilt }
+func (p *Plan) Resolve(step *Node, scope Scope) (Resolved, error) {
+	with, err := (&evaluation{scope: scope, secrets: p.secrets}).force(step.with)
+	if err != nil {
+		return Resolved{}, err
+	}
+	resolved := Resolved{Uses: step.Uses, With: with.(schema.Values), Crawl: step.Crawl, Places: step.places}
+	if traitsOf(step.with) != 0 && step.spec.Check != nil {
+		for _, problem := range step.check(resolved.With) {
+			if !problem.Warning {
+				return Resolved{}, fmt.Errorf("%s: %s", problem.At, p.Redact(problem.What))
+			}
+		}
+	}
+	resolved.Shared, err = p.shared(step.layers, scope, needs{http: step.spec.Fetches, urls: len(step.access()) > 0})
+	return resolved, err
+}
 
 // Written lists, sorted, the crawls that a run may write.
-func (p *Plan) Written() []schema.Crawl { return nil }
+func (p *Plan) Written() []schema.Crawl {
+	written := map[schema.Crawl]bool{}
+	for _, step := range p.Root.steps() {
+		for _, access := range step.access() {
+			if len(access.Writes) > 0 && !step.dormant {
+				written[access.Crawl] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(written))
+}
 
-// Shared gives the sections that hold for a crawl.
+// Shared gives the sections that hold for a crawl: those of its first step that fetches, or else of its first step,
+// or else the plan's. A header whose secret is not set is left out.
 func (p *Plan) Shared(crawl schema.Crawl) (settings.Shared, error) {
-	return settings.Shared{}, errUnbuilt
+	return p.shared(p.layersOf(crawl), Scope{}, needs{urls: true})
+}
+
+func (p *Plan) layersOf(crawl schema.Crawl) []*layer {
+	steps := slices.DeleteFunc(p.Root.steps(), func(step *Node) bool { return p.identify(step.Crawl) != p.identify(crawl) })
+	if len(steps) == 0 {
+		return p.layers
+	}
+	return steps[max(0, slices.IndexFunc(steps, func(step *Node) bool { return step.spec.Fetches }))].layers
+}
+
+// Tested gives the URL chain that is in force wherever the plan has urls.tests, with those tests.
+func (p *Plan) Tested() ([]settings.URLs, error) {
+	var suites []settings.URLs
+	for _, layers := range p.tested {
+		shared, err := p.shared(layers, Scope{}, needs{urls: true})
+		if err != nil {
+			return nil, err
+		}
+		suites = append(suites, shared.URLs)
+	}
+	return suites, nil
 }
 
 // Notify gives the plan's own notify section, or nil.
-func (p *Plan) Notify() (*Notify, error) { return nil, errUnbuilt }
+func (p *Plan) Notify() (*Notify, error) {
+	if p.notify == nil {
+		return nil, nil
+	}
+	values, err := (&evaluation{secrets: p.secrets}).force(p.notify)
+	if err != nil {
+		return nil, err
+	}
+	notify, err := schema.Decode[Notify](asValues(values))
+	return &notify, err
+}
 
-// Redact hides the values of the plan's secrets in text.
-func (p *Plan) Redact(text string) string { return text }
+func asValues(value any) schema.Values {
+	values, _ := value.(schema.Values)
+	return values
+}

@@ -2,13 +2,16 @@ package main
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/crawlplan/crawlplan/internal/findings"
 	"github.com/crawlplan/crawlplan/internal/settings"
 	"github.com/crawlplan/crawlplan/plans"
 	"github.com/crawlplan/crawlplan/schema"
+	"github.com/crawlplan/crawlplan/steps"
 )
 
 const defaultPlan = "crawl.yaml"
@@ -20,7 +23,30 @@ type varFlags struct {
 
 // load reads a plan. It prints the plan's errors, if there are any, and then returns errReported.
 func (f varFlags) load(path string) (*plans.Plan, error) {
-	return plans.Load(path, plans.Options{Vars: f.Vars})
+	plan, err := plans.Load(path, f.options())
+	return plan, reported(err)
+}
+
+func (f varFlags) options() plans.Options {
+	return plans.Options{Catalog: steps.Catalog(), Vars: f.Vars}
+}
+
+// reported prints an error that is a plan's problems, and gives the error with which a command should end.
+func reported(err error) error {
+	var problems schema.Problems
+	switch {
+	case errors.As(err, &problems):
+		printProblems(os.Stderr, problems)
+		return errReported
+	case errors.As(err, new(*plans.VarError)):
+		return usageError{err}
+	}
+	return err
+}
+
+// printProblems prints problems as validate does.
+func printProblems(w io.Writer, problems schema.Problems) {
+	findings.Text(w, findings.Quote(problems))
 }
 
 // workspaceFlags is for every command that uses a workspace.

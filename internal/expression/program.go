@@ -111,6 +111,8 @@ func typeOf(field schema.Field) types.Type {
 		return types.Float64
 	case schema.KindDuration:
 		return types.TypeOf(time.Duration(0))
+	case schema.KindTime:
+		return types.TypeOf(time.Time{})
 	case schema.KindString, schema.KindFile, schema.KindPath, schema.KindCrawl:
 		return types.String
 	}

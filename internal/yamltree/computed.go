@@ -15,6 +15,9 @@ import (
 // ErrTooLarge is the error for a computed value past MaxDepth or MaxNodes.
 var ErrTooLarge = errors.New("its value is too large or too deeply nested")
 
+// Opaque is a value that From keeps as it is, as the Value of a scalar.
+type Opaque interface{ Opaque() }
+
 // From makes a tree of a computed value, so that it can be checked as a written one is. All of it stands at one place.
 func From(value any, at schema.Position) (*Node, error) {
 	left := MaxNodes
@@ -56,6 +59,8 @@ func From(value any, at schema.Position) (*Node, error) {
 
 func scalarOf(value reflect.Value) (scalar any, text string) {
 	switch typed := value.Interface().(type) {
+	case Opaque:
+		return typed, ""
 	case bool:
 		return typed, strconv.FormatBool(typed)
 	case int, int64:

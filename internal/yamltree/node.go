@@ -5,6 +5,9 @@ import (
 	"strings"
 	"unicode"
 
+	encodings "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/crawlplan/crawlplan/schema"
 )
 
@@ -86,8 +89,14 @@ func (n *Node) Within(offset, length int) schema.Position {
 	return n.At
 }
 
-// splitLines breaks text where YAML does.
-func splitLines(text string) []string {
+// Text decodes a file as its byte order mark says, and as UTF-8 if it has none.
+func Text(content []byte) string {
+	text, _, _ := transform.Bytes(encodings.BOMOverride(transform.Nop), content) // Parse reports bad bytes, with their place
+	return string(text)
+}
+
+// Lines breaks text where YAML does.
+func Lines(text string) []string {
 	return strings.Split(lineBreaks.Replace(text), "\n")
 }
 

@@ -20,7 +20,7 @@ const (
 
 // Parse reads one YAML document. The tree is nil if the problems leave nothing to check further.
 func Parse(file, text string) (*Node, schema.Problems) {
-	lines := splitLines(text)
+	lines := Lines(text)
 	documents, err := decode(text)
 	if err != nil {
 		return nil, schema.Problems{explain(file, lines, err)}

@@ -1,0 +1,257 @@
+package plans
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/internal/suggest"
+	"github.com/crawlplan/crawlplan/internal/yamltree"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// context is what holds at one place of a plan. It is passed down by value as the tree is built.
+type context struct {
+	*loader
+	document  *document
+	vars      schema.Values
+	item      *any  // of the innermost foreach
+	repeat    *Node // the innermost
+	level     *level
+	layers    []*layer
+	crawl     schema.Crawl
+	dormant   bool
+	nesting   int
+	including []string // the paths of the plans that lead here
+}
+
+func (c context) setting(field schema.Field, allowed traits) *setting {
+	return &setting{context: c, field: field, allowed: allowed}
+}
+
+func (c context) register(node *Node) *Node {
+	node.Crawl, node.dormant = c.crawl, c.dormant
+	if c.plan.nodes[node.Key] = node; len(c.plan.nodes) > maxNodes {
+		c.halt(node.At, fmt.Sprintf("the plan has more than %d steps once foreach and includes are expanded", maxNodes), "split it")
+	}
+	return node
+}
+
+// below makes the node that a Foreach or Repeat runs.
+func below(parent *Node, suffix string) *Node {
+	return &Node{ID: parent.ID, Key: parent.Key + suffix, At: parent.At}
+}
+
+// step fills in a node from an item of a steps list.
+func (c context) step(node *Node, source *yamltree.Node) {
+	if source.Get("foreach") == nil {
+		c.instance(node, source)
+		return
+	}
+	c.register(node).Kind = Foreach
+	list := c.setting(stepField, running|secret).entry(source, "foreach")
+	items, listed := list.([]any)
+	switch at := source.Key("foreach").At; {
+	case list == nil:
+		c.report(at, "wrong-type", "foreach has no value", "give it a list")
+	case !listed && traitsOf(list)&unknown == 0:
+		c.report(at, "too-late", "the list of a foreach must be known before the run", "make it of vars, env or item")
+	case len(items) > maxItems:
+		c.halt(at, fmt.Sprintf("foreach has %d items, and the most is %d", len(items), maxItems),
+			"put many sites in one crawl, as seeds")
+		items = nil
+	}
+	for i := range items {
+		c.item = &items[i]
+		node.Children = append(node.Children, c.instance(below(node, fmt.Sprintf("[%d]", i+1)), source))
+	}
+	examples := node.Children
+	if len(items) == 0 { // the step is checked all the same, and gives the outputs their types
+		var item any = unknownValue(anything)
+		c.item, c.dormant = &item, true
+		examples = []*Node{c.instance(below(node, "[0]"), source)}
+	}
+	node.outputs, node.broken = foreachOutputs(examples), slices.ContainsFunc(examples, func(n *Node) bool { return n.broken })
+	c.checkOrder(node, nil)
+}
+
+// instance fills in a step, or one item's turn at it.
+func (c context) instance(node *Node, source *yamltree.Node) *Node {
+	node.condition = c.setting(stepField, running).entry(source, "if")
+	if condition, ok := node.condition.(schema.Condition); ok && !condition.Holds {
+		c.dormant = true
+	}
+	keys := c.setting(stepField, 0)
+	switch crawl := keys.entry(source, "crawl").(type) {
+	case string:
+		c.crawl = schema.Crawl(crawl)
+	case *deferred:
+		c.crawl = schema.Crawl("?" + node.Key) // it is not known, and so is taken for one of its own
+	}
+	node.Timeout, _ = keys.entry(source, "timeout").(time.Duration)
+	node.ContinueOnError, _ = keys.entry(source, "continue_on_error").(bool)
+	if values := asValues(keys.entry(source, "retry")); values != nil {
+		retry, _ := schema.Decode[settings.Retry](known(values)) // the values have been checked
+		node.Retry = Retry(retry)
+	}
+	if source.Get("repeat") == nil {
+		return c.body(node, source)
+	}
+	return c.rounds(node, source)
+}
+
+func (c context) rounds(node *Node, source *yamltree.Node) *Node {
+	c.register(node).Kind = Repeat
+	inner := c
+	inner.repeat = node
+	body := inner.body(below(node, "[]"), source)
+	node.Children, node.outputs, node.broken = []*Node{body}, repeatOutputs(body), body.broken
+
+	field, _ := member(stepField, "repeat")
+	written := source.Get("repeat")
+	outside := c.setting(stepField, 0).inner("repeat", field)
+	if written.Kind != yamltree.Map && written.Kind != yamltree.Null {
+		if written.Kind != yamltree.Invalid {
+			c.report(written.At, "wrong-type", "repeat must be a map", "write repeat: {max: 10}")
+		}
+		return node
+	}
+	if meant := outside.checkKeys(written); written.Get("max") == nil && !slices.Contains(meant, "max") {
+		c.report(source.Key("repeat").At, "unbounded-repeat", "repeat has no max, so it might never end", "add max, the most rounds")
+	}
+	node.Max, _ = outside.entry(written, "max").(int)
+	inner.level = &level{outer: c.level, body: body}
+	node.until = inner.setting(stepField, running).inner("repeat", field).entry(written, "until")
+	return node
+}
+
+// body fills in what a step does: a step of the catalog, a group, or another plan.
+func (c context) body(node *Node, source *yamltree.Node) *Node {
+	c = c.withSections(source, stepField)
+	c.register(node)
+	uses, named := c.setting(stepField, 0).entry(source, "uses").(string)
+	hasUses, hasSteps := source.Get("uses") != nil, source.Get("steps") != nil
+	node.Uses = uses
+	switch {
+	case c.halted:
+	case hasUses && hasSteps:
+		c.report(source.Key("steps").At, "conflicting-keys", "a step has either uses or steps, not both", "make it two steps")
+	case hasSteps:
+		if with := source.Key("with"); with != nil {
+			c.report(with.At, "conflicting-keys", "with goes with uses, and a group has none", "move it to a step of the group")
+		}
+		if steps := source.Get("steps"); steps.Kind == yamltree.Null || steps.Kind == yamltree.List && len(steps.Items) == 0 {
+			c.report(source.Key("steps").At, "missing-key", "the group has no steps", "add one, or remove the group")
+		}
+		return c.group(node, source)
+	case !hasUses && !slices.ContainsFunc(source.Entries, misspellsBody):
+		c.report(node.At, "missing-key", "a step needs uses or steps", "add one, as in uses: fetch")
+	case named && isPlanPath(uses):
+		return c.include(node, source)
+	case named:
+		return c.use(node, source)
+	}
+	node.Kind, node.broken = Group, true
+	return node
+}
+
+func misspellsBody(entry yamltree.Entry) bool {
+	closest := suggest.Closest(entry.Key.Text, keysOf(stepField.Fields))
+	return closest == "uses" || closest == "steps"
+}
+
+func isPlanPath(uses string) bool {
+	extension := strings.ToLower(filepath.Ext(uses))
+	return strings.Contains(uses, "/") || extension == ".yaml" || extension == ".yml"
+}
+
+// with reads a step's with against the given fields.
+func (c context) with(source *yamltree.Node, fields []schema.Field, allowed traits, places places) schema.Values {
+	s := &setting{context: c, field: object(fields), path: "with", allowed: allowed, places: places}
+	key, written := source.Key("with"), source.Get("with")
+	if written == nil {
+		key, written = source.Get("uses"), &yamltree.Node{At: source.Get("uses").At}
+	}
+	switch value := s.under(key, written).(type) {
+	case schema.Values:
+		return value
+	case *deferred:
+		if value.traits&unknown == 0 {
+			c.report(written.At, "too-late", "the keys of with must be known before the run", "write an expression for each key")
+		}
+	}
+	return schema.Values{"": unknownValue(anything)}
+}
+
+func (c context) use(node *Node, source *yamltree.Node) *Node {
+	index := slices.IndexFunc(c.catalog.Steps, func(step schema.Step) bool { return step.Name == node.Uses })
+	if index < 0 {
+		var names []string
+		for _, step := range c.catalog.Steps {
+			names = append(names, step.Name)
+		}
+		c.report(source.Get("uses").At, "unknown-step", "there is no step named "+quote(node.Uses), suggest.Fix(node.Uses, "steps", names))
+		node.Kind, node.broken = Group, true
+		return node
+	}
+	node.Kind, node.spec, node.layers = Step, &c.catalog.Steps[index], c.layers
+	node.outputs, node.places = node.spec.Outputs, places{"": node.At}
+	node.with = c.with(source, node.spec.Settings, running, node.places)
+	if node.spec.Check != nil && traitsOf(node.with) == 0 && !c.dormant {
+		for _, problem := range node.check(node.with) {
+			c.add(problem)
+		}
+	}
+	return node
+}
+
+// check asks the step for its own problems, and finds their places.
+func (n *Node) check(with schema.Values) schema.Problems {
+	problems := n.spec.Check(with)
+	for i, problem := range problems {
+		if problem.At.File == "" {
+			problems[i].At = n.places.nearest(strings.Join(append([]string{"with"}, problem.Field...), "."))
+		}
+	}
+	return problems
+}
+
+// include makes a group of another plan. That plan sees nothing of its caller but the vars that it is given.
+func (c context) include(node *Node, source *yamltree.Node) *Node {
+	node.Kind, node.broken = Group, true
+	uses, named := source.Get("uses"), c.document.locate(node.Uses)
+	if slices.Contains(c.including, named.path) {
+		c.report(uses.At, "include-cycle", named.name+" includes itself", "remove this step, or use another plan")
+		return node
+	}
+	inner := context{loader: c.loader, layers: c.layers, crawl: c.crawl, dormant: c.dormant, nesting: c.nesting,
+		including: append(slices.Clip(c.including), named.path)}
+	info, err := c.stat(named)
+	if err == nil && info.IsDir() {
+		err = errors.New("it is a folder")
+	}
+	if err == nil {
+		inner.document, err = c.open(named)
+	}
+	if err != nil {
+		c.setting(anything, 0).unreadable(uses, named, err)
+		return node
+	}
+	if !inner.isPlan() {
+		return node
+	}
+	inner.vars = inner.defaults()
+	var fields []schema.Field
+	for _, name := range slices.Sorted(maps.Keys(inner.vars)) {
+		fields = append(fields, varField(name, inner.vars[name]))
+	}
+	maps.Copy(inner.vars, c.with(source, fields, running|secret, nil))
+	inner.runSettings() // only checked: they hold when that plan is run by itself
+	node.broken = false
+	return inner.withSections(inner.document.root, planField).group(node, inner.document.root)
+}

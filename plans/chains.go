@@ -1,0 +1,127 @@
+package plans
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/plugins"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// maxRuleFile is a little past the plugins' own limit, so that they are the ones to refuse a larger file.
+const maxRuleFile = 257 << 20
+
+// chain is the stock plugins of a URL chain, run in this process to check them. No user's program is started.
+type chain struct {
+	*plugins.Chain      // nil if its answers cannot be known
+	outside        bool // it has rules that may not be quoted
+}
+
+// chainOf checks the plugins of a stack of layers, once for all stacks that have the same.
+func (l *loader) chainOf(layers []*layer) *chain {
+	lists, key := schema.Values{}, ""
+	for _, name := range []string{"normalizers", "filters"} {
+		if list, from := valueAt(layers, "urls", name); from != nil {
+			lists[name] = list
+			key += fmt.Sprintln(name, from.places.nearest("urls."+name), spell(list))
+		}
+	}
+	if l.chains[key] != nil {
+		return l.chains[key]
+	}
+	checked := &chain{}
+	l.chains[key] = checked
+	urls, complete := l.knownPlugins(lists, layers)
+	var problems schema.Problems
+	checked.Chain, problems = plugins.Preview(urls, func(path string) ([]byte, error) { return l.readRules(path, checked) })
+	for _, problem := range problems {
+		l.add(problem)
+	}
+	if !complete {
+		checked.Chain = nil
+	}
+	for _, plugin := range slices.Concat(urls.Normalizers, urls.Filters) {
+		l.noteProgramFiles(plugin)
+	}
+	return checked
+}
+
+// knownPlugins decodes the plugins that can be checked now. It tells whether all normalizers are among them.
+func (l *loader) knownPlugins(lists schema.Values, layers []*layer) (urls settings.URLs, complete bool) {
+	complete = true
+	decoded := map[string][]settings.Plugin{"normalizers": settings.Defaults().URLs.Normalizers}
+	for name, list := range lists {
+		_, from := valueAt(layers, "urls", name)
+		items, listed := list.([]any)
+		decoded[name] = nil
+		for i, item := range items {
+			plugin, err := schema.Decode[settings.Plugin](asValues(zeroed(item)))
+			values := asValues(item)
+			if err != nil || values == nil || traitsOf([]any{values["uses"], values["run"], values["sha256"]}) != 0 ||
+				plugin.Uses != "" && traitsOf(item) != 0 {
+				listed = false
+				continue
+			}
+			l.plan.placePlugin(&plugin, from, fmt.Sprintf("urls.%s.%d", name, i))
+			decoded[name] = append(decoded[name], plugin)
+		}
+		complete = complete && (listed || name == "filters")
+	}
+	return settings.URLs{Normalizers: decoded["normalizers"], Filters: decoded["filters"]}, complete
+}
+
+// fileAt gives the file that a path below a plugin's Dir stands for.
+func (l *loader) fileAt(path string) file {
+	if l.plan.copies != "" {
+		return file{path, l.plan.original(path)}
+	}
+	if filepath.IsAbs(path) {
+		return file{path, filepath.Clean(path)}
+	}
+	return file{path, filepath.Join(l.plan.recipe.Dir, path)}
+}
+
+func (l *loader) readRules(path string, of *chain) ([]byte, error) {
+	named := l.fileAt(path)
+	if info, err := l.stat(named); err != nil {
+		return nil, err
+	} else if info.IsDir() {
+		return nil, errors.New(path + " is a folder, not a file")
+	}
+	if !l.inside(named.path) {
+		l.outside[named.name], of.outside = true, true
+	}
+	return readAtMost(l.plan.actual(named.path), maxRuleFile)
+}
+
+// noteProgramFiles finds the files of a user's plugin. Only the program knows which of its arguments and settings are
+// files, and it may not be asked, so any that names a file counts. An absolute program is the machine's, not the plan's.
+func (l *loader) noteProgramFiles(plugin settings.Plugin) {
+	if len(plugin.Run) == 0 {
+		return
+	}
+	names := slices.DeleteFunc(slices.Clone(plugin.Run), filepath.IsAbs)
+	for _, value := range plugin.With {
+		if name, ok := value.(string); ok && !strings.Contains(name, "\n") {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(plugin.Dir, name)
+		}
+		if named := l.fileAt(name); exists(l.plan.actual(named.path)) {
+			l.named[named.path] = true
+		}
+	}
+}
+
+func exists(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}

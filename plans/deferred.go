@@ -1,0 +1,175 @@
+package plans
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// traits says why a value is not known when a plan is loaded.
+type traits uint8
+
+const (
+	running traits = 1 << iota // it reads steps or round
+	secret                     // it reads secrets
+	unknown                    // it will never be known: it is wrong, or the plan is only being checked
+)
+
+// deferred stands, in a tree of values, for one that is not known yet. Every other expression is evaluated on loading.
+type deferred struct {
+	traits traits
+	shape  schema.Field
+	source string // as the plan spells it
+	eval   func(*evaluation) (any, error)
+}
+
+// Opaque lets a deferred value pass through a yamltree.
+func (*deferred) Opaque() {}
+
+var (
+	anything   = schema.Field{Kind: schema.KindAny}
+	errUnknown = errors.New("the value is not known")
+)
+
+func unknownValue(shape schema.Field) *deferred {
+	return &deferred{traits: unknown, shape: shape, eval: func(*evaluation) (any, error) { return nil, errUnknown }}
+}
+
+// evaluation is what deferred values are computed from.
+type evaluation struct {
+	scope    Scope
+	secrets  *secrets
+	optional bool // an entry of a map is left out if its secret is not set
+}
+
+// force copies a tree with its deferred values computed.
+func (e *evaluation) force(value any) (_ any, err error) {
+	switch value := value.(type) {
+	case *deferred:
+		return value.eval(e)
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			if items[i], err = e.force(item); err != nil {
+				return nil, err
+			}
+		}
+		return items, nil
+	case schema.Values:
+		entries := make(schema.Values, len(value))
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			entry, err := e.force(value[key])
+			if err == nil {
+				entries[key] = entry
+			} else if !e.optional || !errors.As(err, new(unsetSecret)) {
+				return nil, err
+			}
+		}
+		return entries, nil
+	}
+	return value, nil
+}
+
+// traitsOf gives the traits of all that is in a tree.
+func traitsOf(value any) (all traits) {
+	switch value := value.(type) {
+	case *deferred:
+		return value.traits
+	case []any:
+		for _, item := range value {
+			all |= traitsOf(item)
+		}
+	case schema.Values:
+		for _, entry := range value {
+			all |= traitsOf(entry)
+		}
+	}
+	return all
+}
+
+// known gives the entries in which nothing is deferred.
+func known(values schema.Values) schema.Values {
+	kept := schema.Values{}
+	for key, value := range values {
+		if traitsOf(value) == 0 {
+			kept[key] = value
+		}
+	}
+	return kept
+}
+
+// shapeOf gives the type of a tree, as expressions see it, and adds its size to count.
+func shapeOf(value any, count *int) schema.Field {
+	*count++
+	switch value := value.(type) {
+	case *deferred:
+		return value.shape
+	case bool:
+		return schema.Field{Kind: schema.KindBool}
+	case int:
+		return schema.Field{Kind: schema.KindInt}
+	case float64:
+		return schema.Field{Kind: schema.KindFloat}
+	case string:
+		return schema.Field{Kind: schema.KindString}
+	case schema.Values:
+		shape := object(nil)
+		for key, entry := range value {
+			shape.Fields = append(shape.Fields, keyed(key, shapeOf(entry, count)))
+		}
+		return shape
+	case []any:
+		common := anything
+		for i, item := range value {
+			if shape := shapeOf(item, count); isComposite(shape.Kind) || i > 0 && shape.Kind != common.Kind {
+				common = anything
+			} else {
+				common = shape
+			}
+		}
+		return schema.Field{Kind: schema.KindList, Item: &common}
+	}
+	return anything
+}
+
+func isComposite(kind schema.Kind) bool {
+	return kind == schema.KindList || kind == schema.KindMap || kind == schema.KindObject
+}
+
+// derive computes a value from a tree: now if all of the tree is known, and otherwise once it is.
+func derive(from any, shape schema.Field, source string, compute func(from any) any) any {
+	traits := traitsOf(from)
+	if traits == 0 {
+		return compute(from)
+	}
+	return &deferred{traits: traits, shape: shape, source: source, eval: func(e *evaluation) (any, error) {
+		from, err := e.force(from)
+		if err != nil {
+			return nil, err
+		}
+		return compute(from), nil
+	}}
+}
+
+// mapDeferred copies a tree with something else in the place of each deferred value.
+func mapDeferred(value any, replace func(*deferred) any) any {
+	switch value := value.(type) {
+	case *deferred:
+		return replace(value)
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = mapDeferred(item, replace)
+		}
+		return items
+	case schema.Values:
+		entries := make(schema.Values, len(value))
+		for key, entry := range value {
+			entries[key] = mapDeferred(entry, replace)
+		}
+		return entries
+	}
+	return value
+}

@@ -1,0 +1,164 @@
+package plans
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/suggest"
+	"github.com/crawlplan/crawlplan/internal/yamltree"
+)
+
+// file is a file that a plan names, or the plan itself.
+type file struct {
+	name string // for messages: relative to where the command was given, if the plan's own name is
+	path string // absolute, on the machine where the command was given
+}
+
+// locate finds a path that is relative to the file.
+func (f file) locate(path string) file {
+	if path = filepath.FromSlash(path); filepath.IsAbs(path) {
+		return file{filepath.Clean(path), filepath.Clean(path)}
+	}
+	return file{filepath.Join(filepath.Dir(f.name), path), filepath.Join(filepath.Dir(f.path), path)}
+}
+
+func isLocation(crawl string) bool { return strings.Contains(filepath.ToSlash(crawl), "/") }
+
+// CopyPath is the place in folder for the copy of one of a Recipe's files.
+func CopyPath(folder, file string) string {
+	return filepath.Join(folder, filepath.Join("/", strings.ReplaceAll(file, ":", "%3A")))
+}
+
+// actual gives the path at which this process can open a file.
+func (p *Plan) actual(path string) string {
+	if p.copies == "" {
+		return path
+	}
+	return CopyPath(p.copies, path)
+}
+
+// original undoes actual.
+func (p *Plan) original(actual string) string {
+	relative, below := relativeTo(p.copies, actual)
+	if !below {
+		return actual
+	}
+	path := strings.ReplaceAll(relative, "%3A", ":")
+	if filepath.VolumeName(path) != "" {
+		return path
+	}
+	return string(filepath.Separator) + path
+}
+
+// stat looks for a file that the plan names, and notes it if it is there.
+func (l *loader) stat(named file) (fs.FileInfo, error) {
+	info, err := os.Stat(l.plan.actual(named.path))
+	if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return nil, errors.New("it is neither a file nor a folder")
+	}
+	if err == nil {
+		l.named[named.path] = true
+	}
+	return info, err
+}
+
+func readAtMost(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit))
+}
+
+// file reads a setting that names a file or folder, which must exist.
+func (s *setting) file(node *yamltree.Node) any {
+	named := s.document.locate(node.Text)
+	if _, err := s.stat(named); err != nil {
+		return s.unreadable(node, named, err)
+	}
+	return s.plan.actual(named.path)
+}
+
+func (s *setting) unreadable(node *yamltree.Node, named file, err error) any {
+	fix := "paths are relative to the plan that names them"
+	if errors.Is(err, fs.ErrNotExist) && s.inside(filepath.Dir(named.path)) {
+		var neighbours []string
+		entries, _ := os.ReadDir(s.plan.actual(filepath.Dir(named.path)))
+		for _, entry := range entries {
+			neighbours = append(neighbours, entry.Name())
+		}
+		if closest := suggest.Closest(filepath.Base(named.path), neighbours); closest != "" {
+			fix = fmt.Sprintf("did you mean %q?", closest)
+		}
+	}
+	if cause := new(fs.PathError); errors.As(err, &cause) {
+		err = cause.Err
+	}
+	return s.fail(node.At, "missing-file", fmt.Sprintf("cannot read %s: %v", clip(named.name), err), fix)
+}
+
+// listFiles puts the named files in the recipe, with those in the named folders.
+func (l *loader) listFiles() error {
+	var files []string
+	for path := range l.named {
+		if info, err := os.Stat(l.plan.actual(path)); err == nil && !info.IsDir() {
+			files = append(files, path)
+			continue
+		}
+		folder := os.DirFS(l.plan.actual(path))
+		err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), ".") {
+				return fs.SkipDir // such as .git, or the workspace
+			}
+			if info, err := fs.Stat(folder, name); err == nil && info.Mode().IsRegular() {
+				files = append(files, filepath.Join(path, name))
+			}
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	slices.Sort(files)
+	l.plan.recipe.Files = slices.Compact(files)
+	return nil
+}
+
+// Digest is the SHA-256, in hex, of the plan, its vars, the env that it reads and the files that it names.
+// It stays the same when the plan's folder is moved.
+func (p *Plan) Digest() (string, error) {
+	sums := map[string][]byte{}
+	for _, path := range p.recipe.Files {
+		name, err := filepath.Rel(filepath.Dir(p.file.path), path)
+		if err != nil {
+			name = path
+		}
+		if sums[filepath.ToSlash(name)], err = checksum(p.actual(path)); err != nil {
+			return "", err
+		}
+	}
+	digest := sha256.New()
+	err := json.NewEncoder(digest).Encode([]any{spell(p.vars), p.recipe.Env, sums})
+	return hex.EncodeToString(digest.Sum(nil)), err
+}
+
+func checksum(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, file)
+	return sum.Sum(nil), err
+}

@@ -1,0 +1,221 @@
+package plans
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/expression"
+	"github.com/crawlplan/crawlplan/internal/yamltree"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// formula is an expression whose names have been found and whose types are right.
+type formula struct {
+	source  string
+	place   func(expression.Span) schema.Position
+	inputs  []input
+	names   schema.Values
+	traits  traits
+	program *expression.Program // nil if the expression only names its one input
+}
+
+// compile checks one expression of a scalar, and gives nil if it is wrong. A filter also sees a URL's record.
+func (s *setting) compile(node *yamltree.Node, piece expression.Piece, kind schema.Kind) *formula {
+	f := &formula{source: strings.TrimSpace(piece.Text), place: func(span expression.Span) schema.Position {
+		return node.Within(piece.Offset+span.Offset, span.Length)
+	}}
+	parsed, fault := expression.Parse(piece.Text)
+	if fault != nil {
+		s.reportExpression(f, fault, syntaxFix(node, fault))
+		return nil
+	}
+	var record []schema.Field
+	if kind == schema.KindFilter {
+		record = s.catalog.Record
+	}
+	bare := parsed.Bare && kind == schema.KindAny
+	for _, reference := range parsed.References {
+		if fields := keysOf(record); !slices.Contains(fields, reference.Path[0]) {
+			value, parts := lookup{s, reference, f.place}.resolve(fields)
+			f.inputs = append(f.inputs, input{reference.Path[:parts], value})
+			bare = bare && parts == len(reference.Path)
+		}
+	}
+	if bare {
+		return f
+	}
+	f.names = nest(f.inputs)
+	cost := compileCost + len(piece.Text)/8
+	f.traits = traitsOf(f.names)
+	shape := object(append(shapeOf(f.names, &cost).Fields, record...))
+	if !s.spend(cost, node.At) {
+		return nil
+	}
+	if f.program, fault = parsed.Compile(shape, kind == schema.KindFilter); fault != nil {
+		s.reportExpression(f, fault, typeFix(fault))
+		return nil
+	}
+	return f
+}
+
+func syntaxFix(node *yamltree.Node, fault *expression.Error) string {
+	switch {
+	case node.Cut:
+		return "YAML ended the value here, at a comma or a #: quote the whole value"
+	case strings.Contains(fault.Message, `Operator("=")`):
+		return "compare with =="
+	}
+	return "check its operators, quotes and brackets"
+}
+
+func typeFix(fault *expression.Error) string {
+	if fault.Message == "unknown name now" {
+		return "only where may read the clock: pass the time in with --var"
+	}
+	return "make the types agree; int(), float() and string() convert"
+}
+
+func (s *setting) reportExpression(f *formula, fault *expression.Error, fix string) {
+	if fault.Limit {
+		s.halt(f.place(fault.Span), "the expression costs too much: "+fault.Message, "simplify it")
+	} else {
+		s.report(f.place(fault.Span), "expression", "in this expression: "+fault.Message, fix)
+	}
+}
+
+// value gives the formula's result, which is deferred if any input is.
+func (s *setting) value(f *formula) any {
+	switch {
+	case f == nil:
+		return unknownValue(anything)
+	case f.program == nil:
+		return f.inputs[0].value
+	case f.traits == 0:
+		result, fault := f.program.RunWithin(&s.patience, f.names)
+		if fault == nil {
+			return result
+		}
+		if fault.Limit || !s.dormant {
+			s.reportExpression(f, fault, "check the values that it reads")
+		}
+		return unknownValue(anything)
+	}
+	s.tryCost(f)
+	shape := schema.Field{Kind: f.program.Result, Item: &anything}
+	return &deferred{traits: f.traits, shape: shape, source: "${{ " + f.source + " }}", eval: f.evaluate}
+}
+
+// tryCost runs a deferred formula on zeros, so that one which is costly whatever it reads is refused before the run.
+func (s *setting) tryCost(f *formula) {
+	if _, fault := f.program.RunWithin(&s.patience, zeroed(f.names).(schema.Values)); fault != nil && fault.Limit {
+		s.reportExpression(f, fault, "")
+	}
+}
+
+func zeroed(value any) any {
+	return mapDeferred(value, func(d *deferred) any { return conform(d.shape, nil) })
+}
+
+func (f *formula) evaluate(e *evaluation) (any, error) {
+	strict := evaluation{scope: e.scope, secrets: e.secrets}
+	names, err := strict.force(f.names)
+	if err != nil {
+		return nil, err
+	}
+	result, fault := f.program.Run(names.(schema.Values))
+	switch text, _ := result.(string); {
+	case fault != nil && f.traits&secret != 0: // the message might quote the secret
+		return nil, fmt.Errorf("%s: the expression %s failed", f.place(fault.Span), f.source)
+	case fault != nil:
+		return nil, fmt.Errorf("%s: the expression %s failed: %w", f.place(fault.Span), f.source, fault)
+	case f.traits&secret != 0:
+		e.secrets.remember(text)
+	}
+	return result, nil
+}
+
+// expand gives the value of a scalar that holds ${{ }}. An expression that is the whole value keeps its type.
+func (s *setting) expand(node *yamltree.Node) any {
+	pieces, fault := expression.Split(node.Text)
+	if fault != nil {
+		fix := "close it with }}, and any quote inside it"
+		if node.Cut {
+			fix = syntaxFix(node, fault)
+		}
+		s.report(node.Within(fault.Offset, fault.Length), "expression", fault.Message, fix)
+		return unknownValue(anything)
+	}
+	if piece, whole := soleExpression(pieces); whole {
+		return s.value(s.compile(node, piece, schema.KindAny))
+	}
+	parts := make([]any, len(pieces))
+	for i, piece := range pieces {
+		if parts[i] = piece.Text; piece.Expression {
+			part := *s
+			part.field = schema.Field{Kind: schema.KindString}
+			part.allowed, part.places = running|secret, nil
+			parts[i] = part.computed(s.value(s.compile(node, piece, schema.KindAny)), node.Within(piece.Offset, len(piece.Text)))
+		}
+	}
+	return derive(parts, schema.Field{Kind: schema.KindString}, node.Text, func(parts any) any {
+		var text strings.Builder
+		for _, part := range parts.([]any) {
+			text.WriteString(part.(string))
+		}
+		return text.String()
+	})
+}
+
+// soleExpression overlooks the line break that ends a block scalar.
+func soleExpression(pieces []expression.Piece) (expression.Piece, bool) {
+	if len(pieces) == 1 || len(pieces) == 2 && pieces[1].Text == "\n" {
+		return pieces[0], pieces[0].Expression
+	}
+	return expression.Piece{}, false
+}
+
+// predicate reads a bare boolean expression as a schema.Condition or a schema.Filter.
+func (s *setting) predicate(node *yamltree.Node) any {
+	piece := expression.Piece{Text: node.Text}
+	if flag, ok := node.Value.(bool); ok {
+		piece.Text = fmt.Sprint(flag)
+	} else if pieces, _ := expression.Split(node.Text); strings.Contains(node.Text, expression.Opener) {
+		var whole bool
+		if piece, whole = soleExpression(pieces); !whole {
+			return s.fail(node.At, "expression", s.name()+" is an expression already", "write it bare, without ${{ }}")
+		}
+	}
+	f := s.compile(node, piece, s.field.Kind)
+	switch {
+	case f == nil || !s.permits(f.traits, node.At):
+		return unknownValue(anything)
+	case f.program.Result != schema.KindBool && f.program.Result != schema.KindAny:
+		return s.fail(node.At, "wrong-type", fmt.Sprintf("%s must be true or false, and this expression gives %s",
+			s.name(), article(f.program.Result)), "compare it with something, as in == 0")
+	case s.field.Kind == schema.KindFilter:
+		return derive(f.names, s.field, f.source, func(names any) any {
+			return schema.Filter{Source: f.source, Names: names.(schema.Values)}
+		})
+	}
+	return s.condition(f, node.At)
+}
+
+func (s *setting) condition(f *formula, at schema.Position) any {
+	result := *s
+	result.field, result.places = schema.Field{Kind: schema.KindBool}, nil
+	values := []any{result.computed(s.value(f), at)}
+	for _, input := range f.inputs {
+		values = append(values, input.value)
+	}
+	return derive(values, s.field, f.source, func(values any) any {
+		condition := schema.Condition{Source: f.source, Holds: values.([]any)[0] == true}
+		for i, input := range f.inputs {
+			seen := fmt.Sprintf("%s is %s", strings.Join(input.path, "."), spell(values.([]any)[i+1]))
+			if !slices.Contains(condition.Seen, seen) {
+				condition.Seen = append(condition.Seen, seen)
+			}
+		}
+		return condition
+	})
+}

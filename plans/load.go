@@ -1,0 +1,129 @@
+package plans
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/internal/yamltree"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+const languageVersion = 1
+
+// The keys of the language.
+var (
+	planField = object(schema.Describe[settings.Plan]())
+	stepField = object(schema.Describe[settings.Step]())
+)
+
+// Options is what a plan is loaded with.
+type Options struct {
+	Catalog schema.Catalog
+	Vars    map[string]string // as --var gives them
+}
+
+// Load reads and checks a plan. If the plan is wrong, the error is a [schema.Problems], with the warnings among them.
+// If one of the vars is, it is a [*VarError].
+func Load(path string, options Options) (*Plan, error) {
+	recipe, err := recipeFor(path, options)
+	if err != nil {
+		return nil, err
+	}
+	l := newLoader(recipe, options.Catalog)
+	l.getenv = os.Getenv
+	return l.finish()
+}
+
+// LoadCopy loads a plan whose files have been copied to where CopyPath says.
+func LoadCopy(recipe Recipe, folder string, catalog schema.Catalog) (*Plan, error) {
+	l := newLoader(recipe, catalog)
+	l.plan.copies, l.getenv = folder, func(name string) string { return recipe.Env[name] }
+	return l.finish()
+}
+
+// Check finds the problems of a plan that may be a stranger's. It reads no environment variable, so values that
+// depend on one are checked by their types alone, and it quotes no file outside the plan's repository.
+func Check(path string, options Options) (schema.Problems, error) {
+	recipe, err := recipeFor(path, options)
+	if err != nil {
+		return nil, err
+	}
+	l := newLoader(recipe, options.Catalog)
+	l.repository = repositoryOf(l.plan.file.path, recipe.Dir)
+	if err := l.load(); err != nil {
+		return nil, err
+	}
+	return l.withhold(l.sorted()), nil
+}
+
+func (l *loader) finish() (*Plan, error) {
+	if err := l.load(); err != nil {
+		return nil, err
+	}
+	if l.failed() {
+		return nil, l.sorted()
+	}
+	l.plan.Warnings = l.sorted()
+	return l.plan, l.listFiles()
+}
+
+func (l *loader) load() error {
+	plan := l.plan
+	opened, err := l.open(plan.file)
+	if cause := new(fs.PathError); errors.As(err, &cause) {
+		l.report(schema.Position{File: plan.Path}, "missing-file", fmt.Sprintf("cannot read the plan: %v", cause.Err),
+			"name a plan's file, or write one with: crawlplan init URL")
+		return nil
+	}
+	c := context{loader: l, document: opened, crawl: "main", including: []string{plan.file.path}}
+	if err != nil || !c.isPlan() {
+		return err
+	}
+	plan.vars = c.defaults()
+	if err := overrideVars(plan.vars, plan.recipe.Vars); err != nil && !l.failed() {
+		return err
+	}
+	c.vars = plan.vars
+	plan.Workspace, plan.Keep, plan.notify = c.runSettings()
+	c = c.withSections(opened.root, planField)
+	plan.layers = c.layers
+	plan.Root = c.group(c.register(&Node{At: opened.root.At}), opened.root)
+	if len(plan.Root.Children) == 0 && !l.failed() {
+		l.warn(opened.root.At, "no-steps", "the plan has no steps, so a run does nothing", "add steps")
+	}
+	l.lint()
+	return nil
+}
+
+// isPlan checks the top of a document, and tells whether there is more to check.
+func (c context) isPlan() bool {
+	root := c.document.root
+	if root == nil || root.Kind == yamltree.Invalid {
+		return false
+	}
+	if root.Kind != yamltree.Map {
+		c.report(root.At, "wrong-type", "a plan must be a map, with keys such as version and steps", "write one with: crawlplan init URL")
+		return false
+	}
+	top := c.setting(planField, 0)
+	if version, ok := top.entry(root, "version").(int); ok && version != languageVersion {
+		c.report(root.Get("version").At, "version", fmt.Sprintf("this crawlplan reads plans of version %d, not %d", languageVersion, version),
+			fmt.Sprintf("write version: %d, or upgrade crawlplan", languageVersion))
+		return false
+	}
+	top.checkKeys(root)
+	return true
+}
+
+// runSettings reads the keys that hold for a run as a whole.
+func (c context) runSettings() (workspace string, keep int, notify any) {
+	top, root := c.setting(planField, 0), c.document.root
+	values := known(schema.Values{"workspace": top.entry(root, "workspace"), "keep": top.entry(root, "keep")})
+	decoded, _ := schema.Decode[settings.Plan](values) // the values have been checked
+	workspace, _ = values["workspace"].(string)
+	return cmp.Or(workspace, c.document.locate(string(decoded.Workspace)).path), decoded.Keep, top.entry(root, "notify")
+}

@@ -1,0 +1,63 @@
+package plans
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/findings"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// repositoryOf gives the top of the git tree that holds a plan. Outside git it is the working folder if that holds
+// the plan, and otherwise the plan's own.
+func repositoryOf(plan, workingDir string) string {
+	top := filepath.Dir(plan)
+	if _, below := relativeTo(workingDir, top); below && filepath.Dir(workingDir) != workingDir {
+		top = workingDir
+	}
+	for dir := filepath.Dir(plan); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			top = dir
+			break
+		}
+	}
+	if real, err := filepath.EvalSymlinks(top); err == nil {
+		return real
+	}
+	return top
+}
+
+func relativeTo(dir, path string) (string, bool) {
+	relative, err := filepath.Rel(dir, path)
+	return relative, err == nil && filepath.IsLocal(relative)
+}
+
+// inside tells whether problems may quote a file. When a plan is only checked, it may be a stranger's, so the file
+// must be in its repository once links are followed. The .git folder is not: CI systems keep tokens there.
+func (l *loader) inside(path string) bool {
+	if l.repository == "" {
+		return true
+	}
+	real, err := filepath.EvalSymlinks(path)
+	relative, below := relativeTo(l.repository, real)
+	return err == nil && below && !slices.Contains(strings.Split(strings.ToLower(filepath.ToSlash(relative)), "/"), ".git")
+}
+
+// withhold replaces the problems of files outside the repository by ones that tell nothing of their content.
+func (l *loader) withhold(problems schema.Problems) schema.Problems {
+	for i, problem := range problems {
+		switch {
+		case l.outside[problem.At.File]:
+			problems[i] = schema.Problem{
+				At: schema.Position{File: problem.At.File, Line: problem.At.Line}, Code: findings.Withheld, Warning: problem.Warning,
+				What: "this line has a problem, which is not shown because the file is outside the plan's repository",
+				Fix:  "move the file into the repository or, if you trust the plan, run: crawlplan plan",
+			}
+		case l.includesOutside && strings.HasPrefix(problem.Code, "unknown-"):
+			problems[i].Fix = "check its spelling" // a proposal could be a name from the other file
+		}
+	}
+	return slices.CompactFunc(problems, func(a, b schema.Problem) bool { return a.At == b.At && a.What == b.What })
+}

@@ -1,0 +1,155 @@
+package plans
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/internal/yamltree"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// layer is the sections that one plan or step sets. A step sees a stack of them, of which the last has the say.
+type layer struct {
+	values schema.Values
+	places places
+	file   file // the plan that holds it
+}
+
+// withSections adds the sections that a plan or step has.
+func (c context) withSections(source *yamltree.Node, of schema.Field) context {
+	added := &layer{values: schema.Values{}, places: places{}, file: c.document.file}
+	for _, section := range []struct {
+		key     string
+		allowed traits
+	}{{"agent", 0}, {"http", running}, {"recrawl", running}, {"urls", 0}} {
+		if _, has := member(of, section.key); has {
+			s := &setting{context: c, field: of, allowed: section.allowed, places: added.places}
+			if value := s.entry(source, section.key); value != nil {
+				added.values[section.key] = value
+			}
+		}
+	}
+	if _, named := valueAt(c.layers, "agent", "name"); named != nil {
+		delete(added.values, "agent") // an included plan crawls under its caller's name
+	}
+	if len(added.values) == 0 {
+		return c
+	}
+	c.layers = append(slices.Clip(c.layers), added)
+	if _, from := valueAt(c.layers, "urls", "tests"); from == added && !c.dormant {
+		c.plan.tested = append(c.plan.tested, c.layers)
+	}
+	c.checkSections(added)
+	return c
+}
+
+// valueAt finds what a stack says for a key, and the layer that says it. The layer is nil if none does.
+func valueAt(layers []*layer, path ...string) (any, *layer) {
+	for _, layer := range slices.Backward(layers) {
+		var value any = layer.values
+		for _, key := range path {
+			if _, later := value.(*deferred); !later {
+				value = asValues(value)[key]
+			}
+		}
+		if value != nil {
+			return value, layer
+		}
+	}
+	return nil, nil
+}
+
+// overlay sets the keys of over in a copy of base. Maps are merged, and all else is replaced.
+func overlay(base, over schema.Values) schema.Values {
+	merged := schema.Values{}
+	maps.Copy(merged, base)
+	for key, value := range over {
+		if entries, isMap := value.(schema.Values); isMap {
+			value = overlay(asValues(merged[key]), entries)
+		}
+		merged[key] = value
+	}
+	return merged
+}
+
+// needs tells which sections must have their secrets. From the others, what needs a secret that is not set is left out.
+type needs struct{ http, urls bool }
+
+func (p *Plan) shared(layers []*layer, scope Scope, needs needs) (settings.Shared, error) {
+	var merged schema.Values
+	for _, layer := range layers {
+		merged = overlay(merged, layer.values)
+	}
+	if traitsOf(merged) != 0 {
+		var err error
+		if merged, err = p.forceLayers(layers, merged, scope, needs); err != nil {
+			return settings.Shared{}, err
+		}
+	}
+	shared, err := schema.Decode[settings.Shared](merged)
+	if err != nil {
+		return shared, fmt.Errorf("%s: %w", p.Path, err)
+	}
+	p.placeURLs(&shared.URLs, layers)
+	return shared, nil
+}
+
+// forceLayers computes the deferred values of merged. One that stands for a whole map takes no part in the merging
+// until it is computed, so the layers are then merged again.
+func (p *Plan) forceLayers(layers []*layer, merged schema.Values, scope Scope, needs needs) (schema.Values, error) {
+	for key, value := range merged {
+		needed := key == "http" && needs.http || key == "urls" && needs.urls
+		if _, err := (&evaluation{scope, p.secrets, !needed}).force(schema.Values{key: value}); err != nil {
+			return nil, err
+		}
+	}
+	merged = nil
+	for _, layer := range layers {
+		values, err := (&evaluation{scope, p.secrets, true}).force(layer.values)
+		if err != nil {
+			return nil, err
+		}
+		merged = overlay(merged, asValues(values))
+	}
+	return merged, nil
+}
+
+// placeURLs fills in what decoding cannot: the default normalizer, and where each plugin and test stands.
+func (p *Plan) placeURLs(urls *settings.URLs, layers []*layer) {
+	for key, list := range map[string][]settings.Plugin{"normalizers": urls.Normalizers, "filters": urls.Filters} {
+		_, from := valueAt(layers, "urls", key)
+		for i := range list {
+			p.placePlugin(&list[i], from, fmt.Sprintf("urls.%s.%d", key, i))
+		}
+	}
+	if urls.Normalizers == nil {
+		urls.Normalizers = settings.Defaults().URLs.Normalizers
+	}
+	_, from := valueAt(layers, "urls", "tests")
+	for i := range urls.Tests {
+		urls.Tests[i].At = from.places.nearest(fmt.Sprintf("urls.tests.%d.url", i))
+	}
+}
+
+func (p *Plan) placePlugin(plugin *settings.Plugin, from *layer, path string) {
+	plugin.Dir = filepath.Dir(from.file.name)
+	plugin.Places = places{"": from.places.nearest(path)}
+	for key, at := range from.places {
+		if inner, found := strings.CutPrefix(key, path+"."); found {
+			plugin.Places[inner] = at
+		}
+	}
+	if p.copies == "" {
+		return
+	}
+	plugin.Dir = p.actual(filepath.Dir(from.file.path))
+	for key, value := range plugin.With {
+		if name, ok := value.(string); ok && filepath.IsAbs(name) && exists(p.actual(name)) {
+			plugin.With[key] = p.actual(name)
+		}
+	}
+}

@@ -1,0 +1,290 @@
+package plans
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/expression"
+	"github.com/crawlplan/crawlplan/internal/suggest"
+	"github.com/crawlplan/crawlplan/internal/yamltree"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// places tells where values stand, by paths such as with.urls.0.
+type places map[string]schema.Position
+
+// nearest gives the place of a path or, if it has none, of what holds it.
+func (p places) nearest(path string) schema.Position {
+	for {
+		if at, found := p[path]; found || path == "" {
+			return at
+		}
+		path = path[:max(strings.LastIndexByte(path, '.'), 0)]
+	}
+}
+
+// setting checks YAML against a field, and turns it into a tree of values. What is wrong becomes an unknown value,
+// so that one mistake is reported once.
+type setting struct {
+	context
+	field   schema.Field
+	path    string
+	allowed traits // what its value may wait for
+	literal bool   // the value was computed, so ${{ in it is plain text
+	places  places // nil if they are not wanted
+}
+
+// inner gives the setting of a member, entry or item.
+func (s *setting) inner(key string, field schema.Field) *setting {
+	inner := *s
+	inner.field, inner.path = field, strings.TrimPrefix(s.path+"."+key, ".")
+	if field.Secret {
+		inner.allowed |= secret
+	}
+	if field.Kind == schema.KindFile || field.Kind == schema.KindCrawl {
+		inner.allowed = 0
+	}
+	return &inner
+}
+
+// name is how messages call the setting.
+func (s *setting) name() string {
+	last := s.path[strings.LastIndexByte(s.path, '.')+1:]
+	if index, err := strconv.Atoi(last); err == nil && s.field.Key == "" && last != s.path {
+		outer := setting{path: strings.TrimSuffix(s.path, "."+last)}
+		return fmt.Sprintf("item %d of %s", index+1, outer.name())
+	}
+	return strings.TrimPrefix(s.path, "with.")
+}
+
+func (s *setting) fail(at schema.Position, code, what, fix string) any {
+	if !s.literal || !s.dormant { // a step that is switched off may be given values that are not set
+		s.report(at, code, what, fix)
+	}
+	return unknownValue(anything)
+}
+
+// entry reads the value of a key of a map. It gives nil if the key is left out.
+func (s *setting) entry(node *yamltree.Node, key string) any {
+	value := node.Get(key)
+	if value == nil {
+		return nil
+	}
+	field, _ := member(s.field, key)
+	return s.inner(key, field).under(node.Key(key), value)
+}
+
+// under reads a value that has a key. A list or map is known by its key's place, since its own is its first item's.
+func (s *setting) under(key, node *yamltree.Node) any {
+	value := s.read(node)
+	if s.places != nil && node.Kind != yamltree.Scalar {
+		s.places[s.path] = key.At
+	}
+	return value
+}
+
+func (s *setting) read(node *yamltree.Node) any {
+	if !s.spend(1+len(node.Text)/64, node.At) || node.Kind == yamltree.Invalid {
+		return unknownValue(anything)
+	}
+	if s.places != nil {
+		s.places[s.path] = node.At
+	}
+	kind := s.field.Kind
+	if later, ok := node.Value.(*deferred); ok {
+		return s.postpone(later, node.At)
+	}
+	switch {
+	case node.Kind == yamltree.Null && (isComposite(kind) || kind == schema.KindAny || s.literal) && !s.field.Required && s.field.Key != "":
+		return nil
+	case node.Kind == yamltree.Null && kind == schema.KindAny:
+		return nil
+	case node.Kind == yamltree.Null && kind == schema.KindObject:
+		return s.members(node)
+	case node.Kind == yamltree.Null:
+		return s.fail(node.At, "wrong-type", s.name()+" has no value", "give it "+article(kind)+", or remove it")
+	case node.Kind == yamltree.Scalar && (kind == schema.KindCondition || kind == schema.KindFilter):
+		return s.predicate(node)
+	case node.Kind == yamltree.Scalar && !s.literal && strings.Contains(node.Text, expression.Opener):
+		return s.computed(s.expand(node), node.At)
+	case node.Kind == yamltree.Scalar && !isComposite(kind):
+		return s.scalar(node)
+	case node.Kind == yamltree.List && (kind == schema.KindList || kind == schema.KindAny):
+		return s.items(node)
+	case node.Kind == yamltree.Map && (kind == schema.KindMap || kind == schema.KindAny):
+		return s.entries(node)
+	case node.Kind == yamltree.Map && kind == schema.KindObject:
+		return s.members(node)
+	}
+	return s.mismatch(node)
+}
+
+// computed checks the result of an expression as if the plan had spelled it out.
+func (s *setting) computed(value any, at schema.Position) any {
+	node, err := yamltree.From(value, at)
+	if err != nil {
+		s.halt(at, fmt.Sprintf("the expression costs too much: %v", err), "simplify it")
+		return unknownValue(anything)
+	}
+	result := *s
+	result.literal = true
+	return result.read(node)
+}
+
+// postpone checks what can be known of a deferred value, and arranges for the rest to be checked once it is computed.
+func (s *setting) postpone(later *deferred, at schema.Position) any {
+	if !s.permits(later.traits, at) {
+		return unknownValue(anything)
+	}
+	if !fits(later.shape.Kind, s.field.Kind) {
+		s.report(at, "wrong-type", fmt.Sprintf("%s must be %s, and this expression gives %s",
+			s.name(), article(s.field.Kind), article(later.shape.Kind)), conversionFix(s.field.Kind))
+		return unknownValue(anything)
+	}
+	if s.field.Kind == schema.KindAny {
+		return later
+	}
+	check := *s
+	return &deferred{traits: later.traits, shape: s.field, source: later.source, eval: func(e *evaluation) (any, error) {
+		value, err := later.eval(e)
+		if err != nil {
+			return nil, err
+		}
+		return check.late(value, later, at)
+	}}
+}
+
+// late checks a value that a run has computed.
+func (s setting) late(value any, from *deferred, at schema.Position) (any, error) {
+	s.loader, s.dormant, s.places = s.fresh(), false, nil
+	checked := s.computed(value, at)
+	switch {
+	case len(s.problems) == 0:
+		return checked, nil
+	case from.traits&secret != 0:
+		return nil, fmt.Errorf("%s: %s does not give a valid value for %s", at, from.source, s.name())
+	}
+	return nil, fmt.Errorf("%s: %s", at, s.problems[0].What)
+}
+
+func (s *setting) permits(traits traits, at schema.Position) bool {
+	switch excess := traits &^ s.allowed; {
+	case excess&secret != 0:
+		s.report(at, "misplaced-secret", s.name()+" may be printed or stored, so it cannot hold a secret",
+			"use secrets in headers, credentials and plugins' settings, and env for other values")
+	case excess&running != 0:
+		s.report(at, "too-late", s.name()+" must be known before the run, so it cannot read steps or round",
+			"use vars, env or item")
+	default:
+		return true
+	}
+	return false
+}
+
+func (s *setting) itemField() schema.Field {
+	if s.field.Item == nil {
+		return anything
+	}
+	return *s.field.Item
+}
+
+func (s *setting) items(node *yamltree.Node) any {
+	items := make([]any, len(node.Items))
+	for i, item := range node.Items {
+		items[i] = s.inner(strconv.Itoa(i), s.itemField()).read(item)
+	}
+	return items
+}
+
+func (s *setting) entries(node *yamltree.Node) any {
+	entries, complete := make(schema.Values, len(node.Entries)), true
+	for _, entry := range node.Entries {
+		key, ok := s.key(entry.Key)
+		if _, repeated := entries[key]; ok && repeated {
+			s.fail(entry.Key.At, "repeated-key", fmt.Sprintf("the key %q is set twice", key), "remove one of the two")
+		}
+		entries[key], complete = s.inner(key, s.itemField()).under(entry.Key, entry.Value), complete && ok
+	}
+	if !complete {
+		return unknownValue(s.field)
+	}
+	return entries
+}
+
+// key reads the key of a map's entry, which may be an expression that is known before the run.
+func (s *setting) key(node *yamltree.Node) (string, bool) {
+	if s.literal || !strings.Contains(node.Text, expression.Opener) {
+		return node.Text, true
+	}
+	key := *s
+	key.field, key.allowed, key.places = schema.Field{Kind: schema.KindString}, 0, nil
+	text, ok := key.read(node).(string)
+	return text, ok
+}
+
+func (s *setting) members(node *yamltree.Node) schema.Values {
+	values := schema.Values{}
+	for _, meant := range s.checkKeys(node) {
+		values[meant] = unknownValue(anything)
+	}
+	for _, field := range s.field.Fields {
+		if value := s.entry(node, field.Key); value != nil {
+			values[field.Key] = value
+		} else if field.Required && values[field.Key] == nil {
+			values[field.Key] = s.missing(node.At, field)
+		}
+	}
+	return values
+}
+
+func (s *setting) missing(at schema.Position, field schema.Field) any {
+	return s.fail(at, "missing-key", fmt.Sprintf("%s needs the key %q", s.name(), field.Key),
+		fmt.Sprintf("add %s: %s", field.Key, firstSentence(field.Help)))
+}
+
+// checkKeys reports the keys of a map that the field does not have, and gives those that they seem to stand for.
+func (s *setting) checkKeys(node *yamltree.Node) (meant []string) {
+	keys := keysOf(s.field.Fields)
+	for i, entry := range node.Entries {
+		key := entry.Key.Text
+		if slices.Contains(keys, key) || s.halted {
+			continue
+		}
+		what := fmt.Sprintf("unknown key %q", key)
+		if s.path != "" {
+			what += " in " + s.name()
+		}
+		fix := suggest.Fix(key, "keys", keys)
+		if closest := suggest.Closest(key, keys); closest != "" {
+			meant = append(meant, closest)
+		} else if i > 0 && node.Entries[i-1].Value.Cut && entry.Value.Kind == yamltree.Null {
+			fix = "inside { }, YAML ends a value at a comma: quote the value before this"
+		} else if before, _, found := strings.Cut(key, ":"); found && slices.Contains(keys, before) {
+			meant, fix = append(meant, before), "put a space after the colon"
+		} else if home := homeOf(key, s.field); home != "" {
+			fix = fmt.Sprintf("did you mean to put it under %s?", home)
+		}
+		s.fail(entry.Key.At, "unknown-key", what, fix)
+	}
+	return meant
+}
+
+// homeOf finds the member under which a key belongs, for one that is indented too little.
+func homeOf(key string, in schema.Field) string {
+	for _, field := range in.Fields {
+		if _, found := member(field, key); found {
+			return field.Key
+		}
+	}
+	return ""
+}
+
+func firstSentence(help string) string {
+	sentence, _, _ := strings.Cut(help, ". ")
+	if sentence == "" {
+		return "it is required"
+	}
+	return strings.ToLower(sentence[:1]) + strings.TrimSuffix(sentence[1:], ".")
+}

@@ -1,0 +1,91 @@
+package plans
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/suggest"
+	"github.com/crawlplan/crawlplan/internal/yamltree"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// VarError is a var, given from outside, that the plan does not have or that has the wrong type.
+type VarError struct {
+	Name, Reason string
+}
+
+func (e *VarError) Error() string { return fmt.Sprintf("--var %s: %s", e.Name, e.Reason) }
+
+// defaults reads a document's vars. They may read env and secrets, but not one another.
+func (c context) defaults() schema.Values {
+	c.vars = nil
+	declared := c.document.root.Get("vars")
+	vars := asValues(c.setting(planField, secret).entry(c.document.root, "vars"))
+	if vars == nil {
+		return schema.Values{}
+	}
+	for _, entry := range declared.Entries {
+		switch name := entry.Key.Text; {
+		case !identifier.MatchString(name):
+			c.report(entry.Key.At, "bad-id", fmt.Sprintf("%s cannot be the name of a var", quote(name)), identifierFix(name))
+		case entry.Value.Kind == yamltree.Null:
+			c.report(entry.Key.At, "wrong-type", fmt.Sprintf("the var %s has no default, and so no type", name), `give it one, such as "" or 0`)
+			vars[name] = unknownValue(anything)
+		}
+	}
+	return vars
+}
+
+// varField describes a var by its default. The items of a list or map may be anything.
+func varField(name string, value any) schema.Field {
+	kind := shapeOf(value, new(int)).Kind
+	if kind == schema.KindObject {
+		kind = schema.KindMap
+	}
+	return schema.Field{Key: name, Kind: kind, Item: &anything}
+}
+
+func overrideVars(vars schema.Values, given map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if _, declared := vars[name]; !declared {
+			return &VarError{name, "the plan has no such var; " + suggest.Fix(name, "vars", slices.Sorted(maps.Keys(vars)))}
+		}
+		field := varField(name, vars[name])
+		value, ok := parseVar(field, given[name])
+		if !ok {
+			return &VarError{name, fmt.Sprintf("it must be %s, as its default is, not %s", article(field.Kind), quote(given[name]))}
+		}
+		vars[name] = value
+	}
+	return nil
+}
+
+func parseVar(field schema.Field, text string) (any, bool) {
+	switch field.Kind {
+	case schema.KindList:
+		if !strings.HasPrefix(strings.TrimSpace(text), "[") {
+			text = "[" + text + "]"
+		}
+		return parseYAML(text, yamltree.List)
+	case schema.KindMap:
+		return parseYAML(text, yamltree.Map)
+	case schema.KindFloat:
+		value, err := strconv.ParseFloat(text, 64)
+		return value, err == nil && !math.IsNaN(value) && !math.IsInf(value, 0)
+	}
+	value, err := field.Parse(text)
+	return value, err == nil
+}
+
+func parseYAML(text string, kind yamltree.Kind) (any, bool) {
+	node, problems := yamltree.Parse("", text)
+	if len(problems) > 0 || node.Kind != kind {
+		return nil, false
+	}
+	s := setting{context: context{loader: new(loader).fresh()}, field: anything, literal: true}
+	return s.read(node), len(s.problems) == 0
+}
