@@ -1,3 +1,5 @@
 package main
 
-type planCommands struct{}
+type planCommands struct {
+	Validate validateCommand `cmd:"" group:"Plans" help:"Report every problem of plans. It uses no network, workspace or secret, and runs nothing that they name."`
+}

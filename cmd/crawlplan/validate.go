@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/crawlplan/crawlplan/internal/findings"
+	"github.com/crawlplan/crawlplan/plans"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+type validateCommand struct {
+	varFlags
+	Plans  []string `arg:"" optional:"" name:"plan" default:"crawl.yaml" help:"The plans. By default ./crawl.yaml."`
+	Format string   `enum:"text,json,github,sarif" default:"text" help:"How to print the problems: ${enum}."`
+	Strict bool     `help:"Exit with 1 on warnings too."`
+}
+
+func (c *validateCommand) Run(context.Context) error {
+	var all schema.Problems
+	for _, path := range c.Plans {
+		problems, err := plans.Check(path, c.options())
+		if err != nil {
+			return reported(fmt.Errorf("%s: %w", path, err))
+		}
+		for _, problem := range problems {
+			// Two plans may include the same third.
+			if !slices.ContainsFunc(all, func(p schema.Problem) bool { return p.At == problem.At && p.What == problem.What }) {
+				all = append(all, problem)
+			}
+		}
+	}
+	if err := findings.Write(os.Stdout, c.Format, findings.Quote(all)); err != nil {
+		return err
+	}
+	mistakes := len(slices.DeleteFunc(slices.Clone(all), func(p schema.Problem) bool { return p.Warning }))
+	if c.Format == "text" {
+		fmt.Fprintf(os.Stderr, "checked %s: %s, %s\n", english.Plural(len(c.Plans), "plan", ""),
+			english.Plural(mistakes, "error", ""), english.Plural(len(all)-mistakes, "warning", ""))
+	}
+	if mistakes > 0 || c.Strict && len(all) > 0 {
+		return errReported
+	}
+	return nil
+}
