@@ -69,14 +69,14 @@ type planFlags struct {
 	Plan string `placeholder:"FILE" help:"The plan. By default ./crawl.yaml, if there is one."`
 }
 
-// project is what the flags lead to.
-type project struct {
+// flagTarget is what the flags lead to.
+type flagTarget struct {
 	Plan      *plans.Plan  // nil if there is none
 	Workspace string       // a folder or a URL, for storage.At
 	Crawl     schema.Crawl // a name in the workspace, or a location
 }
 
-func (f planFlags) project() (project, error) {
+func (f planFlags) project() (flagTarget, error) {
 	path := f.Plan
 	if path == "" {
 		path = defaultPlan
@@ -84,14 +84,14 @@ func (f planFlags) project() (project, error) {
 			if f.Workspace == "" {
 				f.Workspace = filepath.Join(".", ".crawlplan")
 			}
-			return project{Workspace: f.Workspace, Crawl: "main"}, nil
+			return flagTarget{Workspace: f.Workspace, Crawl: "main"}, nil
 		}
 	}
 	plan, err := f.load(path)
 	if err != nil {
-		return project{}, err
+		return flagTarget{}, err
 	}
-	return project{Plan: plan, Workspace: plan.Workspace, Crawl: "main"}, nil
+	return flagTarget{Plan: plan, Workspace: plan.Workspace, Crawl: "main"}, nil
 }
 
 // crawlFlags is for commands that work on one crawl.
@@ -100,14 +100,14 @@ type crawlFlags struct {
 	Crawl string `default:"main" placeholder:"NAME" help:"The crawl: a name in the workspace or, with a slash in it, a location."`
 }
 
-func (f crawlFlags) project() (project, error) {
+func (f crawlFlags) project() (flagTarget, error) {
 	found, err := f.planFlags.project()
 	found.Crawl = schema.Crawl(f.Crawl)
 	return found, err
 }
 
 // shared gives the plan's sections for the crawl, or the defaults if there is no plan.
-func (p project) shared() (settings.Shared, error) {
+func (p flagTarget) shared() (settings.Shared, error) {
 	if p.Plan == nil {
 		return settings.Defaults(), nil
 	}
