@@ -34,25 +34,28 @@ type Watcher interface {
 // progressInterval is how often a Watcher is given the progress.
 const progressInterval = 200 * time.Millisecond
 
-// Local does a job's steps in this process, and records in its journal how the run ended. If the context ends, so do
-// the steps, and the run is interrupted. An error means that the journal could not be kept.
-func Local(ctx context.Context, job Job, engine Engine) error {
-	lasting := context.WithoutCancel(ctx)
+// Ending is how a run's steps ended.
+type Ending struct {
+	State journal.State
+	journal.Result
+}
+
+// Local does a job's steps in this process. If the context ends, so do the steps, and the run is interrupted.
+// The caller records the ending in the journal. An error means that the journal could not be kept.
+func Local(ctx context.Context, job Job, engine Engine) (Ending, error) {
 	sampler, err := journal.NewSampler(ctx, job.Workspace, job.Header.ID)
 	if err != nil {
-		return err
+		return Ending{}, err
 	}
-	session, started, err := schedule.Begin(lasting, job.Plan, job.Journal, job.Header)
+	session, started, err := schedule.Begin(context.WithoutCancel(ctx), job.Plan, job.Journal, job.Header)
 	if err != nil {
-		return err
+		return Ending{}, err
 	}
 	job.Watcher.Event(started)
 	run := &localRun{Job: job, engine: engine, session: session, sampler: sampler, ends: make(chan schedule.End)}
-	if err := run.loop(ctx); err != nil {
-		return err
-	}
+	err = run.loop(ctx)
 	state, result := session.Outcome()
-	return job.Journal.End(lasting, state, result)
+	return Ending{state, result}, err
 }
 
 type localRun struct {

@@ -22,7 +22,7 @@ const (
 
 // Publish puts the run's present summary in the history.
 func (j *Journal) Publish(ctx context.Context) error {
-	err := writeJSON(ctx, j.workspace, fmt.Sprintf("%s/%s_%08d.json", historyFolder, j.id, j.batches), j.Summary())
+	err := storage.WriteJSON(ctx, j.workspace, fmt.Sprintf("%s/%s_%08d.json", historyFolder, j.id, j.batches), j.Summary())
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("write the history: %w", err)
 	}
@@ -52,8 +52,8 @@ func entries(ctx context.Context, workspace storage.FS) ([]entry, error) {
 // that failed, so that it does not bar the workspace.
 func (e entry) read(ctx context.Context, workspace storage.FS) (Summary, error) {
 	var run Summary
-	err := readJSON(ctx, workspace, e.name, &run)
-	if errors.As(err, new(*damageError)) {
+	err := storage.ReadJSON(ctx, workspace, e.name, &run)
+	if errors.As(err, new(*storage.DamageError)) {
 		return Summary{Header: Header{ID: e.id}, State: Failed, Error: err.Error()}, nil
 	}
 	if err != nil || run.State != Running {

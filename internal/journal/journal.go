@@ -51,7 +51,7 @@ func (j *Journal) Next(ctx context.Context) ([]Event, error) {
 	}
 	events, err := decodeBatch(data, j.batches == 0)
 	if err != nil {
-		return nil, &damageError{j.workspace.Location(j.nextName()), err}
+		return nil, &storage.DamageError{Location: j.workspace.Location(j.nextName()), Cause: err}
 	}
 	if header := events[0].Run; header != nil && header.Format > format {
 		return nil, fmt.Errorf("run %s has journal format %d, and this crawlplan reads up to %d", j.id, header.Format, format)
@@ -151,4 +151,11 @@ func (j *Journal) Summary() Summary {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	return j.picture.summary()
+}
+
+// Brief is Summary without the steps and failures, which take time to sum up.
+func (j *Journal) Brief() Summary {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	return j.picture.run
 }

@@ -2,7 +2,6 @@ package journal
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -65,17 +64,21 @@ func NewSampler(ctx context.Context, workspace storage.FS, id string) (*Sampler,
 	return sampler, err
 }
 
+// Due tells whether it is time for a sample.
+func (s *Sampler) Due() bool {
+	if s.count < closeSamples {
+		return time.Since(s.last) >= closeInterval
+	}
+	return time.Since(s.last) >= sparseInterval
+}
+
 // Offer stores the sample if one is due.
 func (s *Sampler) Offer(ctx context.Context, sample Sample) error {
-	interval := closeInterval
-	if s.count >= closeSamples {
-		interval = sparseInterval
-	}
-	if sample.Time.Sub(s.last) < interval {
+	if !s.Due() {
 		return nil
 	}
-	s.last = sample.Time
-	err := writeJSON(ctx, s.workspace, sampleName(s.id, s.count+1), sample)
+	s.last = time.Now()
+	err := storage.WriteJSON(ctx, s.workspace, sampleName(s.id, s.count+1), sample)
 	if err != nil && !errors.Is(err, fs.ErrExist) { // taken by a worker that had this job before
 		return err
 	}
@@ -89,7 +92,7 @@ func Samples(ctx context.Context, workspace storage.FS, id string, skip, limit i
 	var samples []Sample
 	for len(samples) < limit {
 		var sample Sample
-		err := readJSON(ctx, workspace, sampleName(id, skip+len(samples)+1), &sample)
+		err := storage.ReadJSON(ctx, workspace, sampleName(id, skip+len(samples)+1), &sample)
 		if errors.Is(err, fs.ErrNotExist) {
 			break
 		}
@@ -99,33 +102,4 @@ func Samples(ctx context.Context, workspace storage.FS, id string, skip, limit i
 		samples = append(samples, sample)
 	}
 	return samples, nil
-}
-
-func writeJSON(ctx context.Context, workspace storage.FS, name string, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return storage.WriteFile(ctx, workspace, name, data)
-}
-
-func readJSON(ctx context.Context, workspace storage.FS, name string, value any) error {
-	data, err := storage.ReadFile(ctx, workspace, name)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, value); err != nil {
-		return &damageError{workspace.Location(name), err}
-	}
-	return nil
-}
-
-// damageError reports a file that could be read, but not understood.
-type damageError struct {
-	location string
-	cause    error
-}
-
-func (e *damageError) Error() string {
-	return fmt.Sprintf("%s is damaged: %v", e.location, e.cause)
 }

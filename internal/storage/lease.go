@@ -3,7 +3,6 @@ package storage
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -105,10 +104,6 @@ func (l Lease) checkStore(ctx context.Context) error {
 
 // change adds a grant, if the last one allows it.
 func (l Lease) change(ctx context.Context, next grant, allows func(last grant) bool) error {
-	content, err := json.Marshal(next)
-	if err != nil {
-		return err
-	}
 	for ctx.Err() == nil {
 		number, last, err := l.last(ctx)
 		if err != nil {
@@ -117,7 +112,7 @@ func (l Lease) change(ctx context.Context, next grant, allows func(last grant) b
 		if !allows(last) {
 			return l.held(last)
 		}
-		if err := WriteFile(ctx, l.FS, l.file(number+1), content); errors.Is(err, fs.ErrExist) {
+		if err := WriteJSON(ctx, l.FS, l.file(number+1), next); errors.Is(err, fs.ErrExist) {
 			continue
 		} else if err != nil {
 			return err
@@ -155,14 +150,12 @@ func (l Lease) last(ctx context.Context) (number int, last grant, err error) {
 			return 0, last, err
 		}
 		number = numbers[len(numbers)-1]
-		content, err := ReadFile(ctx, l.FS, l.file(number))
+		err = ReadJSON(ctx, l.FS, l.file(number), &last)
 		if errors.Is(err, fs.ErrNotExist) { // it has just been replaced
 			continue
 		}
-		if err == nil {
-			if err = json.Unmarshal(content, &last); err != nil {
-				err = fmt.Errorf("%s is damaged; remove it if no writer is at work: %w", l.FS.Location(l.file(number)), err)
-			}
+		if errors.As(err, new(*DamageError)) {
+			err = fmt.Errorf("%w; remove it if no writer is at work", err)
 		}
 		return number, last, err
 	}

@@ -113,3 +113,14 @@ func WriteFile(ctx context.Context, fs FS, name string, data []byte) error {
 func Reader(file File) *io.SectionReader {
 	return io.NewSectionReader(file, 0, file.Size())
 }
+
+// RemoveAll deletes the files below a folder.
+func RemoveAll(ctx context.Context, fs FS, folder string) error {
+	files, err := fs.List(ctx, folder)
+	for _, file := range files {
+		if err := fs.Remove(ctx, file.Name); err != nil {
+			return err
+		}
+	}
+	return err
+}

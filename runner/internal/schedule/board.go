@@ -104,3 +104,11 @@ func Sum(reports []Report) Report {
 	total.Slowest = total.Slowest[:min(len(total.Slowest), slowestShown)]
 	return sum
 }
+
+// Report gives the latest report in a slot.
+func (b *Board) Report(slot Slot) (report Report, found bool) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	report, found = b.reports[slot]
+	return report, found
+}

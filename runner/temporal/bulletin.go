@@ -1,0 +1,160 @@
+package temporal
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/journal"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/runner/internal/schedule"
+)
+
+const (
+	bulletinInterval = time.Second
+	// linesKept is how many log lines a bulletin repeats. The worker's own log has them all.
+	linesKept = 200
+)
+
+// issue is one file of a worker's bulletin, which replaces the one before.
+type issue struct {
+	Reports []schedule.Report `json:"reports,omitempty"`
+	Log     []json.RawMessage `json:"log,omitempty"`
+	Lines   int               `json:"lines"` // all that there have been
+}
+
+// bulletin tells a run's client and keeper, through the workspace, of one worker's progress and log.
+// It lets errors pass, as the next issue makes up for a lost one.
+type bulletin struct {
+	workspace storage.FS
+	prefix    string
+	board     schedule.Board
+	close     context.CancelFunc
+
+	mutex     sync.Mutex
+	next      issue
+	changed   bool
+	logged    bool // since the last issue
+	published sync.Mutex
+	number    int
+}
+
+func (t ticket) bulletins() string { return t.scratch() + "/bulletins" }
+
+func newBulletin(workspace storage.FS, t ticket) *bulletin {
+	ctx, cancel := context.WithCancel(context.Background())
+	b := &bulletin{workspace: workspace, prefix: t.bulletins() + "/" + rand.Text()[:10], close: cancel}
+	go func() {
+		for sleep(ctx, bulletinInterval); ctx.Err() == nil; sleep(ctx, bulletinInterval) {
+			b.publish(ctx, &b.changed)
+		}
+	}()
+	return b
+}
+
+func (b *bulletin) post(report schedule.Report) {
+	b.board.Post(report)
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.changed = true
+}
+
+func (b *bulletin) handler() slog.Handler { return slog.NewJSONHandler(b, nil) }
+
+// Write takes one log line.
+func (b *bulletin) Write(line []byte) (int, error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.next.Log = append(b.next.Log[max(0, len(b.next.Log)+1-linesKept):], slices.Clone(line))
+	b.next.Lines++
+	b.changed, b.logged = true, true
+	return len(line), nil
+}
+
+// flushLog lets the client see a step's log lines before it sees the step end.
+func (b *bulletin) flushLog(ctx context.Context) { b.publish(ctx, &b.logged) }
+
+func (b *bulletin) publish(ctx context.Context, due *bool) {
+	b.published.Lock()
+	defer b.published.Unlock()
+	b.mutex.Lock()
+	next, wanted := b.next, *due
+	if wanted {
+		b.changed, b.logged = false, false
+	}
+	b.mutex.Unlock()
+	if !wanted {
+		return
+	}
+	next.Reports = b.board.Reports()
+	b.number++
+	if storage.WriteJSON(ctx, b.workspace, b.name(b.number), next) == nil {
+		_ = b.workspace.Remove(ctx, b.name(b.number-1))
+	}
+}
+
+func (b *bulletin) name(number int) string { return fmt.Sprintf("%s_%09d.json", b.prefix, number) }
+
+// reader sums up the bulletins of a run's workers.
+type reader struct {
+	workspace storage.FS
+	folder    string
+	board     schedule.Board
+	newest    map[string]string // by worker: the issue that was read last
+	lines     map[string]int    // by worker: the log lines that were given out
+}
+
+func newReader(workspace storage.FS, t ticket) *reader {
+	return &reader{workspace: workspace, folder: t.bulletins(), newest: map[string]string{}, lines: map[string]int{}}
+}
+
+// read gives the log lines that are new. What it cannot read now it reads next time.
+func (r *reader) read(ctx context.Context) (log []json.RawMessage) {
+	files, _ := r.workspace.List(ctx, r.folder)
+	for _, file := range slices.Backward(files) {
+		worker, _, _ := strings.Cut(path.Base(file.Name), "_")
+		var read issue
+		if path.Ext(file.Name) != ".json" || file.Name <= r.newest[worker] || storage.ReadJSON(ctx, r.workspace, file.Name, &read) != nil {
+			continue
+		}
+		r.board.Post(read.Reports...)
+		log = append(log, read.Log[max(0, len(read.Log)-(read.Lines-r.lines[worker])):]...)
+		r.newest[worker], r.lines[worker] = file.Name, read.Lines
+	}
+	return log
+}
+
+func (r *reader) sample(running []schedule.Start) journal.Sample {
+	r.board.Keep(running)
+	return r.board.Sample(running...)
+}
+
+// relay writes a worker's log line to the client's log.
+func relay(line json.RawMessage, log *slog.Logger) {
+	var known struct {
+		Level slog.Level `json:"level"`
+		Text  string     `json:"msg"`
+	}
+	var all map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(line))
+	decoder.UseNumber()
+	if json.Unmarshal(line, &known) != nil || decoder.Decode(&all) != nil {
+		return
+	}
+	var attributes []any
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		if key != slog.TimeKey && key != slog.LevelKey && key != slog.MessageKey {
+			attributes = append(attributes, key, all[key])
+		}
+	}
+	log.Log(context.Background(), known.Level, known.Text, attributes...)
+}

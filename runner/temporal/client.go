@@ -1,0 +1,207 @@
+package temporal
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	pending "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/sdk/client"
+	sdk "go.temporal.io/sdk/temporal"
+
+	"github.com/crawlplan/crawlplan/internal/journal"
+	"github.com/crawlplan/crawlplan/runner"
+	"github.com/crawlplan/crawlplan/runner/internal/schedule"
+)
+
+const (
+	pollInterval  = 400 * time.Millisecond
+	checkInterval = 2 * time.Second // of whether any worker has the run
+	// cancelPatience is how long workers get to wind a run up, which covers one that has just been lost.
+	cancelPatience = heartbeatTimeout + 20*time.Second
+)
+
+// NewWorkflowID names the workflow for a run that starts or is resumed.
+func NewWorkflowID(run string) string {
+	return "crawlplan/" + run + "/" + strings.ToLower(rand.Text()[:6])
+}
+
+func (c *Cluster) ticket(job runner.Job) ticket {
+	return ticket{c.version, job.Header.Workspace, job.Header.ID, job.Header.Workflow}
+}
+
+// Start hands a job to the workers. Its header names the workflow.
+func (c *Cluster) Start(ctx context.Context, job runner.Job) error {
+	_, started, err := schedule.Begin(ctx, job.Plan, job.Journal, job.Header)
+	if err != nil {
+		return err
+	}
+	job.Watcher.Event(started)
+	options := client.StartWorkflowOptions{ID: job.Header.Workflow, TaskQueue: c.queue}
+	if _, err := c.client.ExecuteWorkflow(ctx, options, runWorkflowName, runState{advance: advance{ticket: c.ticket(job)}}); err != nil {
+		return fmt.Errorf("start the workflow: %w", err)
+	}
+	return nil
+}
+
+// watch is a client's view of a run.
+type watch struct {
+	*Cluster
+	runner.Job
+	session *schedule.Session
+	news    *reader
+	renew   func(context.Context) error
+
+	renewed, checked time.Time
+	unattended       int // checks in a row that found no worker
+}
+
+// Watch shows a run until its workflow has ended, and cancels it if the context ends. It calls renew now and then,
+// so that the run keeps its leases while it waits for a worker. If no worker has concluded the run, the ending
+// tells how the caller should.
+func (c *Cluster) Watch(ctx context.Context, job runner.Job, renew func(context.Context) error) (runner.Ending, error) {
+	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	w := &watch{Cluster: c, Job: job, news: newReader(job.Workspace, c.ticket(job)), renew: renew, checked: time.Now()}
+	if err := w.join(lasting); err != nil {
+		return runner.Ending{}, err
+	}
+	closed := make(chan error, 1)
+	go func() { closed <- c.await(lasting, job.Header.Workflow) }()
+	interrupt, patience := ctx.Done(), (<-chan time.Time)(nil)
+	for {
+		select {
+		case err := <-closed:
+			return w.ending(lasting, err, ctx.Err() != nil)
+		case <-interrupt:
+			interrupt, patience = nil, time.After(w.cancel(lasting))
+		case <-patience:
+			limited, cancel := context.WithTimeout(lasting, checkInterval)
+			_ = c.client.TerminateWorkflow(limited, job.Header.Workflow, "", "cancelled, and no worker answered")
+			cancel() // if that failed, the workflow ends when it finds the run ended in the journal
+			return w.ending(lasting, nil, true)
+		case <-time.After(pollInterval):
+			_ = w.show(lasting) // the workspace may be back by the next time
+			w.tend(lasting)
+		}
+	}
+}
+
+// join reads the journal so far, and shows the steps that a run already has under way.
+func (w *watch) join(ctx context.Context) (err error) {
+	attached := w.Journal.Brief().ID == ""
+	past := journal.Open(w.Workspace, w.Header.ID)
+	if w.session, err = schedule.Join(ctx, w.Plan, past); err != nil || !attached {
+		return err
+	}
+	if _, err := w.Journal.Refresh(ctx); err != nil {
+		return err
+	}
+	w.news.read(ctx)
+	w.Watcher.Event(journal.Event{Type: journal.RunStarted, Time: time.Now().UTC(), Run: &w.Header, Outline: w.Journal.Outline()})
+	for _, step := range w.Journal.Steps() {
+		if step.State == journal.Running {
+			w.Watcher.Event(journal.Event{Type: journal.StepStarted, Time: step.Started, Path: step.Path, Key: step.Key, Uses: step.Uses})
+		}
+	}
+	return nil
+}
+
+// await outlasts a restart of the server.
+func (c *Cluster) await(ctx context.Context, workflow string) error {
+	for {
+		err := c.client.GetWorkflow(ctx, workflow, "").Get(ctx, nil)
+		if err == nil || ctx.Err() != nil || errors.As(err, new(*sdk.WorkflowExecutionError)) || errors.As(err, new(*serviceerror.NotFound)) {
+			return err
+		}
+		sleep(ctx, time.Second)
+	}
+}
+
+func (w *watch) show(ctx context.Context) error {
+	events, err := w.Journal.Refresh(ctx)
+	for _, line := range w.news.read(ctx) {
+		relay(line, w.Log)
+	}
+	for _, event := range events {
+		if event.Type != journal.RunEnded {
+			w.Watcher.Event(event)
+		}
+	}
+	if err == nil && events != nil {
+		err = w.session.CatchUp(ctx)
+	}
+	w.Watcher.Progress(w.news.sample(w.session.Running()))
+	return err
+}
+
+// tend renews the leases, and says when the run is waiting.
+func (w *watch) tend(ctx context.Context) {
+	if time.Since(w.renewed) >= renewalInterval {
+		_ = w.renew(ctx) // the keeper acts on a lost lease
+		w.renewed = time.Now()
+	}
+	if time.Since(w.checked) < checkInterval {
+		return
+	}
+	attended, err := w.attended(ctx)
+	w.checked = time.Now()
+	if w.unattended++; attended {
+		w.unattended = 0
+	}
+	if w.unattended%15 != 1 {
+		return
+	}
+	if err != nil {
+		w.Log.Warn("waiting for Temporal: " + err.Error())
+	} else {
+		w.Log.Warn(fmt.Sprintf("waiting for a worker on task queue %s: start one with crawlplan worker", w.queue))
+	}
+}
+
+// attended tells whether a worker has an activity of the run, as one always has its keeper, or the run is over.
+func (w *watch) attended(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, checkInterval)
+	defer cancel()
+	described, err := w.client.DescribeWorkflowExecution(ctx, w.Header.Workflow, "")
+	if err != nil {
+		return false, err
+	}
+	info := described.GetWorkflowExecutionInfo()
+	return info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING || time.Since(info.GetStartTime().AsTime()) < time.Second ||
+		slices.ContainsFunc(described.GetPendingActivities(), func(a *pending.PendingActivityInfo) bool {
+			return a.GetState() == enums.PENDING_ACTIVITY_STATE_STARTED
+		}), nil
+}
+
+// cancel gives the time to wait for the workers.
+func (w *watch) cancel(ctx context.Context) time.Duration {
+	attended, _ := w.attended(ctx)
+	limited, cancel := context.WithTimeout(ctx, checkInterval)
+	defer cancel()
+	if err := w.client.CancelWorkflow(limited, w.Header.Workflow, ""); err != nil {
+		return cutOff // by then, workers that cannot reach Temporal either have stopped
+	}
+	if !attended {
+		return checkInterval
+	}
+	w.Log.Info("cancelling the run; the workers are saving what they have fetched")
+	return cancelPatience
+}
+
+func (w *watch) ending(ctx context.Context, workflowErr error, interrupted bool) (runner.Ending, error) {
+	err := w.show(ctx)
+	switch {
+	case interrupted || sdk.IsCanceledError(workflowErr):
+		return runner.Ending{State: journal.Interrupted}, err
+	case workflowErr != nil:
+		return runner.Ending{State: journal.Failed, Result: failureOf(workflowErr)}, err
+	}
+	return runner.Ending{State: journal.Succeeded}, err
+}

@@ -1,0 +1,111 @@
+package temporal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/journal"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/runner"
+	"github.com/crawlplan/crawlplan/runner/internal/schedule"
+)
+
+// LeaseTerm is how long a run holds its crawls when neither a worker nor its client is there to renew the leases.
+const LeaseTerm = 2 * time.Minute
+
+const renewalInterval = LeaseTerm / 8
+
+// advance records the ends, and gives the attempts that have no workflow yet. Done twice, it gives the same.
+func (t *task) advance(ctx context.Context, input advance) (starts []schedule.Start, err error) {
+	var ends []schedule.End
+	for _, end := range input.Ends {
+		commit := record{Result: end.Failure}
+		if end.Failure.Error == "" {
+			if commit, err = t.readRecord(ctx, schedule.Slot{Attempt: end.Number, Stage: end.Stage}); err != nil {
+				return nil, err
+			}
+		}
+		ends = append(ends, schedule.End{Number: end.Number, Result: commit.Result})
+	}
+	err = t.withSession(ctx, func(session *schedule.Session) error {
+		if t.journal.Brief().State != journal.Running {
+			return fmt.Errorf("run %s has ended", t.Run)
+		}
+		if input.Stop {
+			session.Stop()
+		}
+		_, err := session.Advance(ctx, ends...)
+		starts = slices.DeleteFunc(session.Running(), func(s schedule.Start) bool { return input.Stop || s.Number <= input.Newest })
+		return err
+	})
+	return starts, err
+}
+
+// keep renews the run's leases and samples its progress, for as long as the run lasts. It fails only if a lease is
+// lost: storage that is away may come back in time.
+func (t *task) keep(ctx context.Context, _ ticket) (none struct{}, err error) {
+	sampler, err := journal.NewSampler(ctx, t.workspace, t.Run)
+	news := newReader(t.workspace, t.ticket)
+	var renewed time.Time
+	for ctx.Err() == nil {
+		if time.Since(renewed) >= renewalInterval {
+			if err := t.run.Renew(ctx); errors.As(err, new(*storage.HeldError)) {
+				return none, fmt.Errorf("the run has lost its lease: %w", err)
+			} else if err == nil {
+				renewed = time.Now()
+			}
+		}
+		if err != nil {
+			sampler, err = journal.NewSampler(ctx, t.workspace, t.Run)
+		} else if sampler.Due() {
+			t.sample(ctx, sampler, news)
+		}
+		sleep(ctx, time.Second/2)
+	}
+	return none, ctx.Err()
+}
+
+// sample lets an error pass, as only a chart is the poorer for it.
+func (t *task) sample(ctx context.Context, sampler *journal.Sampler, news *reader) {
+	var running []schedule.Start
+	_ = t.withSession(ctx, func(session *schedule.Session) error {
+		running = session.Running()
+		return nil
+	})
+	news.read(ctx)
+	_ = sampler.Offer(ctx, news.sample(running))
+}
+
+func (t *task) conclude(ctx context.Context, input conclusion) (journal.State, error) {
+	var ending runner.Ending
+	err := t.withSession(ctx, func(session *schedule.Session) error {
+		ending.State, ending.Result = session.Outcome()
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	if input.Failure != "" && ending.State == journal.Interrupted {
+		ending = runner.Ending{State: journal.Failed, Result: journal.Result{Error: input.Failure}}
+	}
+	log := journal.Open(t.workspace, t.Run) // the session's must stay free for the keeper
+	if _, err := log.Refresh(ctx); err != nil {
+		return "", err
+	}
+	err = t.run.Conclude(ctx, log, ending)
+	t.bulletin.flushLog(ctx)
+	if err == nil {
+		_ = storage.RemoveAll(ctx, t.workspace, t.scratch()+"/records") // or they go with the run's folder
+	}
+	return log.Brief().State, err
+}
+
+func sleep(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
+}

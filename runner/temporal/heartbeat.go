@@ -1,0 +1,80 @@
+package temporal
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	sdk "go.temporal.io/sdk/temporal"
+)
+
+// The reasons for which an activity is stopped. Temporal decides whether it runs again.
+var (
+	errCutOff    = errors.New("the worker has lost touch with Temporal")
+	errStopping  = errors.New("the worker is stopping")
+	errWithdrawn = errors.New("the task was cancelled or given to another worker")
+)
+
+// pulse sends an activity's heartbeats. The SDK's own do not tell whether they arrived, and a worker must stop
+// before Temporal takes it for dead.
+type pulse struct {
+	client client.Client
+	token  []byte
+	cancel context.CancelCauseFunc
+	heard  atomic.Pointer[time.Time] // when the last heartbeat that was answered had been sent
+}
+
+// startPulse gives a context that ends when the activity must stop. Heartbeats go on after that, while the activity
+// saves its work, until stop is called.
+func startPulse(activityCtx context.Context, c client.Client) (ctx context.Context, p *pulse, stop func()) {
+	ctx, cancel := context.WithCancelCause(activityCtx)
+	p = &pulse{client: c, token: activity.GetInfo(ctx).TaskToken, cancel: cancel}
+	p.heard.Store(&time.Time{})
+	beating, stopBeating := context.WithCancel(context.Background())
+	p.beat(beating, cutOff) // the task may have waited in a paused process
+	go func() {
+		for stopping := activity.GetWorkerStopChannel(activityCtx); ; {
+			select {
+			case <-beating.Done():
+				return
+			case <-stopping:
+				stopping = nil
+				cancel(errStopping)
+			case <-time.After(heartbeatInterval):
+				p.beat(beating, 2*heartbeatInterval)
+			}
+		}
+	}()
+	return ctx, p, func() {
+		stopBeating()
+		cancel(nil)
+	}
+}
+
+func (p *pulse) beat(ctx context.Context, patience time.Duration) {
+	sent := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	switch err := p.client.RecordActivityHeartbeat(ctx, p.token); {
+	case err == nil:
+		p.heard.Store(&sent)
+	case sdk.IsCanceledError(err), errors.As(err, new(*serviceerror.NotFound)):
+		p.cancel(errWithdrawn)
+	}
+	_ = p.guard()
+}
+
+// guard stops the activity if it has been out of touch too long. It reads the wall clock too, as the monotonic one
+// stands still while a machine sleeps.
+func (p *pulse) guard() error {
+	heard := *p.heard.Load()
+	if max(time.Since(heard), time.Since(heard.Round(0))) > cutOff {
+		p.cancel(errCutOff)
+		return errCutOff
+	}
+	return nil
+}

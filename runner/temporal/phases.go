@@ -1,0 +1,177 @@
+package temporal
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/crawlplan/crawlplan/internal/journal"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/runner"
+	"github.com/crawlplan/crawlplan/runner/internal/schedule"
+)
+
+// record is what a phase or task leaves in the workspace. The first attempt to finish writes it, and it then stands
+// for all attempts. The notes and progress of a split or commit include all that came before it.
+type record struct {
+	State json.RawMessage   `json:"state,omitempty"` // a split's state, a task's result, or a commit's next state
+	Tasks []json.RawMessage `json:"tasks,omitempty"`
+	journal.Result
+}
+
+// scratch is the folder of all that is needed only while the workflow runs.
+func (t ticket) scratch() string { return journal.Folder(t.Run) + "/scratch/" + path.Base(t.Workflow) }
+
+func (t ticket) recordName(slot schedule.Slot) string {
+	return fmt.Sprintf("%s/records/%d-%d-%d.json", t.scratch(), slot.Attempt, slot.Stage, slot.Task)
+}
+
+func (p phase) slot() schedule.Slot { return p.earlier(0, p.Task) }
+
+func (p phase) earlier(stages, task int) schedule.Slot {
+	return schedule.Slot{Attempt: p.Start.Number, Stage: p.Stage - stages, Task: task}
+}
+
+func (r *openRun) readRecord(ctx context.Context, slot schedule.Slot) (record, error) {
+	var read record
+	err := storage.ReadJSON(ctx, r.workspace, r.recordName(slot), &read)
+	return read, err
+}
+
+func (r *openRun) readSplit(ctx context.Context, slot schedule.Slot) (record, error) {
+	if split, ok := r.splits.Get(r.recordName(slot)); ok {
+		return split, nil
+	}
+	split, err := r.readRecord(ctx, slot)
+	if err == nil {
+		r.splits.Add(r.recordName(slot), split)
+	}
+	return split, err
+}
+
+// once does a phase or task, unless an earlier attempt has finished it. before is the records that it sums up.
+func (t *task) once(ctx context.Context, p phase, before []record, do func(*runner.Call) (record, error)) (record, error) {
+	if t.retried {
+		if done, err := t.readRecord(ctx, p.slot()); !errors.Is(err, fs.ErrNotExist) {
+			return done, err
+		}
+	}
+	call, err := t.call(ctx, p)
+	if err != nil {
+		return record{}, err
+	}
+	done, err := do(call)
+	t.bulletin.flushLog(ctx)
+	if err != nil {
+		return record{}, err
+	}
+	if own, reported := t.bulletin.board.Report(p.slot()); reported {
+		done.Progress = &own.Progress
+	}
+	done.Result = schedule.Redact(t.run.Plan(), sum(append(before, done)))
+	err = storage.WriteJSON(ctx, t.workspace, t.recordName(p.slot()), done)
+	if errors.Is(err, fs.ErrExist) {
+		return t.readRecord(ctx, p.slot())
+	}
+	return done, err
+}
+
+// sum gives the outputs of the last record, with the notes and figures of all.
+func sum(records []record) journal.Result {
+	total := journal.Result{Outputs: records[len(records)-1].Outputs}
+	var reports []schedule.Report
+	for i, r := range records {
+		total.Notes = append(total.Notes, r.Notes...)
+		if r.Progress != nil && r.Progress.Figures != nil {
+			reports = append(reports, schedule.Report{Slot: schedule.Slot{Task: i}, Progress: *r.Progress})
+		}
+	}
+	if reports != nil {
+		total.Progress = new(schedule.Sum(reports).Progress)
+	}
+	return total
+}
+
+func (t *task) call(ctx context.Context, p phase) (*runner.Call, error) {
+	var use schedule.Use
+	var running bool
+	var log *journal.Journal
+	err := t.withSession(ctx, func(session *schedule.Session) error {
+		use, running = session.Use(p.Start)
+		running, log = running && t.journal.Brief().State == journal.Running, t.journal
+		t.bulletin.board.Keep(session.Running())
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !running {
+		return nil, fmt.Errorf("%s has ended", p.Start.Path)
+	}
+	step, err := t.run.Plan().Resolve(use.Node, use.Scope)
+	return &runner.Call{
+		Path: p.Start.Path, Step: step, Resumed: use.Resumed || t.retried, Width: t.cluster.width(ctx),
+		Log: t.run.Log().With("step", p.Start.Path), Summary: log.Summary, Distributed: true, Guard: t.guard,
+		Report: func(progress runner.Progress) {
+			t.bulletin.post(schedule.Report{Slot: p.slot(), Time: time.Now(), Progress: schedule.RedactProgress(t.run.Plan(), progress)})
+		},
+	}, err
+}
+
+func (t *task) split(ctx context.Context, p phase) (end phaseEnd, err error) {
+	var commit record
+	if p.Stage > 0 {
+		if commit, err = t.readRecord(ctx, p.earlier(1, 0)); err != nil {
+			return end, err
+		}
+	}
+	split, err := t.once(ctx, p, []record{commit}, func(call *runner.Call) (record, error) {
+		work, err := t.run.Split(ctx, call, commit.State)
+		return record{State: work.State, Tasks: work.Tasks}, err
+	})
+	return phaseEnd{Tasks: len(split.Tasks)}, err
+}
+
+func (t *task) compute(ctx context.Context, p phase) (end phaseEnd, err error) {
+	split, err := t.readSplit(ctx, p.earlier(1, 0))
+	if err != nil {
+		return end, err
+	}
+	_, err = t.once(ctx, p, nil, func(call *runner.Call) (record, error) {
+		result, err := t.run.Compute(ctx, call, split.State, split.Tasks[p.Task])
+		return record{State: result}, err
+	})
+	return end, err
+}
+
+func (t *task) commit(ctx context.Context, p phase) (end phaseEnd, err error) {
+	split, err := t.readSplit(ctx, p.earlier(2, 0))
+	if err != nil {
+		return end, err
+	}
+	tasks, results := make([]record, len(split.Tasks)), make([]json.RawMessage, len(split.Tasks))
+	var readers errgroup.Group
+	readers.SetLimit(16)
+	for i := range tasks {
+		readers.Go(func() (err error) {
+			tasks[i], err = t.readRecord(ctx, p.earlier(1, i))
+			results[i] = tasks[i].State
+			return err
+		})
+	}
+	if err := readers.Wait(); err != nil {
+		return end, err
+	}
+	commit, err := t.once(ctx, p, slices.Concat([]record{split}, tasks), func(call *runner.Call) (record, error) {
+		outcome, err := t.run.Commit(ctx, call, split.State, results)
+		return record{State: outcome.Next, Result: journal.Result{Outputs: outcome.Outputs, Notes: outcome.Notes}}, err
+	})
+	return phaseEnd{Last: commit.State == nil}, err
+}

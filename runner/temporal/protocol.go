@@ -1,0 +1,83 @@
+// Package temporal runs a plan on many machines. A run is a workflow, each attempt at a step is a child workflow,
+// and each split, compute and commit is an activity.
+//
+// Temporal sees only numbers and locations. What to run next is decided in an activity, by the scheduler of a local
+// run, from the journal; what the phases of a step hand to each other lies in the workspace too.
+package temporal
+
+import (
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/journal"
+	"github.com/crawlplan/crawlplan/runner/internal/schedule"
+)
+
+// Protocol is the version of the workflows, of their payloads and of the records that phases pass on.
+const Protocol = 1
+
+// The names under which workflows, activities and signals are known to Temporal.
+const (
+	runWorkflowName  = "crawlplan.run"
+	stepWorkflowName = "crawlplan.step"
+	advanceName      = "advance"
+	keepName         = "keep"
+	concludeName     = "conclude"
+	splitName        = "split"
+	computeName      = "compute"
+	commitName       = "commit"
+	endedSignal      = "ended"
+)
+
+const (
+	// heartbeatTimeout is the silence after which Temporal gives a task to another worker.
+	heartbeatTimeout = 10 * time.Second
+	// cutOff is the silence after which a task stops by itself, which must be sooner.
+	cutOff            = 6 * time.Second
+	heartbeatInterval = time.Second
+)
+
+// computeQueue is the task queue for tasks, which may take hours. It is apart so that they cannot hold up the rest.
+func computeQueue(queue string) string { return queue + "-compute" }
+
+// ticket leads a worker to a run.
+type ticket struct {
+	Version   string `json:"version"`
+	Workspace string `json:"workspace"`
+	Run       string `json:"run"`
+	Workflow  string `json:"workflow"` // a resumed run has a new one
+}
+
+// phase is the input of a split, compute or commit.
+type phase struct {
+	ticket
+	Start schedule.Start `json:"start"`
+	Stage int            `json:"stage"` // as in schedule.Slot
+	Task  int            `json:"task,omitempty"`
+}
+
+// phaseEnd is the result of a split or commit.
+type phaseEnd struct {
+	Tasks int  `json:"tasks,omitempty"`
+	Last  bool `json:"last,omitempty"` // the step has no further pass
+}
+
+// stepEnd tells the run that an attempt has failed, or which stage's record holds its outputs.
+type stepEnd struct {
+	Number  int            `json:"number"`
+	Stage   int            `json:"stage"`
+	Failure journal.Result `json:"failure,omitzero"`
+}
+
+// advance is the input of the activity that schedules.
+type advance struct {
+	ticket
+	Ends   []stepEnd `json:"ends,omitempty"`
+	Newest int       `json:"newest"` // the last attempt that has a workflow
+	Stop   bool      `json:"stop,omitempty"`
+}
+
+// conclusion is the input of the activity that ends a run.
+type conclusion struct {
+	ticket
+	Failure string `json:"failure,omitempty"` // what stopped the run, if not a step or its user
+}

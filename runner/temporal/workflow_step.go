@@ -1,0 +1,86 @@
+package temporal
+
+import (
+	"go.temporal.io/sdk/workflow"
+)
+
+// waveSize is the most tasks of a step that are with Temporal at once.
+const waveSize = 200
+
+// stepState is the phase that comes next in an attempt at a step.
+type stepState struct {
+	phase
+	Tasks int `json:"tasks,omitempty"` // of the present pass
+}
+
+// stepWorkflow makes one attempt at a step, and tells the run how it ended.
+func stepWorkflow(ctx workflow.Context, state stepState) error {
+	limited, cancel := workflow.WithCancel(workflow.WithActivityOptions(ctx, activityOptions()))
+	defer cancel()
+	if deadline := state.Start.Deadline; !deadline.IsZero() {
+		workflow.Go(limited, func(ctx workflow.Context) {
+			_ = workflow.Sleep(ctx, max(0, deadline.Sub(workflow.Now(ctx)))) // it fails once the step has ended
+			cancel()
+		})
+	}
+	var err error
+	if delay := state.Start.NotBefore.Sub(workflow.Now(ctx)); delay > 0 {
+		err = workflow.Sleep(limited, delay)
+	}
+	for last := false; err == nil && !last; {
+		if err = limited.Err(); err != nil {
+			break
+		}
+		if historyIsLong(ctx) {
+			return workflow.NewContinueAsNewError(ctx, stepWorkflowName, state)
+		}
+		last, err = state.next(limited)
+	}
+	end := stepEnd{Number: state.Start.Number, Stage: state.Stage}
+	if err != nil {
+		end.Failure = failureOf(err)
+	}
+	lasting, _ := workflow.NewDisconnectedContext(ctx)
+	return workflow.SignalExternalWorkflow(lasting, state.Workflow, "", endedSignal, end).Get(lasting, nil)
+}
+
+// next does a split, a wave of tasks or a commit.
+func (s *stepState) next(ctx workflow.Context) (last bool, err error) {
+	var end phaseEnd
+	switch s.Stage % 3 {
+	case 0:
+		err = workflow.ExecuteActivity(ctx, splitName, s.phase).Get(ctx, &end)
+		s.Tasks = end.Tasks
+	case 1:
+		if err = s.wave(ctx); s.Task < s.Tasks {
+			return false, err
+		}
+		s.Task = 0
+	case 2:
+		if err = workflow.ExecuteActivity(ctx, commitName, s.phase).Get(ctx, &end); end.Last {
+			return true, nil
+		}
+	}
+	s.Stage++
+	return false, err
+}
+
+// wave returns when all of its tasks have ended. The first to fail cancels the others.
+func (s *stepState) wave(ctx workflow.Context) (failure error) {
+	tasks, cancel := workflow.WithCancel(workflow.WithTaskQueue(ctx, computeQueue(workflow.GetInfo(ctx).TaskQueueName)))
+	defer cancel()
+	ends, count := workflow.NewSelector(ctx), min(waveSize, s.Tasks-s.Task)
+	for range count {
+		ends.AddFuture(workflow.ExecuteActivity(tasks, computeName, s.phase), func(f workflow.Future) {
+			if err := f.Get(ctx, nil); err != nil && failure == nil {
+				failure = err
+				cancel()
+			}
+		})
+		s.Task++
+	}
+	for range count {
+		ends.Select(ctx)
+	}
+	return failure
+}
