@@ -18,6 +18,7 @@ type Document struct {
 	URL, Title, Text string
 	Language         string // a BCP 47 tag, or empty
 	Anchors          []string
+	Rank             float64
 }
 
 const maxRemembered = 200_000

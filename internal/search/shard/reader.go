@@ -169,7 +169,7 @@ func (r *Reader) intact() bool {
 	})
 }
 
-// find gives the segment in which a URL is live, or nil.
+// find gives the segment in which a URL is live.
 func (r *Reader) find(url string) (*segment, uint32, error) {
 	for _, s := range r.segments {
 		docs, err := s.holding(idField, url)
@@ -182,7 +182,7 @@ func (r *Reader) find(url string) (*segment, uint32, error) {
 			}
 		}
 	}
-	return nil, 0, nil
+	return nil, 0, fmt.Errorf("%q is not in %s", url, r.Name())
 }
 
 func (s *segment) url(doc uint32) (string, error) {

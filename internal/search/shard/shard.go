@@ -82,7 +82,6 @@ var fieldNames = [fieldCount]string{"title", "text", "url", "anchor", "spelling"
 // facts is a document's record in the facts file. It is zero once the document is deleted or replaced.
 type facts struct {
 	Live    bool
-	Digest  uint64 // of all that was analysed
 	Rank    float64
 	Site    search.Site
 	Lengths [search.Fields]uint32 // in words

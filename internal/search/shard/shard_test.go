@@ -13,7 +13,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/zeebo/xxh3"
 
 	"github.com/crawlplan/crawlplan/internal/sealed"
 	"github.com/crawlplan/crawlplan/internal/search"
@@ -21,14 +20,10 @@ import (
 	"github.com/crawlplan/crawlplan/internal/storage"
 )
 
-type page struct {
-	Document
-	rank float64
-}
-
 type testIndex struct {
 	fs     storage.Folder
 	shards []Info
+	held   map[string]Document
 }
 
 func must[T any](value T, err error) T {
@@ -38,30 +33,45 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func build(t testing.TB, shards int, pages ...page) *testIndex {
+func build(t testing.TB, shards int, pages ...Document) *testIndex {
 	x := &testIndex{fs: storage.Folder(t.TempDir())}
 	for number := range shards {
-		x.shards = append(x.shards, Info{Format: Format, Number: number})
+		x.shards = append(x.shards, Info{Format: Format, Number: number, RankWeight: 0.5})
 	}
 	x.update(t, pages...)
 	return x
 }
 
-func (x *testIndex) update(t testing.TB, pages ...page) (total Counts) {
-	version := func(p page) Version { return Version{xxh3.HashString(fmt.Sprint(p.Document)), p.rank} }
-	for number, info := range x.shards {
-		update := must(StartUpdate(t.Context(), x.fs, info))
-		fresh := slices.DeleteFunc(slices.Clone(pages), func(p page) bool {
-			return Of(p.URL, len(x.shards)) != number || must(update.Keep(p.URL, version(p)))
-		})
-		for _, p := range fresh {
-			must(0, update.Add(t.Context(), p.Document, version(p)))
-		}
-		next, counts, err := update.Finish(t.Context(), 0.5)
-		x.shards[number] = must(next, errors.Join(err, update.Close()))
-		total = Counts{total.Added + counts.Added, total.Deleted + counts.Deleted}
+// update makes the index hold just these pages.
+func (x *testIndex) update(t testing.TB, pages ...Document) {
+	var updates []*Update
+	for _, info := range x.shards {
+		updates = append(updates, must(StartUpdate(t.Context(), x.fs, info)))
 	}
-	return total
+	before := x.held
+	x.held = map[string]Document{}
+	for _, p := range pages {
+		update := updates[Of(p.URL, len(updates))]
+		old, known := before[p.URL]
+		x.held[p.URL], old.Rank = p, p.Rank
+		if known && cmp.Equal(old, p) {
+			must(0, update.SetRank(p.URL, p.Rank))
+			continue
+		}
+		if known {
+			must(0, update.Delete(p.URL))
+		}
+		must(0, update.Add(t.Context(), p))
+	}
+	for url := range before {
+		if _, kept := x.held[url]; !kept {
+			must(0, updates[Of(url, len(updates))].Delete(url))
+		}
+	}
+	for number, update := range updates {
+		x.shards[number] = must(update.Finish(t.Context()))
+		must(0, update.Close())
+	}
 }
 
 func (x *testIndex) open(t testing.TB) Set {
@@ -70,12 +80,12 @@ func (x *testIndex) open(t testing.TB) Set {
 	return set
 }
 
-func textPage(url, language, title, text string, anchors ...string) page {
-	return page{Document: Document{URL: url, Language: language, Title: title, Text: text, Anchors: anchors}}
+func textPage(url, language, title, text string, anchors ...string) Document {
+	return Document{URL: url, Language: language, Title: title, Text: text, Anchors: anchors}
 }
 
-func samplePages() []page {
-	return []page{
+func samplePages() []Document {
+	return []Document{
 		textPage("http://a.org/run", "en-GB", "Running", "She runs every day. The configuration of pg_stat_activity is read-only in 3.14."),
 		textPage("http://www.a.org/docs/walk", "", "Walks", "Every good day has a walk; activity, stat and pg. Only read. Café", "slow pace", "hill"),
 		textPage("http://sub.b.org:8080/marathon-guide.html", "en", "Guide", "A day of configuring. Day every 14.3"),
@@ -144,7 +154,7 @@ func TestWhatAQueryFinds(t *testing.T) {
 
 func TestScoreIsTheDocumentedFormula(t *testing.T) {
 	first := textPage("http://127.0.0.1/1", "", "red fox den", "a red fox and a fox")
-	first.rank = 3
+	first.Rank = 3
 	index := build(t, 2, first, textPage("http://127.0.0.1/2", "", "hen", "red hen")).open(t)
 	red, fox := math.Log(1+0.5/2.5), math.Log(1+1.5/1.5)
 	title, text := 2/(0.25+0.75*3/2.0), 1/(0.25+0.75*6/4.0)
@@ -188,7 +198,7 @@ func randomWords(random *rand.Rand, most int) string {
 
 func TestHistoryAndShardsChangeNoAnswer(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 7))
-	pages, updated := map[string]page{}, build(t, 4)
+	pages, updated := map[string]Document{}, build(t, 4)
 	for round := range 12 {
 		for range 200/(round*round+1) + 3 {
 			url := fmt.Sprintf("http://h%d.org/%d", random.IntN(4), random.IntN(60))
@@ -197,7 +207,8 @@ func TestHistoryAndShardsChangeNoAnswer(t *testing.T) {
 			case known && random.IntN(3) == 0:
 				delete(pages, url)
 			case known && random.IntN(2) == 0:
-				pages[url] = page{old.Document, random.Float64()}
+				old.Rank = random.Float64()
+				pages[url] = old
 			default:
 				pages[url] = textPage(url, language, randomWords(random, 3), randomWords(random, 30), randomWords(random, 2))
 			}
@@ -230,24 +241,21 @@ func TestAnUpdateWritesOnlyWhatChanged(t *testing.T) {
 	pages := samplePages()
 	index := build(t, 1, pages...)
 	first := index.shards[0]
-	if counts := index.update(t, pages...); counts != (Counts{}) || !cmp.Equal(first, index.shards[0]) {
-		t.Errorf("with no change: %+v, %+v", counts, index.shards[0])
-	}
-	pages[0].rank = 9
-	if counts := index.update(t, pages...); counts != (Counts{}) || !slices.Equal(first.Segments, index.shards[0].Segments) || first.ID() == index.shards[0].ID() {
-		t.Errorf("with a new rank: %+v, %+v", counts, index.shards[0])
+	pages[0].Rank = 9
+	if index.update(t, pages...); !slices.Equal(first.Segments, index.shards[0].Segments) || first.ID() == index.shards[0].ID() {
+		t.Errorf("with a new rank: %+v", index.shards[0])
 	}
 	pages[0].Text = "edited"
-	if counts := index.update(t, pages[:7]...); counts != (Counts{1, 1}) || index.shards[0].Segments[0] != first.Segments[0] || index.shards[0].Documents != 7 {
-		t.Errorf("with an edit and a deletion: %+v, %+v", counts, index.shards[0])
+	if index.update(t, pages[:7]...); index.shards[0].Segments[0] != first.Segments[0] || index.shards[0].Documents != 7 {
+		t.Errorf("with an edit and a deletion: %+v", index.shards[0])
 	}
-	if counts := index.update(t); counts != (Counts{0, 7}) || index.shards[0].Files() != nil {
-		t.Errorf("with no pages: %+v, %+v", counts, index.shards[0])
+	if index.update(t); index.shards[0].Files() != nil {
+		t.Errorf("with no pages: %+v", index.shards[0])
 	}
 }
 
 func TestSegmentsStayFew(t *testing.T) {
-	var pages []page
+	var pages []Document
 	index := build(t, 1)
 	for n := range 64 {
 		pages = append(pages, textPage(fmt.Sprint("http://a.org/", n), "", "", "text"))

@@ -3,7 +3,6 @@ package shard
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -27,8 +26,8 @@ func (r *Reader) Describe(ctx context.Context, call search.Call) (hits []search.
 	err = r.guarded(func() error {
 		for _, url := range call.URLs {
 			s, doc, err := r.find(url)
-			if s == nil {
-				return cmp.Or(err, fmt.Errorf("%q is not in the shard", url))
+			if err != nil {
+				return err
 			}
 			title, text, language, err := s.stored(doc)
 			if err = cmp.Or(err, ctx.Err()); err != nil {

@@ -19,28 +19,15 @@ import (
 // batchMemory is how much of analysed documents is held before they are written as a segment.
 const batchMemory = 48 << 20
 
-// Version tells the states of a page apart.
-type Version struct {
-	Digest uint64 // of all that the Document holds
-	Rank   float64
-}
-
-// Update makes the next version of a shard. Every page that it should hold is given to Keep and, where that says no,
-// to Add, after the last Keep. All other pages are deleted.
+// Update makes the next version of a shard. Each URL is given to it at most once, but for a Delete before its Add.
 type Update struct {
 	fs       storage.FS
 	shard    *Reader
-	kept     map[*segment][]bool
 	analyser analyser
 	batch    []index.Document
 	facts    []facts // of the batch
 	memory   int     // of the batch
-	changed  bool
-	counts   Counts
 }
-
-// Counts is what an update did. A page that changed is added, and not deleted.
-type Counts struct{ Added, Deleted int }
 
 // StartUpdate starts from a shard, or from Info{Format: Format, Number: n} for a new one. Defer its Close.
 func StartUpdate(ctx context.Context, fs storage.FS, from Info) (*Update, error) {
@@ -49,63 +36,46 @@ func StartUpdate(ctx context.Context, fs storage.FS, from Info) (*Update, error)
 		return nil, err
 	}
 	shard.info.Languages = slices.Clone(from.Languages)
-	u := &Update{fs: fs, shard: shard, kept: map[*segment][]bool{}, analyser: analyser{}}
-	for _, s := range shard.segments {
-		u.kept[s] = make([]bool, len(s.facts))
-	}
-	return u, nil
+	return &Update{fs: fs, shard: shard, analyser: analyser{}}, nil
 }
 
 // Close removes the update's temporary files.
 func (u *Update) Close() error { return u.shard.Close() }
 
-// Keep tells whether the shard holds this version of a page already, and if so gives it the new rank.
-func (u *Update) Keep(url string, version Version) (bool, error) {
-	s, doc, err := u.shard.find(url)
-	if s == nil {
-		return false, err
-	}
-	old := &s.facts[doc]
-	if old.Digest != version.Digest {
-		*old = facts{}
-		return false, nil
-	}
-	u.changed = u.changed || old.Rank != version.Rank
-	u.kept[s][doc], old.Rank = true, version.Rank
-	return true, nil
+// Delete deletes a page that the shard holds.
+func (u *Update) Delete(url string) error {
+	return u.change(url, func(known *facts) { *known = facts{} })
 }
 
-// Add analyses a page.
-func (u *Update) Add(ctx context.Context, doc Document, version Version) error {
+// SetRank gives a page that the shard holds another link rank.
+func (u *Update) SetRank(url string, rank float64) error {
+	return u.change(url, func(known *facts) { known.Rank = rank })
+}
+
+func (u *Update) change(url string, apply func(*facts)) error {
+	s, doc, err := u.shard.find(url)
+	if err == nil {
+		apply(&s.facts[doc])
+	}
+	return err
+}
+
+// Add analyses a page that the shard does not hold.
+func (u *Update) Add(ctx context.Context, doc Document) error {
 	language := words.LanguageOf(doc.Language)
 	if at, known := slices.BinarySearch(u.shard.info.Languages, language); !known {
 		u.shard.info.Languages = slices.Insert(u.shard.info.Languages, at, language)
 	}
 	terms := u.analyser.analyse(doc, language)
 	u.batch = append(u.batch, terms)
-	u.facts = append(u.facts, facts{true, version.Digest, version.Rank, search.SiteOf(doc.URL), terms.lengths})
-	u.counts.Added++
+	u.facts = append(u.facts, facts{true, doc.Rank, search.SiteOf(doc.URL), terms.lengths})
 	if u.memory += terms.memory(); u.memory < batchMemory {
 		return nil
 	}
 	return u.flush(ctx)
 }
 
-// deleteOthers deletes the old pages that were not kept.
-func (u *Update) deleteOthers() {
-	for s, kept := range u.kept {
-		for doc := range kept {
-			if s.facts[doc].Live && !kept[doc] {
-				s.facts[doc] = facts{}
-				u.counts.Deleted++
-			}
-		}
-	}
-	u.kept = nil
-}
-
 func (u *Update) flush(ctx context.Context) error {
-	u.deleteOthers()
 	if len(u.batch) == 0 {
 		return ctx.Err()
 	}
@@ -126,20 +96,15 @@ func (u *Update) flush(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// Finish stores the files that are new. If nothing changed, there are none.
-func (u *Update) Finish(ctx context.Context, rankWeight float64) (Info, Counts, error) {
+// Finish stores the files that are new.
+func (u *Update) Finish(ctx context.Context) (Info, error) {
 	if err := u.flush(ctx); err != nil {
-		return Info{}, Counts{}, err
-	}
-	u.shard.info.RankWeight = rankWeight
-	if !u.changed && u.counts == (Counts{}) {
-		return u.shard.info, u.counts, nil
+		return Info{}, err
 	}
 	if err := u.shard.compact(ctx); err != nil {
-		return Info{}, Counts{}, err
+		return Info{}, err
 	}
-	info, err := u.shard.store(ctx, u.fs)
-	return info, u.counts, err
+	return u.shard.store(ctx, u.fs)
 }
 
 // Without gives a shard with no trace of the URLs that unwanted picks, be they live or deleted before.

@@ -1,0 +1,100 @@
+// Package outside writes pages to OpenSearch, Elasticsearch and Solr, under Nutch's field names.
+package outside
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"math"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// Target is an index on a search server.
+type Target struct {
+	Type    string            `key:"type" required:"true" enum:"opensearch,elasticsearch,solr" help:"The kind of server."`
+	URL     string            `key:"url" required:"true" format:"url" secret:"true" help:"The server, such as http://localhost:9200 or http://localhost:8983/solr."`
+	Index   string            `key:"index" help:"The index, core or collection. For Solr it may be the end of url instead."`
+	Headers map[string]string `key:"headers" secret:"true" help:"Headers for each request, such as Authorization."`
+	Fields  map[string]string `key:"fields" help:"Our field names, each with the name that it has in the index. An empty name leaves the field out; domain, lang and type are sent only if they are named here."`
+}
+
+// Page is what is known of a document.
+type Page struct {
+	URL, Title, Text, Language, ContentType string
+	Segment, Signature                      string
+	Anchors                                 []string
+	Fetched                                 time.Time
+	Score                                   float64
+}
+
+// values gives all fields by our names.
+func (p Page) values() map[string]any {
+	host := urlkey.Host(p.URL)
+	mediaType, _, _ := strings.Cut(p.ContentType, ";")
+	return map[string]any{
+		"id": p.URL, "url": p.URL, "host": host, "title": p.Title, "content": p.Text, "anchor": p.Anchors,
+		"segment": p.Segment, "digest": p.Signature, "boost": math.Sqrt(max(p.Score, 0)),
+		"tstamp": p.Fetched.UTC().Format("2006-01-02T15:04:05.000Z"),
+		"domain": urlkey.Domain(host), "lang": p.Language, "type": strings.ToLower(strings.TrimSpace(mediaType)),
+	}
+}
+
+// Names gives the fields that are sent, each with its name in the index.
+func (t Target) Names() map[string]string {
+	names := map[string]string{}
+	for field := range (Page{}).values() {
+		if field != "domain" && field != "lang" && field != "type" {
+			names[field] = field
+		}
+	}
+	maps.Copy(names, t.Fields)
+	maps.DeleteFunc(names, func(_, name string) bool { return name == "" })
+	return names
+}
+
+// Check finds mistakes in the target, which a plan has under the given key.
+func (t Target) Check(key string) (problems []schema.Problem) {
+	report := func(what, fix string, field ...string) {
+		problems = append(problems, schema.Problem{Field: append([]string{key}, field...), Code: "invalid-value", What: what, Fix: fix})
+	}
+	if t.Index == "" && t.Type != "solr" {
+		report(key+" needs an index", "add one, such as index: pages")
+	}
+	if strings.ContainsAny(t.Index, `/\?#*, `) || strings.HasPrefix(t.Index, "..") || t.Index == "." {
+		report(fmt.Sprintf("%q is not the name of an index", t.Index), "", "index")
+	}
+	known, names, taken := Page{}.values(), t.Names(), map[string]string{}
+	for _, field := range slices.Sorted(maps.Keys(t.Fields)) {
+		if _, exists := known[field]; !exists {
+			report(fmt.Sprintf("there is no field %q", field), "the fields are "+strings.Join(slices.Sorted(maps.Keys(known)), ", "), "fields", field)
+		}
+	}
+	for _, field := range slices.Sorted(maps.Keys(names)) {
+		if other, clash := taken[names[field]]; clash {
+			report(fmt.Sprintf("%s and %s would both be named %q", other, field, names[field]), `rename one, or leave it out with ""`, "fields")
+		}
+		taken[names[field]] = field
+	}
+	if t.Type == "solr" && names["id"] == "" {
+		report("Solr needs the field id", "give it the name of the schema's uniqueKey", "fields", "id")
+	}
+	return problems
+}
+
+// ID is the same for two targets that are one index, whatever their credentials. It shows nothing of the URL.
+func (t Target) ID() string {
+	address := t.URL
+	if parsed, err := url.Parse(t.URL); err == nil {
+		address = strings.ToLower(parsed.Host) + path.Join("/", parsed.Path, t.Index)
+	}
+	sum := sha256.Sum256([]byte(address))
+	return hex.EncodeToString(sum[:8])
+}

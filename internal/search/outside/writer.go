@@ -1,0 +1,144 @@
+package outside
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/display"
+	"github.com/crawlplan/crawlplan/internal/service"
+)
+
+// The most that one request holds.
+const batchOperations, batchBytes = 500, 4 << 20
+
+// operation adds a document or, if it has none, deletes the URL.
+type operation struct {
+	url      string
+	document json.RawMessage
+}
+
+// Refusal is a document that the server would not take or delete.
+type Refusal struct{ URL, Reason string }
+
+// String is one line that is safe for a terminal: a reason may quote the page.
+func (r Refusal) String() string { return display.Text(fmt.Sprintf("%.300s: %.500s", r.URL, r.Reason)) }
+
+// dialect is one kind of server.
+type dialect interface {
+	// send does operations that are all additions or all deletions.
+	send(ctx context.Context, batch []operation) ([]Refusal, error)
+	// refusesWhole tells whether this status may be the fault of one document.
+	refusesWhole(status int) bool
+	publish(ctx context.Context) error
+	isEmpty(ctx context.Context) bool
+}
+
+// Writer sends changes to one index in batches. It is for one goroutine.
+type Writer struct {
+	// Refused is told of each refusal. Its error ends the writing.
+	Refused func(Refusal) error
+
+	dialect
+	names map[string]string
+	batch []operation
+	bytes int
+}
+
+// NewWriter sends nothing yet.
+func NewWriter(target Target) (*Writer, error) {
+	return newWriter(target, service.Patience{Tries: 7, Pause: 250 * time.Millisecond, Timeout: time.Minute})
+}
+
+func newWriter(target Target, patience service.Patience) (*Writer, error) {
+	client, err := service.New(target.URL, target.Headers, patience)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{dialect: elastic{client, target.Index}, names: target.Names()}
+	if target.Type == "solr" {
+		w.dialect = solr{client, target.Index}
+	}
+	return w, nil
+}
+
+// Add adds a page, or replaces it. Fields with no value are left out.
+func (w *Writer) Add(ctx context.Context, page Page) error {
+	fields := map[string]any{}
+	for field, value := range page.values() {
+		list, isList := value.([]string)
+		if name := w.names[field]; name != "" && (isList && len(list) > 0 || !isList && value != "") {
+			fields[name] = value
+		}
+	}
+	document, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	return w.queue(ctx, operation{page.URL, document})
+}
+
+// Delete deletes a URL, if the index has it.
+func (w *Writer) Delete(ctx context.Context, url string) error {
+	return w.queue(ctx, operation{url: url})
+}
+
+func (w *Writer) queue(ctx context.Context, next operation) error {
+	if len(w.batch) == batchOperations || w.bytes+len(next.document) > batchBytes ||
+		len(w.batch) > 0 && (w.batch[0].document == nil) != (next.document == nil) {
+		if err := w.Flush(ctx); err != nil {
+			return err
+		}
+	}
+	w.batch, w.bytes = append(w.batch, next), w.bytes+len(next.document)
+	return nil
+}
+
+// Flush sends what is waiting.
+func (w *Writer) Flush(ctx context.Context) error {
+	batch := w.batch
+	w.batch, w.bytes = nil, 0
+	return w.deliver(ctx, batch)
+}
+
+// deliver halves a batch that is refused as a whole, until it has the documents at fault.
+func (w *Writer) deliver(ctx context.Context, batch []operation) error {
+	if len(batch) == 0 {
+		return nil
+	}
+	refusals, err := w.send(ctx, batch)
+	if status := service.Status(err); status == http.StatusRequestEntityTooLarge || w.refusesWhole(status) {
+		if len(batch) == 1 {
+			return w.Refused(Refusal{batch[0].url, err.Error()})
+		}
+		if err := w.deliver(ctx, batch[:len(batch)/2]); err != nil {
+			return err
+		}
+		return w.deliver(ctx, batch[len(batch)/2:])
+	}
+	for _, refusal := range refusals {
+		if err := w.Refused(refusal); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// Publish makes all that any writer has flushed visible to searches.
+func (w *Writer) Publish(ctx context.Context) error { return w.publish(ctx) }
+
+// IsEmpty tells whether the server says that the index has no documents, as when it was made anew. Credentials that
+// may only write give no answer, which counts as no.
+func (w *Writer) IsEmpty(ctx context.Context) bool { return w.isEmpty(ctx) }
+
+// askOnce is for a question that the delivery can do without.
+func askOnce(ctx context.Context, client service.Client, request service.Request, answer any) error {
+	client.Tries = 1
+	body, err := client.Send(ctx, request)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(body, answer)
+}
