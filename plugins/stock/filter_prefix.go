@@ -14,12 +14,6 @@ type prefixFilter struct {
 	miss     sdk.Answer
 }
 
-// listed is a line of a list, in less memory than an sdk.Rule.
-type listed struct {
-	text string
-	line int
-}
-
 func (f *prefixFilter) Load(setup *sdk.Setup) error {
 	f.miss = sdk.Reject("it starts with none of the prefixes").By(f.whole())
 	spelling := basic{IDN: "unicode", IDNA2008: true}
@@ -64,11 +58,4 @@ func (f *prefixFilter) decide(url string) sdk.Answer {
 		return f.miss
 	}
 	return sdk.Accept().By(f.rule(f.prefixes[after-1]))
-}
-
-func (s *ruleSource) rule(item listed) sdk.Rule {
-	if s.File != "" {
-		return sdk.Rule{Text: item.text, Setting: "file", Line: item.line}
-	}
-	return sdk.Rule{Text: item.text, Setting: "rules", Line: item.line}
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/javaregex"
-	"github.com/crawlplan/crawlplan/internal/urlkey"
 	"github.com/crawlplan/crawlplan/plugins/sdk"
 )
 
@@ -40,6 +39,7 @@ type signedRule struct {
 // load reads the rules. No rule after one of the catchAll patterns can match.
 func (s *signedRules) load(setup *sdk.Setup, catchAll []string, compile func(string) (matcher, error)) error {
 	s.miss = sdk.Reject("no rule matches it").By(s.whole())
+	const everything = ".*"
 	type shadow struct{ scope, pattern string }
 	earlier := map[shadow]sdk.Rule{}
 	var scope string
@@ -71,9 +71,9 @@ func (s *signedRules) load(setup *sdk.Setup, catchAll []string, compile func(str
 			s.warn(line, "the white space around this pattern is part of it, and no normalized URL has any", "remove the white space")
 		}
 		if slices.Contains(catchAll, source) {
-			source = ""
+			source = everything
 		}
-		for _, key := range []shadow{{"", ""}, {scope, ""}, {"", source}, {scope, source}} {
+		for _, key := range []shadow{{"", everything}, {scope, everything}, {"", source}, {scope, source}} {
 			if first, ok := earlier[key]; ok {
 				s.warn(line, fmt.Sprintf("this rule can never match: %s decides before it", first.Text), "move it up, or remove it")
 				return nil
@@ -88,7 +88,7 @@ func (s *signedRules) decide(url string) sdk.Answer {
 	var host, domain string
 	if s.scoped {
 		host = hostOf(url)
-		domain = urlkey.Domain(host)
+		domain, _ = registered(host)
 	}
 	for i := range s.rules {
 		rule := &s.rules[i]

@@ -20,6 +20,8 @@ const (
 	maxHost   = 1024 // bytes, which any 253 characters fit
 )
 
+var defaultPorts = map[string]int{"http": 80, "https": 443, "ftp": 21}
+
 type basic struct {
 	IDN             string `key:"idn" default:"unicode" enum:"unicode,ascii,keep" help:"How an international host is spelled: bücher.de, xn--bcher-kva.de, or as it came."`
 	IDNA2008        bool   `key:"idna2008" default:"true" help:"Keep ß and ς in hosts, as browsers do. Otherwise they become ss and σ."`
@@ -97,12 +99,11 @@ func (b *basic) normalize(url string) (string, error) {
 	}
 	var err error
 	switch p.scheme = strings.ToLower(p.scheme); p.scheme {
-	case "http":
-		p.user, err = "", b.normalizeAuthority(&p, 80)
-	case "https":
-		p.user, err = "", b.normalizeAuthority(&p, 443)
+	case "http", "https":
+		err = b.normalizeAuthority(&p)
+		p.user = ""
 	case "ftp":
-		err = b.normalizeAuthority(&p, 21)
+		err = b.normalizeAuthority(&p)
 	case "file":
 	case "mailto", "jar":
 		return p.String(), nil
@@ -113,7 +114,7 @@ func (b *basic) normalize(url string) (string, error) {
 	return p.String(), err
 }
 
-func (b *basic) normalizeAuthority(p *parts, defaultPort uint64) (err error) {
+func (b *basic) normalizeAuthority(p *parts) (err error) {
 	p.fragment = ""
 	if p.user+p.host+p.port == "" {
 		p.slashes = ""
@@ -124,7 +125,7 @@ func (b *basic) normalizeAuthority(p *parts, defaultPort uint64) (err error) {
 		if err != nil {
 			return errors.New("its port is not a number from 0 to 65535")
 		}
-		if p.port = ""; port != defaultPort {
+		if p.port = ""; int(port) != defaultPorts[p.scheme] {
 			p.port = ":" + strconv.FormatUint(port, 10)
 		}
 	}
@@ -132,8 +133,6 @@ func (b *basic) normalizeAuthority(p *parts, defaultPort uint64) (err error) {
 	p.host, err = b.normalizeHost(p.host)
 	return err
 }
-
-var errBadHost = errors.New("its host is not a valid name or address")
 
 func (b *basic) normalizeHost(host string) (string, error) {
 	if address, ok := strings.CutPrefix(host, "["); ok {

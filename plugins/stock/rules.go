@@ -14,7 +14,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/crawlplan/crawlplan/internal/javaregex"
+	"github.com/crawlplan/crawlplan/internal/automaton"
 	"github.com/crawlplan/crawlplan/plugins/sdk"
 	"github.com/crawlplan/crawlplan/schema"
 )
@@ -29,6 +29,8 @@ const (
 type ruleSource struct {
 	File  schema.File `key:"file" help:"A rule file in Nutch's format. It may be compressed (.gz, .bz2, .zst)."`
 	Rules []string    `key:"rules" help:"The lines of such a file, written in the plan."`
+	// Nutch passes over some kinds of bad rule, so a file that works there may hold a few.
+	BadRules string `key:"bad_rules" default:"error" enum:"error,skip" help:"With skip, a bad rule is a warning and the others are used."`
 
 	setup    *sdk.Setup
 	problems map[bool]int // by whether they are warnings
@@ -82,9 +84,22 @@ func (s *ruleSource) each(setup *sdk.Setup, read func(sdk.Rule) error) error {
 // whole stands for all the rules, in an answer that none of them gave.
 func (s *ruleSource) whole() sdk.Rule {
 	if s.File != "" {
-		return sdk.Rule{Text: "no rule of " + path.Base(string(s.File)), Setting: "file"}
+		return sdk.Rule{Text: "with no match in " + path.Base(string(s.File)), Setting: "file"}
 	}
-	return sdk.Rule{Text: "no rule", Setting: "rules"}
+	return sdk.Rule{Text: "with no match", Setting: "rules"}
+}
+
+// listed is a line of a long list, in less memory than an sdk.Rule.
+type listed struct {
+	text string
+	line int
+}
+
+func (s *ruleSource) rule(item listed) sdk.Rule {
+	if s.File != "" {
+		return sdk.Rule{Text: item.text, Setting: "file", Line: item.line}
+	}
+	return sdk.Rule{Text: item.text, Setting: "rules", Line: item.line}
 }
 
 // ruleError is a mistake with a column or a fix.
@@ -97,7 +112,7 @@ func (e ruleError) Error() string { return e.what }
 
 // patternError places a mistake in a pattern that starts at offset in its line.
 func patternError(err error, offset int) error {
-	if syntax := new(javaregex.SyntaxError); errors.As(err, &syntax) {
+	if syntax := new(automaton.SyntaxError); errors.As(err, &syntax) {
 		offset += syntax.Offset
 	}
 	return ruleError{offset: offset, what: "bad pattern: " + err.Error()}
@@ -107,7 +122,7 @@ func (s *ruleSource) fail(line sdk.Rule, err error) {
 	var detail ruleError
 	errors.As(err, &detail)
 	column := 1 + utf8.RuneCountInString(line.Text[:min(detail.offset, len(line.Text))])
-	s.report(sdk.Problem{Rule: line, Column: column, Message: err.Error(), Fix: detail.fix})
+	s.report(sdk.Problem{Rule: line, Column: column, Message: err.Error(), Fix: detail.fix, Warning: s.BadRules == "skip"})
 }
 
 func (s *ruleSource) warn(line sdk.Rule, message, fix string) {

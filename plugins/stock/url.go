@@ -3,12 +3,13 @@ package stock
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/net/idna"
+	"golang.org/x/net/publicsuffix"
 
-	"github.com/crawlplan/crawlplan/internal/urlkey"
 	"github.com/crawlplan/crawlplan/plugins/sdk"
 )
 
@@ -66,16 +67,21 @@ func isScheme(text string) bool {
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 
-func isASCII(text string) bool {
+func isASCII(text string) bool { return all(text, func(c byte) bool { return c < utf8.RuneSelf }) }
+
+func all(text string, test func(byte) bool) bool {
 	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
+		if !test(text[i]) {
 			return false
 		}
 	}
 	return true
 }
 
-var errNoScheme = errors.New("it does not start with a scheme such as https://")
+var (
+	errNoScheme = errors.New("it does not start with a scheme such as https://")
+	errBadHost  = errors.New("its host is not a valid name or address")
+)
 
 func malformed(err error) sdk.Answer {
 	return sdk.Reject(err.Error()).By(sdk.Rule{Text: "malformed URL"})
@@ -92,7 +98,13 @@ func hostKey(host string) string {
 	return host
 }
 
-func hostOf(url string) string { return hostKey(urlkey.Host(url)) }
+// hostOf gives the hostKey of a URL, or "" if it has no host.
+func hostOf(url string) string {
+	p, _ := split(url)
+	return p.hostKey()
+}
+
+func (p parts) hostKey() string { return hostKey(strings.Trim(p.host, "[]")) }
 
 // ruleHost reads a host or domain name in a rule.
 func ruleHost(name string) (string, error) {
@@ -105,8 +117,21 @@ func ruleHost(name string) (string, error) {
 	return hostKey(name), nil
 }
 
+// registered gives a host's registered domain and public suffix as Nutch sees them, which is without the private
+// part of the public suffix list: all of github.io is one domain.
+func registered(host string) (domain, suffix string) {
+	for name := range parents(host) {
+		var icann bool
+		if suffix, icann = publicsuffix.PublicSuffix(name); icann || !strings.Contains(suffix, ".") {
+			break
+		}
+	}
+	before := strings.TrimSuffix(host[:len(host)-len(suffix)], ".")
+	return host[strings.LastIndexByte(before, '.')+1:], suffix
+}
+
 // parents yields a host, then each domain above it.
-func parents(host string) func(yield func(string) bool) {
+func parents(host string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for name, more := host, true; more && yield(name); {
 			_, name, more = strings.Cut(name, ".")

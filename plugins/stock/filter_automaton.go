@@ -1,0 +1,15 @@
+package stock
+
+import (
+	"github.com/crawlplan/crawlplan/internal/automaton"
+	"github.com/crawlplan/crawlplan/plugins/sdk"
+)
+
+type automatonFilter struct{ signedRules }
+
+func (f *automatonFilter) Load(setup *sdk.Setup) error {
+	return f.load(setup, []string{".*", ".+", "@"}, func(pattern string) (matcher, error) {
+		expr, err := automaton.ParseBrics(pattern)
+		return automaton.New(expr), err
+	})
+}

@@ -1,0 +1,120 @@
+package stock
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/javaregex"
+	"github.com/crawlplan/crawlplan/plugins/sdk"
+)
+
+type fastFilter struct {
+	ruleSource
+	MaxLength      *int `key:"max_length" min:"0" help:"The longest URL to accept, in bytes."`
+	MaxPathLength  *int `key:"max_path_length" min:"0" help:"The longest path to accept."`
+	MaxQueryLength *int `key:"max_query_length" min:"0" help:"The longest query to accept."`
+
+	hosts, domains map[string][]denyRule // the domain "" is every host
+}
+
+type denyRule struct {
+	listed
+	pattern   *javaregex.Pattern
+	withQuery bool
+}
+
+func (f *fastFilter) Load(setup *sdk.Setup) error {
+	if f.File == "" && f.Rules == nil && (f.MaxLength != nil || f.MaxPathLength != nil || f.MaxQueryLength != nil) {
+		return nil
+	}
+	f.hosts, f.domains = map[string][]denyRule{}, map[string][]denyRule{}
+	reader := fastReader{filter: f, patterns: map[string]*javaregex.Pattern{}}
+	return f.each(setup, reader.read)
+}
+
+type fastReader struct {
+	filter   *fastFilter
+	blocks   map[string][]denyRule // the open block is blocks[name]
+	name     string
+	patterns map[string]*javaregex.Pattern // a list of a million domains repeats a few patterns
+}
+
+func (r *fastReader) read(line sdk.Rule) (err error) {
+	text, _, _ := strings.Cut(line.Text, "#")
+	words := strings.Fields(text)
+	if len(words) > 2 {
+		r.filter.warn(line, "all after the second word is ignored", `write a space in a pattern as \s or %20, and put # before a comment`)
+	}
+	words = append(words, "")
+	switch keyword := strings.ToLower(words[0]); keyword {
+	case "host", "domain":
+		if r.blocks, r.name = r.filter.hosts, ""; keyword == "domain" {
+			r.blocks = r.filter.domains
+		}
+		if keyword == "host" || words[1] != "." {
+			r.name, err = ruleHost(words[1])
+		}
+		if err != nil {
+			r.blocks = map[string][]denyRule{} // its rules are checked, and go nowhere
+		}
+		return err
+	case "denypath", "denypathquery":
+		if r.blocks == nil || words[1] == "" {
+			return ruleError{what: words[0] + " needs a pattern, and a Host or Domain line above it"}
+		}
+		if r.patterns[words[1]] == nil {
+			if r.patterns[words[1]], err = javaregex.Compile(words[1]); err != nil {
+				return patternError(err, strings.LastIndex(text, words[1]))
+			}
+		}
+		rule := denyRule{listed{strings.TrimSpace(text), line.Line}, r.patterns[words[1]], keyword == "denypathquery"}
+		r.blocks[r.name] = append(r.blocks[r.name], rule)
+		return nil
+	}
+	return ruleError{what: "a line must start with Host, Domain, DenyPath or DenyPathQuery"}
+}
+
+func (f *fastFilter) decide(url string) sdk.Answer {
+	p, ok := split(url)
+	switch {
+	case !ok:
+		return malformed(errNoScheme)
+	case f.MaxLength != nil && len(url) > *f.MaxLength:
+		return overLimit("max_length", *f.MaxLength, "it is too long")
+	case f.MaxPathLength != nil && len(p.path) > *f.MaxPathLength:
+		return overLimit("max_path_length", *f.MaxPathLength, "its path is too long")
+	case f.MaxQueryLength != nil && len(p.query)-1 > *f.MaxQueryLength:
+		return overLimit("max_query_length", *f.MaxQueryLength, "its query is too long")
+	}
+	host := p.hostKey()
+	if answer, decided := f.apply(f.hosts[host], p); decided {
+		return answer
+	}
+	for name := range parents(host) {
+		if answer, decided := f.apply(f.domains[name], p); decided {
+			return answer
+		}
+	}
+	answer, _ := f.apply(f.domains[""], p)
+	return answer
+}
+
+func (f *fastFilter) apply(rules []denyRule, p parts) (answer sdk.Answer, decided bool) {
+	for _, rule := range rules {
+		text := p.path
+		if rule.withQuery {
+			text += p.query
+		}
+		if found, err := rule.pattern.Match(text); err != nil {
+			return sdk.Fail(err).By(f.rule(rule.listed)), true
+		} else if found {
+			return sdk.Reject("its path is denied on its host").By(f.rule(rule.listed)), true
+		}
+	}
+	return sdk.Accept(), false
+}
+
+// overLimit is a rejection by a setting that holds a number.
+func overLimit(setting string, limit int, reason string) sdk.Answer {
+	return sdk.Reject(reason).By(sdk.Rule{Text: fmt.Sprintf("%s: %d", setting, limit), Setting: setting})
+}

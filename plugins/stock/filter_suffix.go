@@ -1,0 +1,75 @@
+package stock
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/plugins/sdk"
+)
+
+type suffixFilter struct {
+	ruleSource
+	rejectListed, ignoreCase, pathOnly bool
+
+	suffixes map[string]listed
+	lengths  []int // of the suffixes, ascending
+	miss     sdk.Answer
+}
+
+func (f *suffixFilter) Load(setup *sdk.Setup) error {
+	var lines []listed
+	err := f.each(setup, func(line sdk.Rule) error {
+		if text := strings.TrimSpace(line.Text); text[0] == '+' || text[0] == '-' {
+			f.setMode(line, text)
+		} else {
+			lines = append(lines, listed{text, line.Line})
+		}
+		return nil
+	})
+	f.suffixes = make(map[string]listed, len(lines))
+	for _, suffix := range slices.Backward(lines) { // the first of equal suffixes stays
+		key := f.fold(suffix.text)
+		f.suffixes[key], f.lengths = suffix, append(f.lengths, len(key))
+	}
+	slices.Sort(f.lengths)
+	f.lengths = slices.Clone(slices.Compact(f.lengths))
+	if f.miss = sdk.Accept(); !f.rejectListed {
+		f.miss = sdk.Reject("it ends in none of the suffixes").By(f.whole())
+	}
+	return err
+}
+
+// setMode reads a line that holds for the whole file, wherever it stands.
+func (f *suffixFilter) setMode(line sdk.Rule, text string) {
+	f.rejectListed = text[0] == '+'
+	f.ignoreCase = f.ignoreCase || strings.Contains(text, "I")
+	f.pathOnly = f.pathOnly || strings.Contains(text, "P")
+	if strings.Trim(text[1:], "IP \t") != "" {
+		f.warn(line, "a line that starts with + or - sets the mode, and is not a suffix", "follow the sign only by I (ignore case) and P (path only)")
+	}
+}
+
+func (f *suffixFilter) fold(text string) string {
+	if f.ignoreCase {
+		return strings.ToLower(text)
+	}
+	return text
+}
+
+func (f *suffixFilter) decide(url string) sdk.Answer {
+	if p, ok := split(url); ok && f.pathOnly {
+		url = p.path
+	}
+	url = f.fold(url)
+	for _, length := range f.lengths {
+		if length > len(url) {
+			break
+		}
+		if suffix, ok := f.suffixes[url[len(url)-length:]]; ok && f.rejectListed {
+			return sdk.Reject("it ends in a listed suffix").By(f.rule(suffix))
+		} else if ok {
+			return sdk.Accept().By(f.rule(suffix))
+		}
+	}
+	return f.miss
+}
