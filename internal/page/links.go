@@ -28,12 +28,7 @@ func (c *collector) resolveLinks(source Source) []Link {
 	clear(set.links)
 	*set = linkSet{links: set.links[:0], places: set.places, target: set.target}
 
-	address := newResolver(source.URL)
-	base := address
-	if c.hasBase {
-		base = address.rebased(c.base)
-	}
-	base.queryEncoding = c.queryEncoding
+	address, base := newResolver(source.URL), c.baseOf(source.URL)
 	for i := range c.references {
 		found := &c.references[i]
 		set.add(&base, found, c.text[found.from:found.to])
@@ -50,6 +45,16 @@ func (c *collector) resolveLinks(source Source) []Link {
 		}
 	}
 	return slices.Clone(set.links)
+}
+
+// baseOf gives the resolver for the references in the body.
+func (c *collector) baseOf(address string) resolver {
+	base := newResolver(address)
+	if c.hasBase {
+		base = base.rebased(c.base)
+	}
+	base.queryEncoding = c.queryEncoding
+	return base
 }
 
 func (s *linkSet) add(base *resolver, found *reference, text []byte) {

@@ -74,6 +74,21 @@ func (r *resolver) appendLink(to, ref []byte) ([]byte, bool) {
 	return append(to, resolved...), true
 }
 
+var fragmentEscapes = strings.NewReplacer(" ", "%20", `"`, "%22", "<", "%3C", ">", "%3E", "`", "%60", "\t", "", "\n", "", "\r", "")
+
+// absolute gives the target of a link with its fragment, or "" if it has none on the web.
+func (r *resolver) absolute(ref string) string {
+	if len(ref) > maxReference {
+		return ""
+	}
+	place, fragment, hasFragment := strings.Cut(ref, "#")
+	target, ok := r.appendLink(nil, []byte(place))
+	if ok && hasFragment {
+		return string(target) + "#" + fragmentEscapes.Replace(fragment)
+	}
+	return string(target)
+}
+
 func (r *resolver) resolveFully(ref string) (_ string, err error) {
 	var resolved *whatwg.Url
 	if r.parsed == nil && r.address != "" {

@@ -3,6 +3,8 @@ package page
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 
 	"golang.org/x/net/html"
@@ -11,6 +13,36 @@ import (
 
 // maxTreeNodes keeps a tree to a few hundred MiB. A small page can ask for far more, by leaving formatting open.
 const maxTreeNodes = 1_000_000
+
+// Tree gives an HTML page's tree, in which each href and src is an absolute http or https URL, or empty.
+// It fails for other types, and for a page whose tree would be too large or too deep.
+func Tree(ctx context.Context, source Source) (*html.Node, error) {
+	c := acquireCollector(source.Agent)
+	defer c.release()
+	if mediaType := source.MediaType(); mediaType != "text/html" {
+		return nil, fmt.Errorf("%s: %w", mediaType, ErrUnsupported)
+	}
+	markup, err := c.decode(source)
+	if err != nil {
+		return nil, err
+	}
+	if scan(markup, c).nodes > maxTreeNodes {
+		return nil, errors.New("the page has too many elements")
+	}
+	root, err := parseTree(ctx, markup)
+	if err != nil {
+		return nil, err
+	}
+	base := c.baseOf(source.URL)
+	for node := range root.Descendants() {
+		for i, a := range node.Attr {
+			if a.Key == "href" || a.Key == "src" {
+				node.Attr[i].Val = base.absolute(a.Val)
+			}
+		}
+	}
+	return root, nil
+}
 
 // parseTree builds the tree of a browser that runs no scripts, in which <noscript> holds markup.
 func parseTree(ctx context.Context, markup []byte) (*html.Node, error) {

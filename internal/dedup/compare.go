@@ -1,0 +1,99 @@
+package dedup
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/pack"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/table"
+)
+
+// contender is a page that no canonical link has settled.
+type contender struct {
+	Place, Rank int32 // rank 0 is the page most fit to stay
+	Digest      string
+	Sketch      string // only for ByNear
+	Text        pack.Ref
+}
+
+func byDigest(a, b *contender) int {
+	return cmp.Or(strings.Compare(a.Digest, b.Digest), cmp.Compare(a.Rank, b.Rank))
+}
+
+// compare groups the candidates, which come best first.
+func (f *finder) compare(candidates *table.Cursor[candidate]) error {
+	digested := table.NewSorterBy(f.ctx, byDigest)
+	defer digested.Close()
+	if err := f.digest(candidates, digested); err != nil {
+		return err
+	}
+	bands := table.NewSorterBy(f.ctx, byBand)
+	defer bands.Close()
+	var best contender
+	err := digested.Sorted().Each(func(page *contender) error {
+		if page.Digest == best.Digest {
+			f.groups.next[page.Place] = best.Place
+			return nil
+		}
+		best = *page
+		return addBands(bands, page)
+	})
+	if err != nil {
+		return err
+	}
+	return f.groupNear(bands.Sorted())
+}
+
+// digest gives each page that is still in the running a digest: of its text if that counts, and else of its body.
+func (f *finder) digest(candidates *table.Cursor[candidate], digested *table.Sorter[contender]) error {
+	unread := table.NewSorterBy(f.ctx, func(a, b *contender) int { return a.Text.Compare(b.Text) })
+	defer unread.Close()
+	f.groups.findLoops()
+	rank, emptyBody := int32(-1), record.Signature(nil)
+	err := candidates.Each(func(c *candidate) error {
+		rank++
+		switch f.groups.breakLoopAt(c.Place); {
+		case !f.groups.stays(c.Place):
+			return nil
+		case f.By != ByContent && c.Text.Length > 0:
+			return unread.Add(&contender{Place: c.Place, Rank: rank, Text: c.Text})
+		case c.Signature == "" || c.Signature == emptyBody:
+			return nil
+		}
+		return digested.Add(&contender{Place: c.Place, Rank: rank, Digest: c.Signature})
+	})
+	if err != nil {
+		return err
+	}
+	return f.digestTexts(unread.Sorted(), digested)
+}
+
+func (f *finder) digestTexts(unread *table.Cursor[contender], digested *table.Sorter[contender]) error {
+	packs := f.crawl.Packs(f.ctx)
+	defer packs.Close()
+	var done int32
+	var flat []byte
+	return unread.Each(func(page *contender) error {
+		text, err := packs.Read(page.Text)
+		if err != nil {
+			return err
+		}
+		// Where lines break is a matter of markup.
+		flat = append(flat[:0], text...)
+		for i, c := range flat {
+			if c == '\n' {
+				flat[i] = ' '
+			}
+		}
+		sum := sha256.Sum256(flat)
+		read := contender{Place: page.Place, Rank: page.Rank, Digest: string(sum[:20])}
+		if f.By == ByNear {
+			read.Sketch = sketchOf(flat)
+		}
+		done++
+		f.report(done)
+		return digested.Add(&read)
+	})
+}

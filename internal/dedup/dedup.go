@@ -1,0 +1,126 @@
+// Package dedup finds the pages of a crawl that repeat another, and picks the one of each group that stays.
+//
+// All that has a URL or a text in it goes through external sorts. Memory holds nine bytes for each page, which is
+// known there by its place among the db's pages.
+package dedup
+
+import (
+	"context"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/plugins"
+)
+
+// The ways in which pages may be alike. Each includes the one before.
+const (
+	ByContent = "content"
+	ByText    = "text"
+	ByNear    = "near"
+)
+
+// Options says what a duplicate is, and which page stays.
+type Options struct {
+	By         string
+	Order      []string // see criterion
+	Similarity float64  // for ByNear: the least share of word triples that two pages have in common
+	Canonical  bool     // a page that names another as canonical is its duplicate
+	Chain      Chain
+	Progress   func(pages int64) // may be nil; it is given the count of pages so far in each pass
+}
+
+// Chain is a plan's normalizers and filters.
+type Chain interface {
+	Decide(ctx context.Context, urls []string, stages plugins.Stages) ([]plugins.Verdict, error)
+}
+
+// Result is a new run for the crawl db.
+type Result struct {
+	Changed    table.Run // the entries whose mark was set, moved or lifted
+	Duplicates int64     // all that are marked now
+}
+
+// batchSize is how many URLs go to the chain at once.
+const batchSize = 1000
+
+type finder struct {
+	ctx   context.Context
+	crawl *crawl.Snapshot
+	Options
+	groups groups
+}
+
+// Find decides every mark anew, so that the result does not depend on earlier ones.
+func Find(ctx context.Context, snapshot *crawl.Snapshot, options Options) (Result, error) {
+	f := finder{ctx: ctx, crawl: snapshot, Options: options}
+	preference, err := preferenceOf(options.Order)
+	if err != nil {
+		return Result{}, err
+	}
+	candidates := table.NewSorterBy(ctx, preference)
+	defer candidates.Close()
+	if err := f.gather(candidates); err != nil {
+		return Result{}, err
+	}
+	if err := f.compare(candidates.Sorted()); err != nil {
+		return Result{}, err
+	}
+	return f.mark()
+}
+
+// eachEntry visits the db's pages in key order, each with its place.
+func (f *finder) eachEntry(columns []string, visit func(place int32, entry *record.Entry) error) error {
+	place := int32(-1)
+	return f.crawl.Entries(f.ctx, table.Query{Columns: columns}.With("status")).Each(func(entry *record.Entry) error {
+		if !entry.HasPage() {
+			return nil
+		}
+		place++
+		f.report(place)
+		return visit(place, entry)
+	})
+}
+
+func (f *finder) report(done int32) {
+	if f.Progress != nil && done%batchSize == 0 {
+		f.Progress(int64(done))
+	}
+}
+
+// batcher hands rows on in batches.
+type batcher[T any] struct {
+	rows []T
+	take func([]T) error
+}
+
+func (b *batcher[T]) add(row T) error {
+	if b.rows = append(b.rows, row); len(b.rows) < batchSize {
+		return nil
+	}
+	return b.flush()
+}
+
+func (b *batcher[T]) flush() error {
+	rows := b.rows
+	b.rows = b.rows[:0]
+	if len(rows) == 0 {
+		return nil
+	}
+	return b.take(rows)
+}
+
+// deciding batches rows, and visits each with the chain's verdict on its URL.
+func deciding[T any](f *finder, stages plugins.Stages, url func(*T) string, visit func(*T, plugins.Verdict) error) *batcher[T] {
+	return &batcher[T]{take: func(rows []T) error {
+		urls := make([]string, len(rows))
+		for i := range rows {
+			urls[i] = url(&rows[i])
+		}
+		verdicts, err := f.Chain.Decide(f.ctx, urls, stages)
+		for i := 0; err == nil && i < len(rows); i++ {
+			err = visit(&rows[i], verdicts[i])
+		}
+		return err
+	}}
+}

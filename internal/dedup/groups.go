@@ -1,0 +1,51 @@
+package dedup
+
+// groups holds, for each page, the page that it gives way to: itself if it stays.
+type groups struct {
+	next   []int32
+	onLoop []bool // canonical links may lead in a circle
+}
+
+func newGroups(pages int32) groups {
+	g := groups{make([]int32, pages), make([]bool, pages)}
+	for place := range pages {
+		g.next[place] = place
+	}
+	return g
+}
+
+func (g *groups) stays(place int32) bool { return g.next[place] == place }
+
+// findLoops follows the links from each page. A walk that comes upon its own track has found a circle.
+func (g *groups) findLoops() {
+	walk := make([]int32, len(g.next)) // the walk that first came to each page, from 1
+	for start := range int32(len(g.next)) {
+		place := start
+		for ; walk[place] == 0; place = g.next[place] {
+			walk[place] = start + 1
+		}
+		for ; walk[place] == start+1 && !g.onLoop[place]; place = g.next[place] {
+			g.onLoop[place] = true
+		}
+	}
+}
+
+// breakLoopAt makes a page stay, if it is on a circle that is not broken yet.
+func (g *groups) breakLoopAt(place int32) {
+	if !g.onLoop[place] {
+		return
+	}
+	for member := place; g.onLoop[member]; member = g.next[member] {
+		g.onLoop[member] = false
+	}
+	g.next[place] = place
+}
+
+// keeper gives the page that stays in a page's place. No circle may be left.
+func (g *groups) keeper(place int32) int32 {
+	for !g.stays(place) {
+		g.next[place] = g.next[g.next[place]]
+		place = g.next[place]
+	}
+	return place
+}

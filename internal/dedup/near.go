@@ -1,0 +1,73 @@
+package dedup
+
+import (
+	"cmp"
+	"encoding/binary"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/table"
+)
+
+const (
+	// Only pages whose sketches agree in a whole band are compared. At a similarity of 0.85, 99 pairs in 100 do.
+	bandSize = 8
+	// maxLeaders bounds the comparisons for a band that many unlike pages share, as a site's menus make them.
+	maxLeaders = 256
+)
+
+// band is one page under one piece of its sketch.
+type band struct {
+	Value       int64
+	Place, Rank int32
+	Sketch      string
+}
+
+func byBand(a, b *band) int {
+	return cmp.Or(cmp.Compare(a.Value, b.Value), cmp.Compare(a.Rank, b.Rank))
+}
+
+func addBands(bands *table.Sorter[band], page *contender) error {
+	for at := 0; at < len(page.Sketch); at += bandSize {
+		value := binary.LittleEndian.Uint64([]byte(page.Sketch[at:at+bandSize])) + uint64(at)
+		if err := bands.Add(&band{int64(value), page.Place, page.Rank, page.Sketch}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// likeness says that a page is near to a better one.
+type likeness struct{ Rank, BetterRank, Place, BetterPlace int32 }
+
+// groupNear goes through the pages from best to worst, and has each give way to the best page that is near to it and
+// stays. So a page is always near to the one that it names, and small differences do not add up along a chain.
+func (f *finder) groupNear(bands *table.Cursor[band]) error {
+	pairs := table.NewSorterBy(f.ctx, func(a, b *likeness) int {
+		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.BetterRank, b.BetterRank))
+	})
+	defer pairs.Close()
+	var leaders []band // the band's pages that are near to none before them
+	err := bands.Each(func(page *band) error {
+		if len(leaders) > 0 && leaders[0].Value != page.Value {
+			leaders = leaders[:0]
+		}
+		for _, leader := range leaders {
+			if similar(page.Sketch, leader.Sketch, f.Similarity) {
+				return pairs.Add(&likeness{page.Rank, leader.Rank, page.Place, leader.Place})
+			}
+		}
+		if len(leaders) < maxLeaders {
+			leaders = append(leaders, band{page.Value, page.Place, page.Rank, strings.Clone(page.Sketch)})
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return pairs.Sorted().Each(func(pair *likeness) error {
+		if f.groups.stays(pair.Place) && f.groups.stays(pair.BetterPlace) {
+			f.groups.next[pair.Place] = pair.BetterPlace
+		}
+		return nil
+	})
+}

@@ -1,0 +1,74 @@
+package dedup
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/pack"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+// candidate is a page that may stay or go.
+type candidate struct {
+	urlkey.Key
+	Place     int32
+	Score     float64
+	Depth     int32
+	Segment   string
+	Signature string
+	Text      pack.Ref
+	NoIndex   bool
+	Named     bool // as canonical, by itself or by another page
+}
+
+// A comparison is negative if a should stay rather than b.
+type comparison = func(a, b *candidate) int
+
+// criterion knows the words of an order, with Nutch's spellings.
+func criterion(word string) comparison {
+	switch word {
+	case "score":
+		return func(a, b *candidate) int { return cmp.Compare(b.Score, a.Score) }
+	case "depth":
+		return func(a, b *candidate) int { return cmp.Compare(a.Depth, b.Depth) }
+	case "fetch_time", "fetchTime": // within one segment, the time is a matter of chance
+		return func(a, b *candidate) int { return strings.Compare(b.Segment, a.Segment) }
+	case "https", "httpsOverHttp":
+		return func(a, b *candidate) int {
+			return first(strings.HasPrefix(a.URL, "https:"), strings.HasPrefix(b.URL, "https:"))
+		}
+	case "url_length", "urlLength":
+		return func(a, b *candidate) int { return cmp.Compare(len(a.URL), len(b.URL)) }
+	}
+	return nil
+}
+
+// preferenceOf gives an order in which no two pages tie. It puts noindex pages last, since a group in which one of
+// those stayed would be missing from the index altogether.
+func preferenceOf(order []string) (comparison, error) {
+	criteria := make([]comparison, len(order))
+	for i, word := range order {
+		if criteria[i] = criterion(word); criteria[i] == nil {
+			return nil, fmt.Errorf("%q is not a way to order duplicates", word)
+		}
+	}
+	return func(a, b *candidate) int {
+		result := cmp.Or(first(!a.NoIndex, !b.NoIndex), first(a.Named, b.Named))
+		for i := 0; result == 0 && i < len(criteria); i++ {
+			result = criteria[i](a, b)
+		}
+		return cmp.Or(result, cmp.Compare(a.Place, b.Place))
+	}, nil
+}
+
+// first puts the page for which something holds before one for which it does not.
+func first(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
