@@ -13,14 +13,6 @@ import (
 	"github.com/crawlplan/crawlplan/internal/urlkey"
 )
 
-// Document is a page as the index takes it.
-type Document struct {
-	URL, Title, Text string
-	Language         string // a BCP 47 tag, or empty
-	Anchors          []string
-	Rank             float64
-}
-
 const maxRemembered = 200_000
 
 // analyser remembers the terms of the words that it has seen, as stemming costs more than all the rest.
@@ -43,7 +35,7 @@ func (a analyser) analyse(doc Document, language words.Language) *analysed {
 	for f := range result.fields {
 		result.fields[f] = analysedField{field: field(f), terms: index.TokenFrequencies{}}
 	}
-	for f, values := range [search.Fields][]string{{doc.Title}, {doc.Text}, {wordsOfURL(doc.URL)}, doc.Anchors} {
+	for f, values := range [search.Fields][]string{{doc.Title}, {doc.Text}, {wordsOfURL(doc.URL)}, doc.Anchors.Texts()} {
 		a.addWords(result, field(f), values, language)
 	}
 	for _, domain := range domainsOf(urlkey.Host(doc.URL)) {
@@ -51,6 +43,7 @@ func (a analyser) analyse(doc Document, language words.Language) *analysed {
 	}
 	result.fields[idField].count(doc.URL, 1)
 	result.fields[idField].value, result.fields[languageField].value = doc.URL, string(language)
+	result.fields[anchorField].value = string(doc.Anchors)
 	result.fields[titleField].value, result.fields[textField].value = doc.Title, doc.Text
 	return result
 }
@@ -134,7 +127,7 @@ func (*analysedField) AnalyzedLength() int { return 1 }
 
 func (f *analysedField) Options() index.FieldIndexingOptions {
 	switch f.field {
-	case titleField, textField, languageField, idField:
+	case titleField, textField, anchorField, languageField, idField:
 		return index.IndexField | index.StoreField
 	}
 	return index.IndexField

@@ -18,7 +18,6 @@ import (
 
 	"github.com/crawlplan/crawlplan/internal/sealed"
 	"github.com/crawlplan/crawlplan/internal/search"
-	"github.com/crawlplan/crawlplan/internal/search/words"
 	"github.com/crawlplan/crawlplan/internal/storage"
 )
 
@@ -188,21 +187,6 @@ func (r *Reader) find(url string) (*segment, uint32, error) {
 func (s *segment) url(doc uint32) (string, error) {
 	id, err := s.DocID(uint64(doc))
 	return string(id), err
-}
-
-func (s *segment) stored(doc uint32) (title, text string, language words.Language, err error) {
-	err = s.VisitStoredFields(uint64(doc), func(name string, _ byte, value []byte, _ []uint64) bool {
-		switch name {
-		case fieldNames[titleField]:
-			title = string(value)
-		case fieldNames[textField]:
-			text = string(value)
-		case fieldNames[languageField]:
-			language = words.Language(value)
-		}
-		return true
-	})
-	return title, text, language, err
 }
 
 func (s *segment) live() (count int) {

@@ -81,7 +81,11 @@ func (x *testIndex) open(t testing.TB) Set {
 }
 
 func textPage(url, language, title, text string, anchors ...string) Document {
-	return Document{URL: url, Language: language, Title: title, Text: text, Anchors: anchors}
+	doc := Document{URL: url, Language: language, Title: title, Text: text}
+	for _, anchor := range anchors {
+		doc.Anchors += Anchor("a.org", anchor)
+	}
+	return doc
 }
 
 func samplePages() []Document {
@@ -266,17 +270,19 @@ func TestSegmentsStayFew(t *testing.T) {
 }
 
 func TestWithoutLeavesNoTraceEvenOfDeletedPages(t *testing.T) {
-	index := build(t, 1, append(samplePages(), textPage("http://secret.org/", "", "", "zqxjkvw"))...)
-	index.update(t, samplePages()...)
+	pages := samplePages()
+	pages[1].Anchors += Anchor("secret.org", "zqxjkvw")
+	index := build(t, 1, append(pages, textPage("http://secret.org/", "", "", "zqxjkvw"))...)
+	index.update(t, pages...)
 	holds := func() bool {
 		return slices.ContainsFunc(index.shards[0].Files(), func(file sealed.File) bool {
 			data := must(os.ReadFile(index.fs.Location(file.Name)))
 			return bytes.Contains(data, []byte("secret.org")) || bytes.Contains(data, []byte("zqxjkvw"))
 		})
 	}
-	request := search.Request{Query: "day", Limit: 5}
-	held, want := holds(), must(index.open(t).Search(t.Context(), request))
-	index.shards[0] = must(Without(t.Context(), index.fs, index.shards[0], func(url string) bool { return strings.Contains(url, "secret") }))
+	request := search.Request{Query: "day pace zqxjkvw", Limit: 5}
+	held, want := holds(), must(build(t, 1, samplePages()...).open(t).Search(t.Context(), request))
+	index.shards[0] = must(Without(t.Context(), index.fs, index.shards[0], func(host string) bool { return host == "secret.org" }))
 	if got := must(index.open(t).Search(t.Context(), request)); !held || holds() || !cmp.Equal(got, want) {
 		t.Errorf("held before: %v, after: %v; hits %v, want %v", held, holds(), got, want)
 	}

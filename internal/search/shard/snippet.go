@@ -29,16 +29,17 @@ func (r *Reader) Describe(ctx context.Context, call search.Call) (hits []search.
 			if err != nil {
 				return err
 			}
-			title, text, language, err := s.stored(doc)
+			page, err := s.document(doc)
 			if err = cmp.Or(err, ctx.Err()); err != nil {
 				return err
 			}
+			language := words.Language(page.Language)
 			if markers[language] == nil {
 				markers[language] = newMarker(formula, language)
 			}
-			hit := search.Hit{URL: url, Title: title}
-			marks := markers[language].mark(text)
-			hit.Snippet, hit.Highlights = excerpt(text, marks[bestPassage(marks, formula.weights):])
+			hit := search.Hit{URL: url, Title: page.Title}
+			marks := markers[language].mark(page.Text)
+			hit.Snippet, hit.Highlights = excerpt(page.Text, marks[bestPassage(marks, formula.weights):])
 			hits = append(hits, hit)
 		}
 		return nil

@@ -107,37 +107,6 @@ func (u *Update) Finish(ctx context.Context) (Info, error) {
 	return u.shard.store(ctx, u.fs)
 }
 
-// Without gives a shard with no trace of the URLs that unwanted picks, be they live or deleted before.
-func Without(ctx context.Context, fs storage.FS, info Info, unwanted func(url string) bool) (Info, error) {
-	shard, err := Open(ctx, fs, info)
-	if err != nil {
-		return Info{}, err
-	}
-	defer shard.Close()
-	changed := false
-	for at := len(shard.segments) - 1; at >= 0; at-- {
-		s, tainted := shard.segments[at], false
-		for doc := range s.facts {
-			url, err := s.url(uint32(doc))
-			if err != nil {
-				return Info{}, err
-			}
-			if unwanted(url) {
-				s.facts[doc], tainted = facts{}, true
-			}
-		}
-		if changed = changed || tainted; tainted {
-			if err := shard.merge(ctx, at, at+1); err != nil {
-				return Info{}, err
-			}
-		}
-	}
-	if !changed {
-		return info, nil
-	}
-	return shard.store(ctx, fs)
-}
-
 // store writes the segments that the crawl does not hold yet, and the facts.
 func (r *Reader) store(ctx context.Context, fs storage.FS) (info Info, err error) {
 	info = Info{Format: Format, Number: r.info.Number, RankWeight: r.info.RankWeight}

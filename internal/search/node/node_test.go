@@ -1,0 +1,141 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/crawlplan/crawlplan/internal/search"
+	"github.com/crawlplan/crawlplan/internal/search/searchtest"
+	"github.com/crawlplan/crawlplan/internal/search/shard"
+	"github.com/crawlplan/crawlplan/internal/storage"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func follow(t *testing.T, crawl storage.FS, shards *[]shard.Info) *Follower {
+	follower := &Follower{Server: NewServer(), Crawl: crawl, Disk: must(OpenDisk(t.Context(), t.TempDir())), Log: slog.New(slog.DiscardHandler),
+		Newest: func(context.Context) ([]shard.Info, error) { return *shards, nil }}
+	t.Cleanup(func() { follower.Server.Close(); _ = follower.Disk.Close() })
+	must(0, follower.Refresh(t.Context()))
+	return follower
+}
+
+func serve(t *testing.T, door Door, handler http.Handler) (address string) {
+	listener := must(door.Listen())
+	go func() { _ = listener.Serve(t.Context(), handler) }()
+	return listener.Addr().String()
+}
+
+func readList(t *testing.T, client *Client, text string) (*Servers, error) {
+	path := filepath.Join(t.TempDir(), "search-servers.txt")
+	must(0, os.WriteFile(path, []byte(text), 0o644))
+	return ReadServers(path, "main", client)
+}
+
+func TestServersFile(t *testing.T) {
+	client := must(NewClient("", ""))
+	for text, want := range map[string]string{
+		"\ufeffA.org 1 extra\r\n\r\n# note\r\n\tb:2 # two\r\na.org:1": "[http://a.org:1 http://b:2]",
+		"::1 3\n[::1]:4\nhttps://c:5/\nhttps://d 6":                   "[http://[::1]:3 http://[::1]:4 https://c:5 https://d:6]",
+		"a 1\nb\n":   `search-servers.txt:2: "b" is not`,
+		"a 70000":    "search-servers.txt:1:",
+		"a port":     "search-servers.txt:1:",
+		"ftp://a:21": "search-servers.txt:1:",
+		"# none":     "lists no server",
+	} {
+		servers, err := readList(t, client, text)
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = fmt.Sprint(servers.nodes)
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%q gives %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestServersAnswerAsOneIndex(t *testing.T) {
+	crawl, request := storage.Folder(t.TempDir()), search.Request{Query: "seven one", Limit: 50}
+	one, two := searchtest.Build(t, crawl, 2, "one"), searchtest.Build(t, crawl, 1, "and two")
+	second := follow(t, crawl, &two)
+	var list string
+	for _, follower := range []*Follower{follow(t, crawl, &one), follow(t, crawl, &one), second} {
+		list += serve(t, Door{Address: ":0"}, follower.Server) + "\n"
+	}
+	servers := must(readList(t, must(NewClient("", "")), list))
+	for range 2 {
+		local := must(shard.OpenSet(t.Context(), crawl, append(one[:2:2], two...)))
+		if diff := cmp.Diff(must(local.Search(t.Context(), request)), must(servers.Search(t.Context(), request))); diff != "" {
+			t.Error(diff)
+		}
+		two = searchtest.Build(t, crawl, 3, "a later commit")
+		must(local.Close(), second.Refresh(t.Context()))
+	}
+
+	dead := httptest.NewServer(nil)
+	dead.Close()
+	servers = must(readList(t, servers.client, list+dead.URL))
+	if _, err := servers.Search(t.Context(), request); !errors.As(err, new(*search.MissingError)) || !strings.Contains(err.Error(), dead.URL) {
+		t.Errorf("with a dead server: %v", err)
+	}
+	request.Partial = true
+	if got := must(servers.Search(t.Context(), request)); len(got.Hits) != 50 || len(got.Missing) != 1 {
+		t.Errorf("a partial answer has %d hits, and lacks %v", len(got.Hits), got.Missing)
+	}
+}
+
+func TestLoadIsSpreadAndAHungReplicaIsPassedOver(t *testing.T) {
+	crawl := storage.Folder(t.TempDir())
+	shards := searchtest.Build(t, crawl, 1, "text")
+	server, calls := follow(t, crawl, &shards).Server, [2]atomic.Int32{}
+	hung := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer hung.Close()
+	replicas := Replicas{Client: must(NewClient("", "")), ID: shards[0].ID(), Nodes: []string{"http://" + hung.Addr().String()}}
+	for i := range calls {
+		counted := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { calls[i].Add(1); server.ServeHTTP(w, r) })
+		replicas.Nodes = append(replicas.Nodes, "http://"+serve(t, Door{Address: ":0"}, counted))
+	}
+	for range 100 {
+		must(replicas.Count(t.Context(), search.Call{Query: "page"}))
+	}
+	if calls[0].Load() < 20 || calls[1].Load() < 20 {
+		t.Errorf("the replicas took %d and %d calls", calls[0].Load(), calls[1].Load())
+	}
+}
+
+func TestTheDoor(t *testing.T) {
+	if _, err := (Door{Address: "0.0.0.0:0"}).Listen(); !errors.Is(err, ErrNeedsToken) {
+		t.Errorf("beyond loopback with no token: %v", err)
+	}
+	crawl, certificate := storage.Folder(t.TempDir()), searchtest.NewCertificate(t)
+	shards := searchtest.Build(t, crawl, 1, "text")
+	server := follow(t, crawl, &shards).Server
+	address := serve(t, Door{":0", "token", certificate.File, certificate.KeyFile}, server)
+	for _, c := range [][3]string{{"token", certificate.File, "<nil>"}, {"", certificate.File, "401"}, {"token", "", "certificate"}} {
+		_, err := must(readList(t, must(NewClient(c[0], c[1])), "https://"+address)).Search(t.Context(), search.Request{Query: "page"})
+		if !strings.Contains(fmt.Sprint(err), c[2]) {
+			t.Errorf("with token %q and authority %q: %v", c[0], c[1], err)
+		}
+	}
+	answer := httptest.NewRecorder()
+	if (Door{}).guard(server).ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "http://foreign.test/v1/catalog", nil)); answer.Code != http.StatusForbidden {
+		t.Errorf("a foreign Host header got %d", answer.Code)
+	}
+}
