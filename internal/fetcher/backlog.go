@@ -90,22 +90,26 @@ func (s *shelf) take(b block) ([]byte, error) {
 	return data, nil
 }
 
-func (j *job) packedFields() ([3]*int, [5]*string) {
-	return [...]*int{&j.order, &j.earlier, &j.lastStatus}, [...]*string{&j.URL, &j.ETag, &j.LastModified, &j.Tag, &j.lastReason}
+func (j *job) packedFields() ([3]*int, [5]*string, [2]*bool) {
+	return [...]*int{&j.order, &j.earlier, &j.lastStatus},
+		[...]*string{&j.URL, &j.ETag, &j.LastModified, &j.Tag, &j.lastReason},
+		[...]*bool{&j.FailedBefore, &j.SitemapsOnly}
 }
 
 func packJob(data []byte, j *job) []byte {
-	numbers, texts := j.packedFields()
+	numbers, texts, flags := j.packedFields()
 	for _, number := range numbers {
 		data = binary.AppendUvarint(data, uint64(*number))
 	}
 	for _, text := range texts {
 		data = append(binary.AppendUvarint(data, uint64(len(*text))), *text...)
 	}
-	if j.SitemapsOnly {
-		return append(data, 1)
+	for _, flag := range flags {
+		if data = append(data, 0); *flag {
+			data[len(data)-1] = 1
+		}
 	}
-	return append(data, 0)
+	return data
 }
 
 func unpackJob(data []byte) (*job, []byte) {
@@ -115,7 +119,7 @@ func unpackJob(data []byte) (*job, []byte) {
 		return int(number)
 	}
 	j := &job{}
-	numbers, texts := j.packedFields()
+	numbers, texts, flags := j.packedFields()
 	for _, number := range numbers {
 		*number = next()
 	}
@@ -123,6 +127,8 @@ func unpackJob(data []byte) (*job, []byte) {
 		size := next()
 		*text, data = string(data[:size]), data[size:]
 	}
-	j.SitemapsOnly = next() == 1
+	for _, flag := range flags {
+		*flag = next() == 1
+	}
 	return j, data
 }

@@ -35,6 +35,7 @@ type Request struct {
 	URL                string
 	ETag, LastModified string // of the stored body; either makes the request conditional
 	Tag                string // comes back in the Response
+	FailedBefore       bool   // in an earlier run; if the site answers for other URLs, this one's failure is its own
 	SitemapsOnly       bool   // ask for nothing but the site's robots.txt, and answer with its Sitemap lines
 }
 

@@ -43,6 +43,12 @@ func newGuard(ranges []string) (guard, error) {
 	return g, nil
 }
 
+// Refuses tells whether an address would not be dialled under a valid allow_private.
+func Refuses(allowPrivate []string, address netip.Addr) bool {
+	g, _ := newGuard(allowPrivate)
+	return g.refuses(address)
+}
+
 func (g guard) refuses(address netip.Addr) bool {
 	address = address.Unmap().WithZone("")
 	if nat64.Contains(address) {

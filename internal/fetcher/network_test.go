@@ -26,17 +26,13 @@ import (
 )
 
 func TestGuardKnowsPublicAddresses(t *testing.T) {
-	g, err := newGuard([]string{"10.1.0.0/16"})
-	if err != nil {
-		t.Fatal(err)
-	}
 	for want, addresses := range map[bool]string{
 		false: "8.8.8.8 172.32.0.1 2606:4700::1 64:ff9b::808:808 10.1.2.3 ::ffff:10.1.2.3",
 		true: "0.0.0.0 0.1.2.3 127.0.0.1 10.2.0.1 172.16.0.1 192.168.0.1 169.254.0.1 100.64.0.1 198.18.0.1 224.0.0.1 " +
 			"255.255.255.255 :: ::1 ::ffff:127.0.0.1 ::7f00:1 fe80::1%eth0 fd00::1 fec0::1 ff02::1 64:ff9b::a00:1 2002:a00:1:: 2001::1",
 	} {
 		for address := range strings.FieldsSeq(addresses) {
-			if g.refuses(netip.MustParseAddr(address)) != want {
+			if Refuses([]string{"10.1.0.0/16"}, netip.MustParseAddr(address)) != want {
 				t.Errorf("%s: refused is not %v", address, want)
 			}
 		}

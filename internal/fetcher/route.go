@@ -45,7 +45,7 @@ type hostSettings struct {
 func readHostSettings(hosts map[string]settings.Host, common http.Header) (map[string]hostSettings, error) {
 	special := map[string]hostSettings{}
 	for _, name := range slices.Sorted(maps.Keys(hosts)) {
-		key, err := hostKey(name)
+		key, err := HostKey(name)
 		if err != nil {
 			return nil, fmt.Errorf("http.hosts: %w", err)
 		}
@@ -61,8 +61,8 @@ func readHostSettings(hosts map[string]settings.Host, common http.Header) (map[s
 	return special, nil
 }
 
-// hostKey spells a key of http.hosts as routes look it up.
-func hostKey(name string) (string, error) {
+// HostKey checks a key of http.hosts, and spells it as it is looked up.
+func HostKey(name string) (string, error) {
 	host, port, err := net.SplitHostPort(name)
 	if err != nil {
 		host, port = strings.Trim(name, "[]"), ""
@@ -176,6 +176,21 @@ func (r *route) override(key string, special hostSettings) {
 	if len(special.Headers) > 0 && (r.scheme == "https" || special.PlainHTTP) {
 		r.header = special.header
 	}
+}
+
+// Pace gives a URL's queue and its pace, before any Crawl-delay. It looks nothing up, so hosts stand in for addresses.
+func Pace(config settings.HTTP, url string) (queue string, delay time.Duration, connections int) {
+	if config.QueueBy == "ip" {
+		config.QueueBy = "host"
+	}
+	f := &Fetcher{config: config}
+	f.special, _ = readHostSettings(config.Hosts, http.Header{}) // New reports what is wrong with them
+	origin, _ := splitURL(url)
+	r, err := f.route(origin)
+	if err != nil {
+		return "", config.Delay, config.Connections
+	}
+	return f.queueKey(context.Background(), r), r.delay, r.connections
 }
 
 func (f *Fetcher) queuesByAddress(r *route) bool { return f.config.QueueBy == "ip" && r.ownQueue == "" }

@@ -97,6 +97,9 @@ func TestAHostWithItsOwnPace(t *testing.T) {
 	simulate(t, func(w *web) {
 		w.config.QueueBy = "domain"
 		w.config.Hosts = map[string]settings.Host{"Wiki.x.test": {Delay: new(10 * time.Millisecond)}}
+		if queue, delay, connections := Pace(w.config, "https://wiki.x.test/"); queue != "wiki.x.test" || delay != 10*time.Millisecond || connections != 1 {
+			t.Errorf("its pace is %s, %v, %d", queue, delay, connections)
+		}
 		w.fetch("a.x.test/1", "wiki.x.test/1", "wiki.x.test/2")
 		w.wantLog("wiki", "0s wiki.x.test/robots.txt", "10ms wiki.x.test/1", "20ms wiki.x.test/2")
 		w.wantLog("a.x", "0s a.x.test/robots.txt", "1s a.x.test/1")

@@ -25,6 +25,7 @@ type site struct {
 	rules       *robots.Rules
 	rulesExpire time.Time
 
+	servesPages  bool
 	strikes      int // for the URLs that have failed since the last answer
 	lastStrike   time.Time
 	putOffUntil  time.Time
@@ -54,25 +55,26 @@ func (s *site) limit(r *route) limit {
 }
 
 // note takes in an attempt that has just ended, and gives the time for which the queue must rest.
-func (s *site) note(a *attempt, earlier int, delay, longestWait time.Duration, now time.Time) time.Duration {
+func (s *site) note(a *attempt, j *job, delay, longestWait time.Duration, now time.Time) time.Duration {
 	if !a.strain {
-		s.strikes = 0
+		s.strikes, s.servesPages = 0, s.servesPages || j.robotsFor == nil && a.Status != 0
 		return 0
 	}
 	if a.retryAfter > longestWait {
 		s.putOff(now.Add(a.retryAfter), fmt.Sprintf("host put off: its Retry-After is above http.max_crawl_delay (%s)", schema.FormatDuration(longestWait)))
 		return 0
 	}
-	// A few broken pages say little of their site, so further attempts at them are no strikes. Nor are requests
-	// that were already under way at the last one.
-	if earlier == 0 && a.Time.After(s.lastStrike) {
+	// Pages that are known to be broken say little of their site, so they earn it no strikes. Nor do requests that
+	// were already under way at the last one.
+	knownBroken := j.earlier > 0 || j.FailedBefore && s.servesPages
+	if !knownBroken && a.Time.After(s.lastStrike) {
 		s.strikes, s.lastStrike = s.strikes+1, now
 		if a.timedOut {
 			s.strikes++
 		}
 	}
-	doublings := earlier
-	if earlier == 0 {
+	doublings := j.earlier
+	if !knownBroken {
 		doublings = max(s.strikes-1, 0)
 	}
 	if s.strikes >= maxStrikes {

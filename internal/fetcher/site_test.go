@@ -156,6 +156,25 @@ func TestBrokenPagesAndBlipsPutNoHostOff(t *testing.T) {
 	})
 }
 
+func TestPagesThatFailedBeforePutOffOnlyASiteThatServesNothing(t *testing.T) {
+	for first, want := range map[string]string{"good": Success, "broken": Retry} {
+		simulate(t, func(w *web) {
+			w.routes["a.test"], w.routes["a.test/good"] = status(500), text("")
+			list := func(yield func(Request, error) bool) {
+				for _, url := range append([]string{"a.test/" + first}, numbered("a.test", 20)...) {
+					yield(Request{URL: "http://" + url, FailedBefore: true}, nil)
+				}
+			}
+			if err := w.fetcher().FetchAll(w.t.Context(), list, w.options, func(*Response) error { return nil }); err != nil {
+				t.Error(err)
+			}
+			if got := w.fetch("a.test/good")["http://a.test/good"].Outcome; got != want {
+				t.Errorf("after a %s page, a later one has the outcome %s", first, got)
+			}
+		})
+	}
+}
+
 func TestADeadHostCostsTheOthersNothing(t *testing.T) {
 	simulate(t, func(w *web) {
 		w.options.Threads, w.options.Retries = 2, 2

@@ -52,7 +52,7 @@ func (r *fetch) try(j *job, maxBody schema.Size) *attempt {
 	r.locked(func() {
 		now := time.Now()
 		if a != nil {
-			if rest := l.site.note(a, j.earlier, l.route.delay, r.longestDelay(l), now); rest > 0 {
+			if rest := l.site.note(a, j, l.route.delay, r.longestDelay(l), now); rest > 0 {
 				l.queue.pace.rest(now.Add(rest))
 			}
 			l.queue.typical += (a.Duration - l.queue.typical) / 4
