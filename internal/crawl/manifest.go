@@ -106,6 +106,11 @@ func (m *Manifest) SetCursor(name string, cursor Cursor) {
 // PagesChanged marks all that was made from the pages as stale.
 func (m *Manifest) PagesChanged() { m.PagesVersion = rand.Text()[:16] }
 
+// HasCurrentLinks tells whether the link table is what inverting the pages with this URL chain would give.
+func (m *Manifest) HasCurrentLinks(chainDigest string) bool {
+	return m.Links.PagesVersion == m.PagesVersion && (m.Links.Chain == chainDigest || m.PagesVersion == "")
+}
+
 // IsPurged tells whether a URL belongs to a domain that is kept out.
 func (m *Manifest) IsPurged(key urlkey.Key) bool {
 	return slices.ContainsFunc(m.Purged, func(domain string) bool { return urlkey.InDomain(key, domain) })

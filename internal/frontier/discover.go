@@ -25,10 +25,10 @@ type Referrer struct {
 	Redirect string
 }
 
-// ReferrerOf gives an entry as the source of links: those of its page, which may be nil, or its redirect.
+// ReferrerOf gives an entry as the source of links: those of its page, or its redirect.
 func ReferrerOf(entry *record.Entry, page *record.Page) *Referrer {
 	referrer := &Referrer{URL: entry.URL, Depth: entry.Depth, Score: entry.Score, Redirect: entry.Redirect}
-	if page != nil && entry.HasPage() {
+	if entry.HasPage() {
 		referrer.Links = page.Links
 	}
 	return referrer
@@ -79,6 +79,19 @@ func (d *Discoverer) Add(referrer *Referrer) error {
 		return nil
 	}
 	return d.referrers.Add(referrer)
+}
+
+// AddAll takes every URL of the db in a range that has a row among these segment files.
+func (d *Discoverer) AddAll(rows table.Run, keys urlkey.Range) error {
+	entries := d.snapshot.Entries(d.ctx, table.Query{Range: keys, Columns: []string{"status", "depth", "score", "redirect"}})
+	defer entries.Close()
+	err := d.snapshot.MergedRows(d.ctx, rows, table.Query{Range: keys, Columns: []string{"links"}}).Each(func(page *record.Page) error {
+		if entry := entries.Find(page.Key); entry != nil {
+			return d.Add(ReferrerOf(entry, page))
+		}
+		return nil
+	})
+	return cmp.Or(err, entries.Err())
 }
 
 // Leads gives a lead to each URL that the referrers lead to and the rules admit.

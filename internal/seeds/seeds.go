@@ -4,6 +4,7 @@ package seeds
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -75,6 +76,29 @@ func (s *Seed) set(key, value string) {
 		}
 		s.Metadata[key] = value
 	}
+}
+
+// List is the seeds of an inject step.
+type List struct {
+	URLs   []string
+	Places map[string]schema.Position // of the step's values
+	Path   string                     // a file or folder, or empty
+}
+
+// Each calls visit with the seeds in the plan, and then with those in the files.
+func (l List) Each(visit func(Seed) error) error {
+	for i, line := range l.URLs {
+		at := cmp.Or(l.Places["with.urls."+strconv.Itoa(i)], l.Places["with.urls"])
+		if seed, ok := Parse(line, at); ok {
+			if err := visit(seed); err != nil {
+				return err
+			}
+		}
+	}
+	if l.Path == "" {
+		return nil
+	}
+	return ReadPath(l.Path, visit)
 }
 
 // ReadPath calls visit with each seed of a file, or of the files in a folder, less hidden ones, by name.

@@ -58,3 +58,11 @@ func (t Tally) Lines() []Line {
 	slices.SortFunc(lines, func(a, b Line) int { return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.Reason, b.Reason)) })
 	return lines
 }
+
+// Total counts the cases.
+func (t Tally) Total() (total int) {
+	for _, line := range t {
+		total += line.Count
+	}
+	return total
+}

@@ -1,0 +1,28 @@
+// Package every repeats a function in the background.
+package every
+
+import (
+	"sync"
+	"time"
+)
+
+// Interval calls tick at each interval. The function that it gives stops that, and waits for a call in progress.
+func Interval(interval time.Duration, tick func()) (stop func()) {
+	ticker, stopping := time.NewTicker(interval), make(chan struct{})
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			select {
+			case <-ticker.C:
+				tick()
+			case <-stopping:
+				return
+			}
+		}
+	})
+	return func() {
+		ticker.Stop()
+		close(stopping)
+		running.Wait()
+	}
+}

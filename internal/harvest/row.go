@@ -1,0 +1,111 @@
+package harvest
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/textproto"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/fetcher"
+	"github.com/crawlplan/crawlplan/internal/page"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+// setsCookie is the reason of a redirect that may answer differently the second time.
+const setsCookie = "it sets a cookie"
+
+// unstoredHeaders are secrets of the session, or untrue of a body that has been decoded.
+var unstoredHeaders = map[string]bool{
+	"Set-Cookie": true, "Set-Cookie2": true, "Connection": true, "Keep-Alive": true,
+	"Content-Encoding": true, "Content-Length": true, "Transfer-Encoding": true,
+}
+
+// store runs on the fetcher's workers.
+func (s *segmentFetch) store(ctx context.Context, response *fetcher.Response) error {
+	var ticket ticket
+	if err := json.Unmarshal([]byte(response.Tag), &ticket); err != nil {
+		return err
+	}
+	row := rowOf(response, ticket)
+	if row.Segment = s.list.Name; !row.IsStored() {
+		s.recorder.addRow(row)
+		return nil
+	}
+	row.Signature = record.Signature(response.Body)
+	return s.recorder.addPage(row, func(content *crawl.ContentWriter) error {
+		if err := content.SetBody(row, response.Body); err != nil || !s.Parse {
+			return err
+		}
+		return parse(ctx, content, row, response.Header, response.Body, s.Shared.Agent.Name)
+	})
+}
+
+func rowOf(response *fetcher.Response, ticket ticket) *record.Page {
+	var headers strings.Builder
+	_ = response.Header.WriteSubset(&headers, unstoredHeaders)
+	row := &record.Page{
+		Key: urlkey.Of(cmp.Or(ticket.Row, response.URL)), Discovery: ticket.Discovery, Score: ticket.Score, Chain: ticket.Chain,
+		Attempt:  record.Attempt{Outcome: response.Outcome, HTTPStatus: int32(response.Status), Reason: response.Reason},
+		Duration: int32(response.Duration.Milliseconds()), Headers: asText(headers.String()), ContentType: asText(response.Header.Get("Content-Type")),
+		ETag: asText(response.Header.Get("ETag")), LastModified: asText(response.Header.Get("Last-Modified")),
+	}
+	if row.Time = response.Time.UnixMilli(); ticket.Row != "" {
+		row.FetchedAs = response.URL
+	}
+	switch {
+	case response.Truncated && ticket.Held == "":
+		row.Outcome, row.Truncated = record.Success, true
+	case row.Outcome == record.NotModified:
+		row.Signature = ticket.Held
+	case row.IsRedirect():
+		setRedirect(row, response)
+	}
+	return row
+}
+
+// asText keeps Parquet's string columns valid for other readers.
+func asText(header string) string { return strings.ToValidUTF8(header, "\uFFFD") }
+
+func setRedirect(row *record.Page, response *fetcher.Response) {
+	target, err := page.Resolve(response.URL, response.Header.Get("Location"))
+	if err != nil {
+		row.Outcome, row.Reason = record.Retry, "the Location of the redirect is not a URL"
+		return
+	}
+	if row.Redirect = target; response.Header.Get("Set-Cookie") != "" {
+		row.Reason = setsCookie
+	}
+}
+
+// ParseStored parses a row's body as the fetch would have.
+func ParseStored(ctx context.Context, content *crawl.ContentWriter, row *record.Page, body []byte, agent string) error {
+	header, _ := textproto.NewReader(bufio.NewReader(strings.NewReader(row.Headers + "\r\n"))).ReadMIMEHeader()
+	if header == nil {
+		header = textproto.MIMEHeader{}
+	}
+	header.Set("Content-Type", row.ContentType)
+	return parse(ctx, content, row, http.Header(header), body, agent)
+}
+
+// parse fails only if the result cannot be stored, or the work is cancelled. A broken page gets a note.
+func parse(ctx context.Context, content *crawl.ContentWriter, row *record.Page, header http.Header, body []byte, agent string) error {
+	document, problem := page.Parse(ctx, page.Source{
+		URL: cmp.Or(row.FetchedAs, row.URL), Body: body, Agent: agent,
+		ContentType: header.Get("Content-Type"), Language: header.Get("Content-Language"), Refresh: header.Get("Refresh"),
+		RobotsTag: strings.Join(header.Values("X-Robots-Tag"), "\n"), Link: strings.Join(header.Values("Link"), "\n"),
+	})
+	if problem != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	err := content.SetDocument(row, &document)
+	if problem != nil && !errors.Is(problem, page.ErrUnsupported) {
+		row.ParseNote = asText(problem.Error())
+	}
+	return err
+}

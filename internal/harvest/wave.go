@@ -1,0 +1,167 @@
+package harvest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/frontier"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/plugins"
+)
+
+// order is a request to make.
+type order struct {
+	urlkey.Key
+	ticket
+	ETag, LastModified string
+	FetchedAs          string
+	Revisit            bool // the target may be fetched though this segment has been there
+}
+
+// ticket goes through the fetcher with a request, and holds what its row needs.
+type ticket struct {
+	record.Discovery
+	Score float64
+	Chain string `json:",omitempty"`
+	Held  string `json:",omitempty"` // the signature of the whole body that the crawl holds
+	Row   string `json:",omitempty"` // the row's URL, if it is not the request's
+}
+
+func hops(chain string) int { return strings.Count(chain, " ") }
+
+func visits(chain, url string) (count int) {
+	for visited := range strings.SplitSeq(chain, " ") {
+		if visited == url {
+			count++
+		}
+	}
+	return count
+}
+
+// wave gathers orders in key order, and gives them best first.
+type wave struct {
+	orders *table.Sorter[order]
+	pages  *table.Cursor[record.Page]
+}
+
+func (s *segmentFetch) newWave(ctx context.Context) *wave {
+	return &wave{
+		orders: table.NewSorterBy(ctx, func(a, b *order) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Depth, b.Depth)) }),
+		pages:  s.Snapshot.Pages(ctx, table.Query{Columns: append(record.VersionColumns(), "etag", "last_modified", "body.pack")}),
+	}
+}
+
+// add makes an order conditional if the crawl holds the URL's whole body. Only one fetched before is looked for.
+func (w *wave) add(order *order, fetchedBefore bool) error {
+	if fetchedBefore {
+		if held := w.pages.Find(order.Key); held != nil && held.IsStored() && !held.Truncated && held.Body.Pack != "" {
+			order.Held, order.ETag, order.LastModified = held.Signature, held.ETag, held.LastModified
+		}
+		if err := w.pages.Err(); err != nil {
+			return err
+		}
+	}
+	return w.orders.Add(order)
+}
+
+func (w *wave) close() {
+	w.orders.Close()
+	w.pages.Close()
+}
+
+func (s *segmentFetch) addListed(ctx context.Context, wave *wave) error {
+	done := s.savedRows(ctx, table.KeysOnly()...)
+	defer done.Close()
+	err := table.Read[frontier.Pick](ctx, s.Snapshot.FS, s.list.Rows, table.Query{}).Each(func(pick *frontier.Pick) error {
+		if done.Find(pick.Key) != nil || !s.owns(ctx, pick.URL) {
+			return nil
+		}
+		return wave.add(&order{Key: pick.Key, ticket: ticket{Discovery: pick.Discovery, Score: pick.Score}}, pick.Signature != "")
+	})
+	return cmp.Or(err, done.Err())
+}
+
+// addRedirectTargets gives false if the wave before had no redirect to follow.
+func (s *segmentFetch) addRedirectTargets(ctx context.Context, wave *wave, hop int) (more bool, err error) {
+	targets := table.NewSorter(ctx, func(a, b *order) int {
+		return cmp.Or(cmp.Compare(visits(b.Chain, b.URL), visits(a.Chain, a.URL)), cmp.Compare(a.Depth, b.Depth), strings.Compare(a.Via, b.Via))
+	})
+	defer targets.Close()
+	redirects := table.Filter(s.savedRows(ctx, "outcome", "http_status", "reason", "redirect", "chain", "depth", "via", "score"), func(row *record.Page) bool {
+		return row.IsRedirect() && hops(row.Chain) == hop-1 && s.owns(ctx, row.URL)
+	})
+	location := func(row *record.Page) string { return row.Redirect }
+	err = frontier.Sift(ctx, s.Rules, frontier.BothStages, redirects, location, func(from *record.Page, target plugins.Verdict) error {
+		if next := s.follow(ctx, from, target); next != nil {
+			return targets.Add(next)
+		}
+		return nil
+	})
+	if err != nil || targets.Len() == 0 {
+		return false, err
+	}
+	return true, s.addUnvisited(ctx, wave, table.Reduce(targets.Sorted(), func(first, other *order) { first.Revisit = first.Revisit || other.Revisit }), hop)
+}
+
+// follow gives the order for a redirect's target, or nil if the way ends here.
+func (s *segmentFetch) follow(ctx context.Context, from *record.Page, target plugins.Verdict) *order {
+	if refusal := s.Rules.Refusal(urlkey.Scope(s.Rules.Follow, from.URL), target); refusal != "" {
+		s.Account.Unfollowed.Add(refusal, from.URL)
+		return nil
+	}
+	next := &order{Key: urlkey.Of(target.URL), ticket: ticket{Discovery: from.Discovery, Score: from.Score, Chain: from.Chain + from.URL + " "}}
+	if next.URL != from.URL {
+		next.Via = from.URL
+	}
+	// A site may send a visitor in a circle to set a cookie, so a URL gets a second visit, and no third.
+	been := visits(next.Chain, next.URL)
+	switch {
+	case been > 1:
+		s.endChain(from, "the redirects go round in a loop")
+		return nil
+	case hops(next.Chain) > MaxRedirects:
+		s.endChain(from, fmt.Sprintf("more than the limit of %d redirects", MaxRedirects))
+		return nil
+	case been == 1 && from.Redirect != next.URL:
+		next.FetchedAs, next.Row = from.Redirect, next.URL
+	}
+	if next.Revisit = been == 1 || from.Reason == setsCookie; !s.owns(ctx, next.URL) || !s.owns(ctx, cmp.Or(next.FetchedAs, next.URL)) {
+		return nil // updatedb makes it a link, for the next round
+	}
+	return next
+}
+
+// endChain replaces a redirect's row with a failure.
+func (s *segmentFetch) endChain(from *record.Page, reason string) {
+	row := record.Page{Key: from.Key, Discovery: from.Discovery, Score: from.Score, Chain: from.Chain + from.URL + " "}
+	row.Attempt = record.Attempt{Stamp: record.Stamp{Segment: s.list.Name, Time: time.Now().UnixMilli()}, Outcome: record.Retry, HTTPStatus: from.HTTPStatus, Reason: reason}
+	s.recorder.addRow(&row)
+}
+
+// addUnvisited orders the targets that neither this segment nor the crawl has dealt with.
+func (s *segmentFetch) addUnvisited(ctx context.Context, wave *wave, targets *table.Cursor[order], hop int) error {
+	visited, entries := s.savedRows(ctx, "outcome", "reason", "chain"), s.Snapshot.Entries(ctx, table.Query{Columns: append(frontier.ClockColumns(), "status", "signature")})
+	defer visited.Close()
+	defer entries.Close()
+	clock := frontier.NewClock(ctx, s.Snapshot, urlkey.Range{}, s.Shared.Recrawl, time.Now(), s.Run, s.list.Name)
+	defer clock.Close()
+	err := targets.Each(func(target *order) error {
+		rows, open := 0, true
+		for row := visited.Find(target.Key); row != nil && row.URL == target.URL; row = visited.Next() {
+			rows++
+			open = rows == 1 && row.IsRedirect() && hops(row.Chain) < hop && (target.Revisit || row.Reason == setsCookie)
+		}
+		entry := cmp.Or(entries.Find(target.Key), &record.Entry{Key: target.Key})
+		// A temporary redirect that is not due may still be a stop on the way to a page that is.
+		if !open || rows == 0 && entry.Status != record.RedirTemp && clock.Hold(entry) != "" {
+			return nil
+		}
+		return wave.add(target, entry.Signature != "")
+	})
+	return cmp.Or(err, visited.Err(), entries.Err(), clock.Err())
+}

@@ -1,0 +1,27 @@
+package steps
+
+import (
+	"slices"
+
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// allSteps lists the steps in the order of the reference.
+func allSteps() []step {
+	return slices.Concat(
+		[]step{injectStep()}, sitemapSteps(),
+		[]step{generateStep(), fetchStep(), parseStep(), updatedbStep(), mergesegsStep(), mergedbStep(), invertlinksStep()},
+		rankSteps(), contentSteps(), searchSteps(),
+		[]step{assertStep()},
+	)
+}
+
+// Catalog describes every step, for checking plans.
+func Catalog() schema.Catalog {
+	catalog := schema.Catalog{Record: schema.Describe[record.View]()}
+	for _, step := range allSteps() {
+		catalog.Steps = append(catalog.Steps, step.Step)
+	}
+	return catalog
+}

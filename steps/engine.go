@@ -1,0 +1,127 @@
+// Package steps holds the steps that a plan can use, and the engine that does them for a runner.
+package steps
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/fetcher"
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/plans"
+	"github.com/crawlplan/crawlplan/plugins"
+	"github.com/crawlplan/crawlplan/runner"
+)
+
+// Options say which run an Engine works for.
+type Options struct {
+	Workspace storage.FS
+	Run       string // empty for a step done by hand
+	Log       *slog.Logger
+	// AllowPlugin is asked before a user's plugin is started, and stops that with an error. Nil allows all.
+	AllowPlugin func(settings.Plugin) error
+}
+
+// Engine implements runner.Engine. It holds what the steps of a run share: the plugins, and each site's pace.
+type Engine struct {
+	options Options
+	steps   map[string]step
+	plugins *plugins.Host
+	hosts   *fetcher.Hosts
+}
+
+// NewEngine makes an engine, which must be closed. Its program must have called plugins.ServeStockIfAsked.
+func NewEngine(options Options) *Engine {
+	engine := &Engine{options, map[string]step{}, plugins.NewHost(options.Log), fetcher.NewHosts()}
+	engine.plugins.Allow = options.AllowPlugin
+	for _, step := range allSteps() {
+		engine.steps[step.Name] = step
+	}
+	return engine
+}
+
+// Close stops the plugins and drops idle connections.
+func (e *Engine) Close() {
+	e.plugins.Close()
+	e.hosts.Close()
+}
+
+// Prepare starts a step's plugins, so that a mistake in their settings is found before any work is done.
+func (e *Engine) Prepare(ctx context.Context, step plans.Resolved) error {
+	_, err := e.plugins.Chain(ctx, step.Shared.URLs)
+	return err
+}
+
+// Split implements runner.Engine.
+func (e *Engine) Split(ctx context.Context, call *runner.Call, state json.RawMessage) (runner.Work, error) {
+	job, work, err := e.resume(ctx, call, state)
+	if err != nil {
+		return runner.Work{}, err
+	}
+	var tasks []json.RawMessage
+	if job.state.Outcome == nil {
+		if tasks, err = job.pass().split(ctx, work); err != nil {
+			return runner.Work{}, err
+		}
+	}
+	state, err = job.save(work)
+	return runner.Work{State: state, Tasks: tasks}, err
+}
+
+// Compute implements runner.Engine.
+func (e *Engine) Compute(ctx context.Context, call *runner.Call, state, task json.RawMessage) (json.RawMessage, error) {
+	job, work, err := e.resume(ctx, call, state)
+	if err != nil {
+		return nil, err
+	}
+	return job.pass().compute(ctx, work, task)
+}
+
+// Commit implements runner.Engine.
+func (e *Engine) Commit(ctx context.Context, call *runner.Call, state json.RawMessage, results []json.RawMessage) (runner.Outcome, error) {
+	job, work, err := e.resume(ctx, call, state)
+	if err != nil {
+		return runner.Outcome{}, err
+	}
+	if job.state.Outcome == nil {
+		pass := job.pass()
+		job.state.Pass++
+		if err := pass.commit(ctx, work, results); err != nil {
+			return runner.Outcome{}, err
+		}
+	}
+	if job.state.Outcome != nil {
+		return job.step.readOutcome(job.state.Outcome)
+	}
+	next, err := job.save(work)
+	return runner.Outcome{Next: next}, err
+}
+
+// resume rebuilds a step as its last phase left it, or begins it if there is no state.
+func (e *Engine) resume(ctx context.Context, call *runner.Call, state json.RawMessage) (*job, any, error) {
+	step, known := e.steps[call.Step.Uses]
+	if !known {
+		return nil, nil, fmt.Errorf("this crawlplan has no step %q", call.Step.Uses)
+	}
+	store, err := crawl.Open(ctx, e.options.Workspace, call.Step.Crawl)
+	if err != nil {
+		return nil, nil, err
+	}
+	j := &job{engine: e, call: call, step: step, store: store}
+	if state == nil {
+		err = j.begin(ctx)
+	} else {
+		err = j.restore(ctx, state)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	work, err := step.start(j)
+	if err == nil && j.state.Own != nil {
+		err = json.Unmarshal(j.state.Own, work)
+	}
+	return j, work, err
+}

@@ -1,0 +1,213 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/seeds"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/tally"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/runner"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+func injectStep() step {
+	return define[inject, injectOutputs](schema.Step{
+		Name:    "inject",
+		Summary: "Add seed URLs to the crawl db.",
+		Doc: "A seed is a line in Nutch's syntax: the URL, then `key=value` fields separated by tabs. `nutch.score` sets the score (1 by default), " +
+			"`nutch.fetchInterval` the URL's own interval in seconds, and `nutch.fetchInterval.fixed` one that does not adapt. Other fields become metadata. " +
+			"Blank lines and lines that start with `#` are skipped. A line may have 64 KiB.\n\n" +
+			"Seeds pass the normalizers and filters, but not `urls.follow`. Each rejected line is logged with its place and reason, and if none is left the step fails.",
+		Example: "- uses: inject\n  with:\n    urls: [https://example.org/]\n",
+		Access:  uses(nil, []schema.Part{schema.DB, schema.Scores}),
+		Check: func(with schema.Values) []schema.Problem {
+			if with["urls"] == nil && with["file"] == nil {
+				return []schema.Problem{{Code: "missing-key", What: "inject has no seeds", Fix: "set urls or file under with"}}
+			}
+			return nil
+		},
+	}, pass(oneTask[*inject], (*inject).addSeeds, (*inject).commit))
+}
+
+type injectSettings struct {
+	URLs []string    `key:"urls" help:"Seeds, each as a line of a seed list."`
+	File schema.File `key:"file" help:"A seed list, or a folder of them."`
+	Mode string      `key:"mode" enum:"keep,update,overwrite" default:"keep" help:"For a URL that is known: keep leaves it, update sets the seed's score, interval and metadata, and overwrite starts it anew."`
+}
+
+type injectOutputs struct {
+	URLs     int `json:"urls" key:"urls" help:"Distinct seeds that were accepted."`
+	Added    int `json:"added" key:"added" help:"Those that were new to the crawl."`
+	Rejected int `json:"rejected" key:"rejected" help:"Lines that were rejected."`
+}
+
+type inject struct{ configured[injectSettings] }
+
+type injected struct {
+	Outputs  injectOutputs
+	Entries  table.Run
+	Scores   table.Run
+	Rejected tally.Tally
+}
+
+type seedRow struct {
+	urlkey.Key
+	Metadata string
+	Score    float64
+	Interval int64
+	Scored   bool
+	Fixed    bool
+}
+
+// overlay takes what a later line for the same URL sets.
+func (s *seedRow) overlay(later *seedRow) {
+	if later.Scored {
+		s.Score, s.Scored = later.Score, true
+	}
+	if later.Interval > 0 {
+		s.Interval, s.Fixed = later.Interval, later.Fixed
+	}
+	s.Metadata = record.OverlayMetadata(s.Metadata, later.Metadata)
+}
+
+func (i *inject) addSeeds(ctx context.Context, _ whole) (result injected, err error) {
+	sorter := table.NewSorter[seedRow](ctx, nil)
+	defer sorter.Close()
+	count := i.counter("reading seeds", 0)
+	var key urlkey.Key
+	err = i.readAdmitted(ctx, func(seed *seeds.Seed) error {
+		if count(); seed.Problem != "" {
+			i.call.Log.Warn("seed rejected", "at", seed.At.String(), "url", seed.URL, "reason", seed.Problem)
+			result.Rejected.Add(seed.Problem, seed.URL)
+			result.Outputs.Rejected++
+			return nil
+		}
+		key = key.Next(seed.URL)
+		row := seedRow{Key: key, Metadata: record.EncodeMap(seed.Metadata), Score: 1, Interval: seed.Interval, Fixed: seed.Fixed}
+		if seed.Score != nil {
+			row.Score, row.Scored = *seed.Score, true
+		}
+		return sorter.Add(&row)
+	})
+	if err != nil {
+		return result, err
+	}
+	if reasons := result.Rejected.Lines(); sorter.Len() == 0 && len(reasons) > 0 {
+		return result, fmt.Errorf("no seed is left of %d: %q: %s", result.Outputs.Rejected, reasons[0].Example, reasons[0].Reason)
+	}
+	return result, i.writeEntries(ctx, table.Reduce(sorter.Sorted(), (*seedRow).overlay), &result)
+}
+
+// readAdmitted calls visit with each seed, normalized or with its problem. The plugins work one batch ahead.
+func (i *inject) readAdmitted(ctx context.Context, visit func(*seeds.Seed) error) error {
+	rules, err := i.rules(ctx)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	batches := make(chan []seeds.Seed, 1)
+	group.Go(func() error {
+		defer close(batches)
+		list := seeds.List{URLs: i.with.URLs, Places: i.call.Step.Places, Path: string(i.with.File)}
+		return rules.AdmitSeeds(ctx, list, func(batch []seeds.Seed) error {
+			select {
+			case batches <- batch:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+	})
+	group.Go(func() error {
+		for batch := range batches {
+			for n := range batch {
+				if err := visit(&batch[n]); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+func (i *inject) writeEntries(ctx context.Context, rows *table.Cursor[seedRow], result *injected) (err error) {
+	known := i.snapshot.Entries(ctx, table.Query{})
+	defer known.Close()
+	entries := table.NewWriter[record.Entry](ctx, i.snapshot.FS, crawl.DBFiles)
+	defer entries.Discard()
+	scores := table.NewWriter[record.Score](ctx, i.snapshot.FS, crawl.ScoreFiles)
+	defer scores.Discard()
+	count := i.counter("adding seeds", 0)
+	var entry record.Entry
+	err = rows.Each(func(seed *seedRow) error {
+		count()
+		result.Outputs.URLs++
+		old := known.Find(seed.Key)
+		entry = i.entryFor(seed, old)
+		switch {
+		case old == nil:
+			result.Outputs.Added++
+		case entry == *old:
+			return nil
+		case entry.Score != old.Score && len(i.snapshot.Scores) > 0:
+			if err := scores.Add(&record.Score{Key: entry.Key, Score: entry.Score}); err != nil {
+				return err
+			}
+		}
+		return entries.Add(&entry)
+	})
+	if err = cmp.Or(err, known.Err()); err == nil {
+		result.Entries, err = entries.Finish()
+	}
+	if err == nil {
+		result.Scores, err = scores.Finish()
+	}
+	return err
+}
+
+func (i *inject) entryFor(seed *seedRow, old *record.Entry) record.Entry {
+	entry := record.Entry{Key: seed.Key, Status: record.Unfetched}
+	if old != nil && i.with.Mode != "overwrite" {
+		entry = *old
+		entry.Discovery = record.Discovery{}
+		if i.with.Mode == "keep" {
+			return entry
+		}
+		updated := seedRow{Metadata: old.Metadata, Score: old.Score, Interval: old.Interval, Fixed: old.Fixed}
+		updated.overlay(seed)
+		seed = &updated
+	}
+	entry.Metadata, entry.Score, entry.Interval, entry.Fixed = seed.Metadata, seed.Score, seed.Interval, seed.Fixed
+	return entry
+}
+
+func (i *inject) commit(ctx context.Context, results []injected) error {
+	result := results[0]
+	i.noteEach(result.Rejected, runner.Note{Text: "seeds left out: ", Warning: true})
+	if result.Outputs.URLs == 0 {
+		i.note(runner.Note{Text: "the seed list is empty", Warning: true})
+	}
+	if result.Entries == nil {
+		return i.finish(result.Outputs)
+	}
+	if err := i.snapshot.ChangeDB(ctx, int64(result.Outputs.Added), result.Entries); err != nil {
+		return err
+	}
+	scores, err := table.Append[record.Score](ctx, i.snapshot.FS, crawl.ScoreFiles, i.snapshot.Scores, result.Scores)
+	if err != nil {
+		return err
+	}
+	return i.publish(ctx, result.Outputs, func(m *crawl.Manifest) {
+		if m.SetDB(i.snapshot); result.Scores != nil {
+			m.Scores, m.Rank = scores, nil
+		}
+	})
+}

@@ -1,0 +1,3 @@
+package steps
+
+func contentSteps() []step { return nil }

@@ -1,0 +1,3 @@
+package steps
+
+func rankSteps() []step { return nil }

@@ -1,0 +1,3 @@
+package steps
+
+func searchSteps() []step { return nil }

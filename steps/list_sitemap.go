@@ -1,0 +1,3 @@
+package steps
+
+func sitemapSteps() []step { return nil }

@@ -1,0 +1,127 @@
+package steps
+
+import (
+	"context"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/harvest"
+	"github.com/crawlplan/crawlplan/internal/pack"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/tally"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/runner"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+func parseStep() step {
+	return define[parse, parseOutputs](schema.Step{
+		Name:    "parse",
+		Summary: "Find the title, text and links of stored bodies.",
+		Doc: "It takes the segments that were fetched with `parse: false`, and uses no network. With `again` it takes every fetched segment, " +
+			"which brings old pages up to a newer parser. The next `updatedb` then goes over the links that it found.",
+		Example: "- uses: parse\n  with:\n    again: true\n",
+		Access:  uses(nil, []schema.Part{schema.Pages, schema.Layout}),
+	}, pass((*parse).split, (*parse).parseRange, (*parse).commit))
+}
+
+type parseSettings struct {
+	Again    bool     `key:"again" help:"Parse segments that have been parsed, too."`
+	Segments []string `key:"segments" help:"Parse only these segments."`
+}
+
+type parseOutputs struct {
+	Pages  int `json:"pages" key:"pages" help:"Bodies read."`
+	Errors int `json:"errors" key:"errors" help:"Those that could not be parsed, or only up to a limit."`
+}
+
+type parse struct{ configured[parseSettings] }
+
+type parseTask struct {
+	Segment string
+	Keys    urlkey.Range
+}
+
+type parsed struct {
+	Segment  string
+	Stored   crawl.Stored
+	Pages    int
+	Unparsed tally.Tally
+}
+
+func (p *parse) split(ctx context.Context) (tasks []parseTask, err error) {
+	segments, err := p.snapshot.Select(p.with.Segments, func(s crawl.Segment) bool {
+		return s.Stage == crawl.Fetched || s.Stage == crawl.Parsed && p.with.Again
+	})
+	for _, segment := range segments {
+		ranges, err := p.ranges(ctx, segment.Rows)
+		if err != nil {
+			return nil, err
+		}
+		for _, keys := range ranges {
+			tasks = append(tasks, parseTask{segment.Name, keys})
+		}
+	}
+	if err == nil && len(tasks) == 0 {
+		err = p.finish(parseOutputs{})
+	}
+	return tasks, err
+}
+
+func (p *parse) parseRange(ctx context.Context, task parseTask) (parsed, error) {
+	result, segment := parsed{Segment: task.Segment}, p.snapshot.Segment(task.Segment)
+	bodies, content, rows := p.snapshot.Packs(ctx), crawl.NewContentWriter(ctx, p.snapshot.FS), table.NewSorter[record.Page](ctx, nil)
+	defer bodies.Close()
+	defer content.Discard()
+	defer rows.Close()
+	count := p.counter("parsing", 0)
+	stored := p.snapshot.MergedRows(ctx, segment.Rows, table.Query{Range: task.Keys})
+	err := crawl.InPackOrder(ctx, stored, func(row *record.Page) pack.Ref { return row.Body }, func(row *record.Page) error {
+		// An imported page may have a text and no body.
+		if count(); row.IsStored() && (row.Body.Pack != "" || !row.Parsed) {
+			body, err := bodies.Read(row.Body)
+			if err == nil {
+				err = harvest.ParseStored(ctx, content, row, body, p.shared().Agent.Name)
+			}
+			if err != nil {
+				return err
+			}
+			if result.Pages++; row.ParseNote != "" {
+				result.Unparsed.Add(row.ParseNote, row.URL)
+			}
+		}
+		return rows.Add(row)
+	})
+	if err != nil {
+		return result, err
+	}
+	packs, err := content.Finish()
+	if err == nil {
+		result.Stored, err = crawl.WriteRows(ctx, p.snapshot.FS, rows.Sorted(), append(packs, segment.Packs...), 0)
+	}
+	return result, err
+}
+
+func (p *parse) commit(ctx context.Context, results []parsed) error {
+	var outputs parseOutputs
+	var unparsed tally.Tally
+	stored := map[string]crawl.Stored{}
+	for _, result := range results {
+		files := stored[result.Segment]
+		files.Add(result.Stored)
+		stored[result.Segment] = files
+		outputs.Pages += result.Pages
+		unparsed.Merge(result.Unparsed)
+	}
+	outputs.Errors = unparsed.Total()
+	p.noteEach(unparsed, runner.Note{Text: "not parsed in full: "})
+	return p.publish(ctx, outputs, func(m *crawl.Manifest) {
+		for name, files := range stored {
+			segment := m.Segment(name)
+			if segment.Stage, segment.Stored = crawl.Parsed, files; segment.Applied {
+				m.AdmittedBy = ""
+			}
+		}
+		m.PagesChanged()
+	})
+}

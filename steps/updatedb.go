@@ -1,0 +1,216 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/frontier"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/tally"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/plugins"
+	"github.com/crawlplan/crawlplan/runner"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+func updatedbStep() step {
+	return define[updatedb, updatedbOutputs](schema.Step{
+		Name:    "updatedb",
+		Summary: "Apply fetch results to the crawl db, and add the URLs that they link to.",
+		Doc: "It takes the segments that are fetched and not yet applied. Only a conclusive outcome changes a stored page's status; any other is noted beside it. " +
+			"A link is added if it is not `nofollow` and passes the URL chain and `urls.follow`. It starts with a share of its referrer's score.\n\n" +
+			"When the URL chain or `urls.follow` has changed, or pages were parsed anew, it goes over all stored links again. So a widened filter needs no refetch.",
+		Example: "- uses: updatedb\n",
+		Access:  uses([]schema.Part{schema.Pages, schema.Scores}, []schema.Part{schema.DB, schema.Layout}),
+	},
+		pass((*updatedb).splitResults, (*updatedb).applyResults, (*updatedb).gatherResults),
+		pass((*updatedb).splitLeads, (*updatedb).applyLeads, (*updatedb).commit))
+}
+
+type updatedbSettings struct {
+	Additions bool     `key:"additions" default:"true" help:"Add new URLs. Without it, only known ones are updated."`
+	Segments  []string `key:"segments" help:"Apply only these segments."`
+}
+
+type updatedbOutputs struct {
+	Added   int `json:"added" key:"added" help:"URLs that are new to the db."`
+	Updated int `json:"updated" key:"updated" help:"Known URLs to which a fetch result was applied."`
+	URLs    int `json:"urls" key:"urls" help:"URLs in the db afterwards."`
+}
+
+type updatedb struct {
+	configured[updatedbSettings]
+	Rules    string // the digest of the URL rules
+	AllLinks bool   // stored links have not been through these rules
+	Done     dbChanges
+}
+
+// dbChanges is what some tasks have made.
+type dbChanges struct {
+	Entries        table.Run
+	Leads          table.Run
+	Added, Updated int
+	Refused        tally.Tally `json:",omitempty"`
+}
+
+func joinChanges(parts []dbChanges) (all dbChanges) {
+	for _, part := range parts {
+		all.Entries, all.Leads = append(all.Entries, part.Entries...), append(all.Leads, part.Leads...)
+		all.Added, all.Updated = all.Added+part.Added, all.Updated+part.Updated
+		all.Refused.Merge(part.Refused)
+	}
+	return all
+}
+
+func (u *updatedb) inputs() ([]crawl.Segment, error) {
+	return u.snapshot.Select(u.with.Segments, func(s crawl.Segment) bool { return s.IsFetched() && !s.Applied })
+}
+
+func (u *updatedb) withApplied(inputs []crawl.Segment) []crawl.Segment {
+	return append(u.snapshot.SegmentsWhere(func(s crawl.Segment) bool { return s.Applied }), inputs...)
+}
+
+func (u *updatedb) splitResults(ctx context.Context) ([]urlkey.Range, error) {
+	inputs, err := u.inputs()
+	if err != nil {
+		return nil, err
+	}
+	rules, err := u.rules(ctx)
+	if err != nil {
+		return nil, err
+	}
+	u.Rules = rules.Digest()
+	if u.AllLinks = u.with.Additions && u.Rules != u.snapshot.AdmittedBy; u.AllLinks {
+		inputs = u.withApplied(inputs)
+	}
+	if len(inputs) == 0 {
+		return nil, u.finish(updatedbOutputs{URLs: int(u.snapshot.URLs)})
+	}
+	return u.ranges(ctx, crawl.Gather(inputs).Rows)
+}
+
+func (u *updatedb) applyResults(ctx context.Context, keys urlkey.Range) (changes dbChanges, err error) {
+	inputs, err := u.inputs()
+	if err != nil {
+		return changes, err
+	}
+	rules, err := u.rules(ctx)
+	if err != nil {
+		return changes, err
+	}
+	discoverer := frontier.NewDiscoverer(ctx, u.snapshot, rules)
+	defer discoverer.Close()
+	query := table.Query{Range: keys, Columns: append(record.VersionColumns(), "last_attempt", "depth", "via", "score", "links")}
+	// Applying the rows as a merge would leave them is what makes a mergesegs change nothing in the db.
+	if changes, err = u.applyRows(ctx, u.snapshot.MergedRows(ctx, crawl.Gather(inputs).Rows, query), rules, discoverer); err != nil {
+		return changes, err
+	}
+	if u.AllLinks {
+		u.snapshot.DB = append(u.snapshot.DB, changes.Entries)
+		if err := discoverer.AddAll(crawl.Gather(u.withApplied(inputs)).Rows, keys); err != nil {
+			return changes, err
+		}
+	}
+	leads, err := discoverer.Leads()
+	if err == nil {
+		changes.Leads, err = table.Write(ctx, u.snapshot.FS, crawl.WorkFiles, leads)
+	}
+	changes.Refused = discoverer.Refused
+	return changes, err
+}
+
+func (u *updatedb) applyRows(ctx context.Context, rows *table.Cursor[record.Page], rules frontier.Rules, discoverer *frontier.Discoverer) (changes dbChanges, err error) {
+	known, changed := u.snapshot.Entries(ctx, table.Query{}), table.NewWriter[record.Entry](ctx, u.snapshot.FS, crawl.DBFiles)
+	defer known.Close()
+	defer changed.Discard()
+	count, recrawl := u.counter("applying results", 0), u.shared().Recrawl
+	// A row that the db lacks is the target of a redirect, or came from another crawl, and must pass today's filters.
+	err = frontier.Sift(ctx, rules, plugins.Filter, rows, pageURL, func(row *record.Page, verdict plugins.Verdict) error {
+		count()
+		entry, counted := known.Find(row.Key), &changes.Updated
+		if entry == nil {
+			if !u.with.Additions || !verdict.Accepted {
+				return nil
+			}
+			entry, counted = &record.Entry{Key: row.Key, Status: record.Unfetched, Discovery: row.Discovery, Score: row.Score}, &changes.Added
+		}
+		before := *entry
+		decides := entry.Apply(&row.Attempt, recrawl)
+		if decides = entry.Apply(&row.Last, recrawl) || decides; *entry == before {
+			return nil
+		}
+		if *counted++; row.Depth < entry.Depth {
+			entry.Discovery = row.Discovery
+		}
+		if decides && !u.AllLinks {
+			if err := discoverer.Add(frontier.ReferrerOf(entry, row)); err != nil {
+				return err
+			}
+		}
+		return changed.Add(entry)
+	})
+	if err = cmp.Or(err, known.Err()); err == nil {
+		changes.Entries, err = changed.Finish()
+	}
+	return changes, err
+}
+
+func pageURL(row *record.Page) string { return row.URL }
+
+func (u *updatedb) gatherResults(_ context.Context, results []dbChanges) error {
+	u.Done = joinChanges(results)
+	u.noteEach(u.Done.Refused, runner.Note{Text: "links not followed: "})
+	u.Done.Refused = nil
+	return nil
+}
+
+func (u *updatedb) splitLeads(ctx context.Context) ([]urlkey.Range, error) {
+	return u.ranges(ctx, u.Done.Leads)
+}
+
+func (u *updatedb) applyLeads(ctx context.Context, keys urlkey.Range) (changes dbChanges, err error) {
+	fs, query := u.snapshot.FS, table.Query{Range: keys}
+	known := table.ReadTable[record.Entry](ctx, fs, append(u.snapshot.DB, u.Done.Entries), query)
+	defer known.Close()
+	changed := table.NewWriter[record.Entry](ctx, fs, crawl.DBFiles)
+	defer changed.Discard()
+	count := u.counter("adding links", 0)
+	err = table.Reduce(table.Read[frontier.Lead](ctx, fs, u.Done.Leads, query), (*frontier.Lead).Prefer).Each(func(lead *frontier.Lead) error {
+		count()
+		switch entry := known.Find(lead.Key); {
+		case entry == nil && u.with.Additions:
+			changes.Added++
+			return changed.Add(&record.Entry{Key: lead.Key, Status: record.Unfetched, Discovery: lead.Discovery, Score: lead.Score})
+		case entry != nil && lead.Depth < entry.Depth:
+			entry.Discovery = lead.Discovery
+			return changed.Add(entry)
+		}
+		return nil
+	})
+	if err = cmp.Or(err, known.Err()); err == nil {
+		changes.Entries, err = changed.Finish()
+	}
+	return changes, err
+}
+
+func (u *updatedb) commit(ctx context.Context, results []dbChanges) error {
+	inputs, err := u.inputs()
+	if err != nil {
+		return err
+	}
+	linked := joinChanges(results)
+	added := u.Done.Added + linked.Added
+	if err := u.snapshot.ChangeDB(ctx, int64(added), u.Done.Entries, linked.Entries); err != nil {
+		return err
+	}
+	return u.publish(ctx, updatedbOutputs{added, u.Done.Updated, int(u.snapshot.URLs)}, func(m *crawl.Manifest) {
+		if m.SetDB(u.snapshot); u.AllLinks {
+			m.AdmittedBy = u.Rules
+		}
+		for _, input := range inputs {
+			m.Segment(input.Name).Applied = true
+		}
+	})
+}
