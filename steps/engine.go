@@ -9,7 +9,6 @@ import (
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
 	"github.com/crawlplan/crawlplan/internal/fetcher"
-	"github.com/crawlplan/crawlplan/internal/settings"
 	"github.com/crawlplan/crawlplan/internal/storage"
 	"github.com/crawlplan/crawlplan/plans"
 	"github.com/crawlplan/crawlplan/plugins"
@@ -21,8 +20,7 @@ type Options struct {
 	Workspace storage.FS
 	Run       string // empty for a step done by hand
 	Log       *slog.Logger
-	// AllowPlugin is asked before a user's plugin is started, and stops that with an error. Nil allows all.
-	AllowPlugin func(settings.Plugin) error
+	Plugins   *plugins.Host // the engine closes it; nil makes a new one
 }
 
 // Engine implements runner.Engine. It holds what the steps of a run share: the plugins, and each site's pace.
@@ -35,8 +33,10 @@ type Engine struct {
 
 // NewEngine makes an engine, which must be closed. Its program must have called plugins.ServeStockIfAsked.
 func NewEngine(options Options) *Engine {
-	engine := &Engine{options, map[string]step{}, plugins.NewHost(options.Log), fetcher.NewHosts()}
-	engine.plugins.Allow = options.AllowPlugin
+	engine := &Engine{options, map[string]step{}, options.Plugins, fetcher.NewHosts()}
+	if engine.plugins == nil {
+		engine.plugins = plugins.NewHost(options.Log)
+	}
 	for _, step := range allSteps() {
 		engine.steps[step.Name] = step
 	}

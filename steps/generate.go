@@ -47,7 +47,9 @@ type picked struct {
 	Passed frontier.Passed
 }
 
-func (g *generate) caps() frontier.Caps { return frontier.Caps{Top: g.with.Top, PerHost: g.with.PerHost} }
+func (g *generate) caps() frontier.Caps {
+	return frontier.Caps{Top: g.with.Top, PerHost: g.with.PerHost}
+}
 
 func (g *generate) split(ctx context.Context) ([]urlkey.Range, error) {
 	g.Now = time.Now().Add(time.Duration(g.with.AddDays * float64(24*time.Hour)))

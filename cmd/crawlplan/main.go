@@ -11,12 +11,17 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/crawlplan/crawlplan/internal/display"
+	"github.com/crawlplan/crawlplan/internal/page/pdftext"
 	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/plugins"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
 // commandLine is every command. Each has a method Run(context.Context) error.
 type commandLine struct {
+	globalFlags
+
 	planCommands
 	runCommands
 	readCommands
@@ -43,26 +48,31 @@ var errReported = errors.New("problems were found")
 // usageError is wrong usage that only a command itself can see.
 type usageError struct{ error }
 
-func main() { os.Exit(execute(os.Args[1:])) }
+func main() {
+	plugins.ServeStockIfAsked()
+	pdftext.ServeIfChild()
+	os.Exit(execute(os.Args[1:]))
+}
 
 func execute(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 
-	parser := kong.Must(&commandLine{},
+	var line commandLine
+	parser := kong.Must(&line,
 		kong.Name("crawlplan"),
 		kong.Description("Check, preview and run YAML crawl plans."),
-		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	command, err := parser.Parse(args)
 	if err != nil {
 		err = usageError{fmt.Errorf("%w (see crawlplan --help)", err)}
 	} else {
+		command.BindTo(line.apply(ctx), (*context.Context)(nil))
 		err = command.Run()
 	}
 	if err != nil && !errors.Is(err, errReported) {
-		fmt.Fprintln(os.Stderr, "crawlplan:", err)
+		fmt.Fprintln(os.Stderr, "crawlplan:", display.Lines(err.Error()))
 	}
 	return exitCode(ctx, err)
 }

@@ -18,26 +18,26 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"crawlplan": main})
 }
 
-// project is a user's folder, in which commands run.
-type project struct {
+// testProject is a user's folder, in which commands run.
+type testProject struct {
 	t   *testing.T
 	dir string
 	env []string // added to the environment of each command
 }
 
 // newProject makes a folder with these files in it.
-func newProject(t *testing.T, files map[string]string) *project {
+func newProject(t *testing.T, files map[string]string) *testProject {
 	t.Helper()
-	p := &project{t: t, dir: t.TempDir()}
+	p := &testProject{t: t, dir: t.TempDir()}
 	for name, content := range files {
 		p.write(name, content)
 	}
 	return p
 }
 
-func (p *project) path(name string) string { return filepath.Join(p.dir, filepath.FromSlash(name)) }
+func (p *testProject) path(name string) string { return filepath.Join(p.dir, filepath.FromSlash(name)) }
 
-func (p *project) write(name, content string) {
+func (p *testProject) write(name, content string) {
 	p.t.Helper()
 	if err := os.MkdirAll(filepath.Dir(p.path(name)), 0o755); err != nil {
 		p.t.Fatal(err)
@@ -47,7 +47,7 @@ func (p *project) write(name, content string) {
 	}
 }
 
-func (p *project) read(name string) string {
+func (p *testProject) read(name string) string {
 	p.t.Helper()
 	content, err := os.ReadFile(p.path(name))
 	if err != nil {
@@ -57,7 +57,7 @@ func (p *project) read(name string) string {
 }
 
 // command prepares a crawlplan process, which is killed when the test ends.
-func (p *project) command(args ...string) *exec.Cmd {
+func (p *testProject) command(args ...string) *exec.Cmd {
 	command := exec.CommandContext(p.t.Context(), "crawlplan", args...)
 	command.Dir = p.dir
 	command.Env = append(command.Environ(), p.env...)
@@ -67,7 +67,7 @@ func (p *project) command(args ...string) *exec.Cmd {
 type output struct{ stdout, stderr string }
 
 // exit runs crawlplan and requires an exit code.
-func (p *project) exit(want int, args ...string) output {
+func (p *testProject) exit(want int, args ...string) output {
 	p.t.Helper()
 	var stdout, stderr bytes.Buffer
 	command := p.command(args...)
@@ -82,13 +82,13 @@ func (p *project) exit(want int, args ...string) output {
 }
 
 // run runs crawlplan and requires that it succeeds.
-func (p *project) run(args ...string) output {
+func (p *testProject) run(args ...string) output {
 	p.t.Helper()
 	return p.exit(0, args...)
 }
 
 // jsonLines runs crawlplan and decodes each line that it prints.
-func jsonLines[T any](p *project, args ...string) []T {
+func jsonLines[T any](p *testProject, args ...string) []T {
 	p.t.Helper()
 	var rows []T
 	for line := range strings.Lines(p.run(args...).stdout) {

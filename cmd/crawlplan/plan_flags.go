@@ -11,6 +11,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/settings"
 	"github.com/crawlplan/crawlplan/plans"
 	"github.com/crawlplan/crawlplan/schema"
+	"github.com/crawlplan/crawlplan/steps"
 )
 
 const defaultPlan = "crawl.yaml"
@@ -27,7 +28,7 @@ func (f varFlags) load(path string) (*plans.Plan, error) {
 }
 
 func (f varFlags) options() plans.Options {
-	return plans.Options{Vars: f.Vars}
+	return plans.Options{Catalog: steps.Catalog(), Vars: f.Vars}
 }
 
 // reported prints an error that is a plan's problems, and gives the error with which a command should end.

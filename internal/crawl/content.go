@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/crawlplan/crawlplan/internal/pack"
 	"github.com/crawlplan/crawlplan/internal/page"
 	"github.com/crawlplan/crawlplan/internal/record"
@@ -45,7 +47,8 @@ func (w *ContentWriter) SetDocument(row *record.Page, document *page.Document) e
 	text, textErr := pack.Add(w.texts, document.Text)
 	row.Parse = record.Parse{
 		Parsed: true, ParseNote: document.Limit, Title: document.Title, Language: document.Language, Canonical: document.Canonical,
-		Meta: record.EncodeMap(document.Meta), NoIndex: document.NoIndex, Scripts: document.Scripts, Text: text, Links: links,
+		Meta: record.EncodeMap(document.Meta), NoIndex: document.NoIndex, Scripts: document.Scripts,
+		Text: text, TextSum: int64(xxh3.HashString(document.Text)), Links: links,
 	}
 	return errors.Join(linksErr, textErr)
 }

@@ -1,6 +1,9 @@
 package display
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestTextIsInert(t *testing.T) {
 	for input, want := range map[string]string{
@@ -13,5 +16,12 @@ func TestTextIsInert(t *testing.T) {
 		if got := Text(input); got != want {
 			t.Errorf("Text(%q) = %q, want %q", input, got, want)
 		}
+	}
+}
+
+func TestJSONIsInert(t *testing.T) {
+	var out strings.Builder
+	if err := JSON(&out, []string{"<é>\x1b\x7f\u009b\u202e"}); err != nil || out.String() != `["<é>\u001b\u007f\u009b\u202e"]`+"\n" {
+		t.Errorf("got %q, %v", &out, err)
 	}
 }

@@ -41,6 +41,7 @@ type Parse struct {
 	NoIndex   bool     `parquet:"noindex"`
 	Scripts   bool     `parquet:"scripts"`
 	Text      pack.Ref `parquet:"text"`
+	TextSum   int64    `parquet:"text_sum"` // the text's XXH3, which tells a change without reading it
 	Links     pack.Ref `parquet:"links"`
 }
 
