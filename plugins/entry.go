@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/internal/suggest"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 	"github.com/crawlplan/crawlplan/schema"
 )
@@ -90,19 +89,7 @@ func (e entry) choose(served []*pb.Description) (*pb.Description, schema.Problem
 	case slices.ContainsFunc(served, func(d *pb.Description) bool { return d.Name == e.Uses }):
 		problem = e.problem("uses", "plugin-kind", move, "%s is a %s, not a %s", e.Uses, other, kind)
 	default:
-		problem = e.problem("uses", "unknown-plugin", suggest(e.Uses, names), "there is no stock %s named %q", kind, e.Uses)
+		problem = e.problem("uses", "unknown-plugin", suggest.Fix(e.Uses, "stock "+kind+"s", names), "there is no stock %s named %q", kind, e.Uses)
 	}
 	return nil, schema.Problems{problem}
-}
-
-// suggest gives the fix for a word that is not one of known.
-func suggest(word string, known []string) string {
-	if len(known) == 0 {
-		return "remove it"
-	}
-	distance := func(to string) int { return levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(to)) }
-	if nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) }); distance(nearest) <= 2 {
-		return fmt.Sprintf("did you mean %s?", nearest)
-	}
-	return "use one of: " + strings.Join(known, ", ")
 }

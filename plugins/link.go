@@ -111,9 +111,12 @@ func (l *link) locate(rule *pb.Rule) (at schema.Position, inFile bool) {
 
 func (l *link) problemOf(problem *pb.Problem) schema.Problem {
 	at, inFile := l.locate(problem.Rule)
-	if inFile {
-		at.Column = max(1, int(problem.Column))
-		at.Length = max(0, utf8.RuneCountInString(problem.Rule.Text)+1-at.Column)
+	length, skipped := utf8.RuneCountInString(problem.Rule.GetText()), max(0, int(problem.Column)-1)
+	switch quotes := at.Length - length; {
+	case inFile:
+		at.Column, at.Length = 1+skipped, max(0, length-skipped)
+	case problem.Column > 0 && at.Column > 0 && (quotes == 0 || quotes == 2): // the plan spells the rule with no escapes
+		at.Column, at.Length = at.Column+quotes/2+skipped, max(0, length-skipped)
 	}
 	code := "bad-rule"
 	if problem.Warning {

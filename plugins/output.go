@@ -17,7 +17,7 @@ const (
 	tailLines  = 40
 )
 
-var handshakePattern = regexp.MustCompile(`\d+\|\d+\|[^|]*\|.*`)
+var handshakePattern = regexp.MustCompile(`\d\|\d+\|(unix|tcp)\|`)
 
 // output takes all that a plugin prints. The handshake line goes to go-plugin, and the rest to the log.
 type output struct {
@@ -35,9 +35,7 @@ func (o *output) line(text string, isStdout bool) {
 	defer o.mu.Unlock()
 	if isStdout && o.handshake == "" {
 		if found := handshakePattern.FindStringIndex(text); found != nil {
-			// What stands before it was printed with no line end, and may end in digits of its own.
-			start := found[0] + strings.IndexByte(text[found[0]:], '|') - 1
-			text, o.handshake = text[:start], text[start:]
+			text, o.handshake = text[:found[0]], text[found[0]:] // what stands before it was printed with no line end
 			_, _ = io.WriteString(o.handshakeTo, o.handshake+"\n")
 		}
 	}

@@ -29,6 +29,7 @@ const exitGrace = 2 * time.Second
 type process struct {
 	name   string
 	cmd    *exec.Cmd
+	stdin  io.Closer // never written: its end tells the plugin that the host is gone
 	output *output
 	client *plugin.Client
 	rpc    pb.URLPluginClient
@@ -158,11 +159,11 @@ func (p *process) kill() {
 
 // Start keeps a thread for the process's whole life, because Linux sends the parent-death signal when the thread
 // that started a child ends.
-func (p *process) Start(context.Context) error {
+func (p *process) Start(context.Context) (err error) {
 	stdout, stderr := p.output.stream(true), p.output.stream(false)
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = stdout, stderr, exitGrace/2
 	p.cmd.SysProcAttr = childAttributes()
-	if _, err := p.cmd.StdinPipe(); err != nil { // never written: its end tells the plugin that the host is gone
+	if p.stdin, err = p.cmd.StdinPipe(); err != nil {
 		return err
 	}
 	started := make(chan error)

@@ -43,6 +43,7 @@ type program struct {
 	mu        sync.Mutex
 	closed    bool
 	started   bool
+	restarts  int
 	process   *process
 	instances map[*pb.ConfigureRequest]uint32 // of process
 }
@@ -59,6 +60,16 @@ func (p *program) close() {
 	}
 }
 
+// discard kills the process, so that the next call meets a new one.
+func (p *program) discard() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.process != nil {
+		p.process.kill()
+		p.process = nil
+	}
+}
+
 // ensureRunning needs p.mu.
 func (p *program) ensureRunning(ctx context.Context) (err error) {
 	switch {
@@ -69,12 +80,14 @@ func (p *program) ensureRunning(ctx context.Context) (err error) {
 		case <-p.process.exited:
 			p.log.Warn("restarting the plugin", "ended", p.process.cmd.ProcessState.String())
 			p.process.kill()
+			p.restarts++
 		default:
 			return nil
 		}
 	}
 	if p.started {
 		if err := p.command.unchanged(); err != nil {
+			p.process = nil
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/crawlplan/crawlplan/internal/suggest"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
@@ -54,7 +55,7 @@ func (c *settingsCheck) object(key string, fields []schema.Field, values map[str
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if !slices.Contains(known, name) {
-			c.report(key+"."+name, "unknown-key", suggest(name, known), "%s has no setting %q", c.plugin, name)
+			c.report(key+"."+name, "unknown-key", suggest.Fix(name, "settings", known), "%s has no setting %q", c.plugin, name)
 		}
 	}
 	return checked
@@ -112,7 +113,7 @@ func (c *settingsCheck) scalar(key string, field schema.Field, value any) any {
 		return c.file(key, text)
 	case field.Kind == schema.KindString && isText:
 		if len(field.Enum) > 0 && !slices.Contains(field.Enum, text) {
-			return c.report(key, "bad-value", suggest(text, field.Enum), "%s of %s cannot be %q", name, c.plugin, text)
+			return c.report(key, "bad-value", suggest.Fix(text, "values", field.Enum), "%s of %s cannot be %q", name, c.plugin, text)
 		}
 		return text
 	case (field.Kind == schema.KindDuration || field.Kind == schema.KindSize) && (isText || isNumber):

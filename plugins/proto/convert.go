@@ -9,6 +9,9 @@ import (
 // Word gives "filter" or "normalizer".
 func (k Kind) Word() string { return strings.ToLower(strings.TrimPrefix(k.String(), "KIND_")) }
 
+// Word gives "accept", "reject", "rewrite" or "fail".
+func (a Action) Word() string { return strings.ToLower(strings.TrimPrefix(a.String(), "ACTION_")) }
+
 // SettingOf describes a field on the wire.
 func SettingOf(field schema.Field) *Setting {
 	setting := &Setting{

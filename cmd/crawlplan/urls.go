@@ -1,0 +1,106 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/crawlplan/crawlplan/plugins"
+)
+
+const (
+	maxInputLine = 1 << 20
+	urlsPerCall  = 4096
+)
+
+type urlsCommand struct{ crawlFlags }
+
+type urlsLine struct {
+	Input    string `json:"input"`
+	URL      string `json:"url"`
+	Accepted bool   `json:"accepted"`
+	By       string `json:"by"`
+	Reason   string `json:"reason,omitempty"`
+}
+
+func (c urlsCommand) Run(ctx context.Context) error {
+	project, err := c.project()
+	if err != nil {
+		return err
+	}
+	shared, err := project.shared()
+	if err != nil {
+		return err
+	}
+	host := plugins.NewHost(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	defer host.Close()
+	chain, err := host.Chain(ctx, shared.URLs)
+	if err != nil {
+		return err
+	}
+
+	lines, readErr := make(chan string, urlsPerCall), make(chan error, 1)
+	go func() {
+		defer close(lines)
+		readErr <- sendLines(os.Stdin, lines)
+	}()
+	out := bufio.NewWriter(os.Stdout)
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case first, more := <-lines:
+			if !more {
+				return <-readErr
+			}
+			// All that has arrived goes in one call, and nothing waits for more.
+			batch := []string{first}
+			for range len(lines) {
+				batch = append(batch, <-lines)
+			}
+			if err := printVerdicts(ctx, out, chain, batch); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// sendLines sends each line that is not blank.
+func sendLines(input io.Reader, lines chan<- string) error {
+	scanner := bufio.NewScanner(transform.NewReader(input, unicode.BOMOverride(transform.Nop)))
+	scanner.Buffer(nil, maxInputLine)
+	number := 1
+	for ; scanner.Scan(); number++ {
+		if line := scanner.Text(); strings.TrimSpace(line) != "" {
+			lines <- line
+		}
+	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("line %d of standard input is longer than the limit of 1MiB", number)
+	}
+	return scanner.Err()
+}
+
+func printVerdicts(ctx context.Context, out *bufio.Writer, chain *plugins.Chain, urls []string) error {
+	verdicts, err := chain.Decide(ctx, urls, plugins.Normalize|plugins.Filter)
+	if err != nil {
+		return err
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	for i, v := range verdicts {
+		if err := encoder.Encode(urlsLine{urls[i], v.URL, v.Accepted, v.By, v.Reason}); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
