@@ -1,0 +1,58 @@
+package export
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+const changesFile = "changes.jsonl"
+
+const (
+	opAdd    = "add"
+	opUpdate = "update"
+	opDelete = "delete"
+)
+
+type change struct {
+	urlkey.Key
+	Op string
+}
+
+// settle deletes the files of pages that have gone, and lists the changes if that was asked for.
+func (e *exporter) settle(changes *table.Cursor[change]) error {
+	list := func(w io.Writer) error {
+		lines := json.NewEncoder(w)
+		lines.SetEscapeHTML(false)
+		return changes.Each(func(c *change) error {
+			path, err := e.apply(c)
+			if err != nil {
+				return err
+			}
+			return lines.Encode(struct {
+				URL  string `json:"url"`
+				Op   string `json:"op"`
+				Path string `json:"path"`
+			}{c.URL, c.Op, path})
+		})
+	}
+	if !e.Changes {
+		return list(io.Discard)
+	}
+	return e.out.Replace(changesFile, list)
+}
+
+// apply gives the file that holds a page, or held it.
+func (e *exporter) apply(c *change) (path string, err error) {
+	switch {
+	case e.Format == Markdown && c.Op == opDelete:
+		return markdownPath(c.URL), e.out.Remove(markdownPath(c.URL))
+	case e.Format == Markdown:
+		return markdownPath(c.URL), nil
+	case c.Op == opDelete:
+		return "", nil
+	}
+	return e.file, nil
+}

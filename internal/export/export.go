@@ -1,0 +1,127 @@
+// Package export writes each URL's newest version out of a crawl, for other programs to read.
+package export
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/table"
+)
+
+// The formats.
+const (
+	JSONLines = "jsonl"
+	CSV       = "csv"
+	Parquet   = "parquet"
+	WARC      = "warc"
+	Markdown  = "markdown"
+)
+
+// Options says what to write, and where.
+type Options struct {
+	Format      string
+	To          string // a folder or a bucket's URL; or a file, if NamesFile says so
+	Where       *record.Where
+	SkipNoIndex bool
+	// Changes narrows the export to what differs from Delivered, and lists that in changes.jsonl.
+	Changes bool
+	// Delivered is the Result.Delivered of the export before this one.
+	Delivered table.Table
+	Progress  func(done, total int64) // may be nil
+}
+
+// Result is what an export did.
+type Result struct {
+	Pages, Deleted int64
+	// Bodiless counts the pages that a WARC leaves out, because the crawl does not hold their bodies.
+	Bodiless int64
+	// Delivered is what the destination has been given so far. It is only kept up if Options.Remembers.
+	Delivered table.Table
+}
+
+// Remembers tells whether the export needs to know what it delivered before: Markdown does, to delete files.
+func (o Options) Remembers() bool { return o.Changes || o.Format == Markdown }
+
+// NamesFile tells whether To is the file itself, as in out/docs.csv.
+func (o Options) NamesFile() bool {
+	to := strings.ToLower(o.To)
+	return o.Format != Markdown && strings.HasSuffix(to, "."+o.Format) || o.Format == WARC && strings.HasSuffix(to, ".warc.gz")
+}
+
+// place gives the folder, and the name of the one file in it that all formats but Markdown write.
+func (o Options) place() (folder, file string) {
+	switch {
+	case o.NamesFile():
+		return filepath.Split(o.To)
+	case o.Format == WARC:
+		return o.To, "pages.warc.gz"
+	}
+	return o.To, "pages." + o.Format
+}
+
+type exporter struct {
+	ctx context.Context
+	Options
+	crawl *crawl.Snapshot
+	out   destination
+	file  string
+	total int64
+}
+
+// Write exports one commit. Each file appears whole or not at all, and changes.jsonl comes last.
+func Write(ctx context.Context, snapshot *crawl.Snapshot, options Options) (Result, error) {
+	folder, file := options.place()
+	out, err := openDestination(ctx, folder)
+	if err != nil {
+		return Result{}, fmt.Errorf("export to %s: %w", options.To, err)
+	}
+	defer out.Close()
+	e := exporter{ctx: ctx, Options: options, crawl: snapshot, out: out, file: file}
+	plan := e.newPlan()
+	defer plan.close()
+	if err := plan.make(); err != nil {
+		return Result{}, err
+	}
+	e.total, plan.Pages = plan.pages.Len(), plan.pages.Len()
+	if err := e.writePages(plan.pages.Sorted()); err != nil {
+		return Result{}, err
+	}
+	if err := e.settle(plan.changes.Sorted()); err != nil {
+		return Result{}, err
+	}
+	return plan.Result, nil
+}
+
+func (e *exporter) writePages(pages *table.Cursor[item]) error {
+	switch e.Format {
+	case JSONLines:
+		return e.writeRows(pages, newJSONWriter)
+	case CSV:
+		return e.writeRows(pages, newCSVWriter)
+	case Parquet:
+		return e.writeRows(pages, newParquetWriter)
+	case WARC:
+		return e.writeWARC(pages)
+	case Markdown:
+		return e.writeMarkdown(pages)
+	}
+	return fmt.Errorf("%q is not a format", e.Format)
+}
+
+// each visits the pages, and reports the progress.
+func (e *exporter) each(pages *table.Cursor[item], visit func(*item) error) error {
+	var done int64
+	return pages.Each(func(page *item) error {
+		if done++; e.Progress != nil && done%100 == 0 {
+			e.Progress(done, e.total)
+		}
+		if err := e.ctx.Err(); err != nil {
+			return err
+		}
+		return visit(page)
+	})
+}

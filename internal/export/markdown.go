@@ -1,0 +1,118 @@
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"net/url"
+	"path"
+	"regexp"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"gopkg.in/yaml.v3"
+
+	"github.com/crawlplan/crawlplan/internal/markdown"
+	"github.com/crawlplan/crawlplan/internal/page"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/table"
+)
+
+func (e *exporter) writeMarkdown(pages *table.Cursor[item]) error {
+	bodies, texts := e.crawl.Packs(e.ctx), e.crawl.Packs(e.ctx)
+	defer bodies.Close()
+	defer texts.Close()
+	writers, ctx := errgroup.WithContext(e.ctx)
+	writers.SetLimit(2 * runtime.GOMAXPROCS(0)) // some wait for the disk
+	err := e.each(pages, func(next *item) error {
+		text, err := texts.Read(next.Text)
+		if err != nil {
+			return err
+		}
+		stored := loaded{item: *next, TextValue: string(text)}
+		body, err := bodies.Read(next.Body)
+		if err != nil {
+			return err
+		}
+		body = bytes.Clone(body)
+		writers.Go(func() error {
+			return e.out.Replace(markdownPath(stored.URL), func(w io.Writer) error { return writeDocument(ctx, w, &stored, body) })
+		})
+		return ctx.Err()
+	})
+	return cmp.Or(writers.Wait(), err)
+}
+
+// writeDocument converts an HTML page, and gives the stored text of any that cannot be converted.
+func writeDocument(ctx context.Context, w io.Writer, stored *loaded, body []byte) error {
+	content, err := markdown.FromHTML(ctx, page.Source{URL: stored.URL, ContentType: stored.ContentType, Body: body})
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil || content == "" {
+		content = markdown.FromText(stored.TextValue)
+	}
+	front, err := yaml.Marshal(struct {
+		URL         string `yaml:"url"`
+		Title       string `yaml:"title"`
+		Description string `yaml:"description,omitempty"`
+		Language    string `yaml:"language,omitempty"`
+	}{validText(stored.URL), validText(stored.Title), record.DecodeMap(stored.Meta)["description"], stored.Language})
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(w, "---\n%s---\n\n%s\n", front, content)
+	return err
+}
+
+const (
+	maxFolders    = 6
+	maxNameLength = 40 // characters
+)
+
+var (
+	notInName = regexp.MustCompile(`[^\pL\pN_]+`)
+	notInHost = regexp.MustCompile(`[^a-z0-9.-]+`)
+	// Windows keeps some names for devices, with any extension, and changes.jsonl lies beside the hosts' folders.
+	reserved = regexp.MustCompile(`^(con|prn|aux|nul|com\pN|lpt\pN)(\.|$)|^changes\.jsonl$|^$`)
+)
+
+// markdownPath names a page's file after its URL alone, so that the name never changes. The words are for people.
+// The digest keeps URLs apart, even on a file system that ignores letter case.
+func markdownPath(address string) string {
+	_, rest, _ := strings.Cut(address, "://")
+	rest, _, _ = strings.Cut(rest, "?")
+	segments := strings.Split(rest, "/")
+	host := segments[0][strings.LastIndexByte(segments[0], '@')+1:]
+	host = notInHost.ReplaceAllString(strings.ToLower(host), "_")
+	parts := []string{unreserved(strings.Trim(host[:min(len(host), 200)], "."))}
+	name := ""
+	if last := len(segments) - 1; last > 0 {
+		name = words(strings.TrimSuffix(segments[last], path.Ext(segments[last])))
+		for _, segment := range segments[1:min(last, 1+maxFolders)] {
+			parts = append(parts, unreserved(words(segment)))
+		}
+	}
+	digest := sha256.Sum256([]byte(address))
+	return path.Join(append(parts, fmt.Sprintf("%s-%x.md", cmp.Or(name, "index"), digest[:6]))...)
+}
+
+// words leaves no dot, so that no folder can take a file's name.
+func words(segment string) string {
+	if decoded, err := url.PathUnescape(segment); err == nil {
+		segment = decoded
+	}
+	letters := []rune(notInName.ReplaceAllString(strings.ToLower(segment), "-"))
+	return strings.Trim(string(letters[:min(len(letters), maxNameLength)]), "-")
+}
+
+func unreserved(name string) string {
+	if reserved.MatchString(name) {
+		return "_" + name
+	}
+	return name
+}

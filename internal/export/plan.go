@@ -1,0 +1,160 @@
+package export
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/pack"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+// item is a page to export, with what the db says of it.
+type item struct {
+	record.Page
+	Status, Metadata, DuplicateOf string
+}
+
+// hasBody is false for a page that was imported without its content.
+func (i *item) hasBody() bool { return i.Body.Length > 0 || i.Signature == record.Signature(nil) }
+
+// delivery is a row of a cursor: a page as it was last exported.
+type delivery struct {
+	urlkey.Key
+	Version string `parquet:"version"`
+}
+
+// plan is what an export has to do.
+type plan struct {
+	*exporter
+	Result
+	pages     *table.Sorter[item] // in the order of the packs
+	changes   *table.Sorter[change]
+	before    *table.Cursor[delivery]
+	delivered *table.Writer[delivery]
+}
+
+func (e *exporter) newPlan() *plan {
+	mainValue := func(i *item) pack.Ref { return cmp.Or(i.Text, i.Links) }
+	if e.Format == WARC || e.Format == Markdown {
+		mainValue = func(i *item) pack.Ref { return cmp.Or(i.Body, i.Text) }
+	}
+	return &plan{
+		exporter:  e,
+		pages:     table.NewSorterBy(e.ctx, func(a, b *item) int { return mainValue(a).Compare(mainValue(b)) }),
+		changes:   table.NewSorter[change](e.ctx, nil),
+		before:    table.ReadTable[delivery](e.ctx, e.crawl.FS, e.Options.Delivered, table.Query{}),
+		delivered: table.NewWriter[delivery](e.ctx, e.crawl.FS, crawl.CursorFiles),
+	}
+}
+
+func (p *plan) close() {
+	p.pages.Close()
+	p.changes.Close()
+	p.before.Close()
+	p.delivered.Discard()
+}
+
+func (p *plan) make() error {
+	if err := p.eachSelected(p.take); err != nil {
+		return err
+	}
+	if err := p.before.Each(p.delete); err != nil {
+		return err
+	}
+	if p.changes.Len() == 0 {
+		p.Result.Delivered = p.Options.Delivered
+		return nil
+	}
+	run, err := p.delivered.Finish()
+	p.Result.Delivered = table.Table{run}
+	return err
+}
+
+// eachSelected visits, in key order, the stored pages that still stand and that the options ask for.
+func (p *plan) eachSelected(visit func(*item) error) error {
+	entries := p.crawl.Entries(p.ctx, table.Query{})
+	defer entries.Close()
+	notApplied := crawl.Gather(p.crawl.SegmentsWhere(func(s crawl.Segment) bool { return s.IsFetched() && !s.Applied }))
+	recent := table.Read[record.Page](p.ctx, p.crawl.FS, notApplied.Rows, table.Query{Columns: table.KeysOnly()})
+	defer recent.Close()
+	err := p.crawl.Pages(p.ctx, table.Query{}).Each(func(page *record.Page) error {
+		if !page.IsStored() || page.NoIndex && p.SkipNoIndex {
+			return nil
+		}
+		entry := record.Entry{Key: page.Key, Discovery: page.Discovery, Score: page.Score}
+		if known := entries.Find(page.Key); known != nil {
+			entry = *known
+		}
+		if recent.Find(page.Key) != nil { // as updatedb will leave it
+			entry.Apply(&page.Attempt, settings.Recrawl{})
+		}
+		if !entry.HasPage() {
+			return nil
+		}
+		if wanted, err := p.Where.Holds(&entry); !wanted {
+			return err
+		}
+		selected := item{*page, entry.Status, entry.Metadata, entry.DuplicateOf}
+		selected.Score, selected.Depth = entry.Score, entry.Depth
+		return visit(&selected)
+	})
+	return cmp.Or(err, entries.Err(), recent.Err())
+}
+
+func (p *plan) take(page *item) error {
+	if p.Format == WARC && !page.hasBody() {
+		p.Bodiless++
+		return nil
+	}
+	if p.Remembers() {
+		if changed, err := p.compare(page); err != nil || p.Changes && !changed {
+			return err
+		}
+	}
+	return p.pages.Add(page)
+}
+
+// compare moves through the last delivery as far as a page, and notes how the two differ.
+func (p *plan) compare(page *item) (changed bool, err error) {
+	last := p.before.Row()
+	for ; last != nil && last.Compare(page.Key) < 0; last = p.before.Next() {
+		if err := p.delete(last); err != nil {
+			return false, err
+		}
+	}
+	now, op := delivery{page.Key, p.versionOf(page)}, opAdd
+	if err := p.delivered.Add(&now); err != nil {
+		return false, err
+	}
+	if last != nil && last.URL == page.URL {
+		same := last.Version == now.Version
+		if p.before.Next(); same {
+			return false, nil
+		}
+		op = opUpdate
+	}
+	return true, p.changes.Add(&change{page.Key, op})
+}
+
+func (p *plan) delete(last *delivery) error {
+	p.Deleted++
+	return p.changes.Add(&change{last.Key, opDelete})
+}
+
+// versionOf leaves out scores and times, which move in every run.
+func (p *plan) versionOf(page *item) string {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%s %s %t", p.Format, page.Signature, page.Truncated)
+	if p.Format != WARC {
+		fmt.Fprintf(digest, "%q %q %q %d", page.Title, page.Language, page.Meta, page.Text.Length)
+	}
+	if p.Format != WARC && p.Format != Markdown {
+		fmt.Fprintf(digest, "%q %q %q %t %d", page.DuplicateOf, page.Metadata, page.Canonical, page.NoIndex, page.Links.Length)
+	}
+	return fmt.Sprintf("%x", digest.Sum(nil)[:12])
+}

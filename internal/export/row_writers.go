@@ -1,0 +1,88 @@
+package export
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/crawlplan/crawlplan/internal/record"
+)
+
+type jsonWriter struct{ lines *json.Encoder }
+
+func newJSONWriter(w io.Writer) rowWriter {
+	lines := json.NewEncoder(w)
+	lines.SetEscapeHTML(false)
+	return jsonWriter{lines}
+}
+
+func (w jsonWriter) Write(r *row) error { return w.lines.Encode(r) }
+
+func (jsonWriter) Close() error { return nil }
+
+type csvWriter struct{ *csv.Writer }
+
+func newCSVWriter(w io.Writer) rowWriter {
+	writer := csv.NewWriter(w)
+	// A failure here shows again at Close.
+	_ = writer.Write([]string{"url", "host", "status", "score", "depth", "fetched", "http_status", "content_type", "signature",
+		"truncated", "duplicate_of", "canonical", "noindex", "language", "title", "text", "meta", "metadata"})
+	return csvWriter{writer}
+}
+
+func (w csvWriter) Write(r *row) error {
+	return w.Writer.Write([]string{
+		inert(r.URL), inert(r.Host), r.Status, strconv.FormatFloat(r.Score, 'g', -1, 64), strconv.Itoa(int(r.Depth)),
+		r.Fetched.Format(time.RFC3339), strconv.Itoa(int(r.HTTPStatus)), inert(r.ContentType), r.Signature,
+		strconv.FormatBool(r.Truncated), inert(r.DuplicateOf), inert(r.Canonical), strconv.FormatBool(r.NoIndex),
+		inert(r.Language), inert(r.Title), inert(r.Text), record.EncodeMap(r.Meta), record.EncodeMap(r.Metadata),
+	})
+}
+
+func (w csvWriter) Close() error {
+	w.Flush()
+	return w.Error()
+}
+
+// inert puts an apostrophe before a cell that a spreadsheet might take for a formula, with or without trimming it.
+func inert(cell string) string {
+	for _, r := range cell {
+		if strings.ContainsRune("=+-@＝＋－＠\t\r\n", r) {
+			return "'" + cell
+		}
+		if !unicode.IsSpace(r) && unicode.IsGraphic(r) {
+			break
+		}
+	}
+	return cell
+}
+
+// groupBytes bounds the text in a row group, which the writer holds in memory.
+const groupBytes = 64 << 20
+
+type parquetWriter struct {
+	*parquet.GenericWriter[*row]
+	held int
+}
+
+func newParquetWriter(w io.Writer) rowWriter {
+	return &parquetWriter{GenericWriter: parquet.NewGenericWriter[*row](w,
+		parquet.Compression(&parquet.Zstd), parquet.MaxRowsPerRowGroup(100_000), parquet.SkipPageBounds("text"))}
+}
+
+func (w *parquetWriter) Write(r *row) error {
+	if _, err := w.GenericWriter.Write([]*row{r}); err != nil {
+		return err
+	}
+	if w.held += len(r.Text) + 100*len(r.Links); w.held < groupBytes {
+		return nil
+	}
+	w.held = 0
+	return w.Flush()
+}
