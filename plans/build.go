@@ -15,8 +15,8 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// context is what holds at one place of a plan. It is passed down by value as the tree is built.
-type context struct {
+// surroundings is all that holds at one place of a plan. It is passed down by value as the tree is built.
+type surroundings struct {
 	*loader
 	document  *document
 	vars      schema.Values
@@ -30,11 +30,11 @@ type context struct {
 	including []string // the paths of the plans that lead here
 }
 
-func (c context) setting(field schema.Field, allowed traits) *setting {
-	return &setting{context: c, field: field, allowed: allowed}
+func (c surroundings) setting(field schema.Field, allowed traits) *setting {
+	return &setting{surroundings: c, field: field, allowed: allowed}
 }
 
-func (c context) register(node *Node) *Node {
+func (c surroundings) register(node *Node) *Node {
 	node.Crawl, node.dormant = c.crawl, c.dormant
 	if c.plan.nodes[node.Key] = node; len(c.plan.nodes) > maxNodes {
 		c.halt(node.At, fmt.Sprintf("the plan has more than %d steps once foreach and includes are expanded", maxNodes), "split it")
@@ -48,7 +48,7 @@ func below(parent *Node, suffix string) *Node {
 }
 
 // step fills in a node from an item of a steps list.
-func (c context) step(node *Node, source *yamltree.Node) {
+func (c surroundings) step(node *Node, source *yamltree.Node) {
 	if source.Get("foreach") == nil {
 		c.instance(node, source)
 		return
@@ -77,11 +77,11 @@ func (c context) step(node *Node, source *yamltree.Node) {
 		examples = []*Node{c.instance(below(node, "[0]"), source)}
 	}
 	node.outputs, node.broken = foreachOutputs(examples), slices.ContainsFunc(examples, func(n *Node) bool { return n.broken })
-	c.checkOrder(node, nil)
+	c.checkOrder(node)
 }
 
 // instance fills in a step, or one item's turn at it.
-func (c context) instance(node *Node, source *yamltree.Node) *Node {
+func (c surroundings) instance(node *Node, source *yamltree.Node) *Node {
 	node.condition = c.setting(stepField, running).entry(source, "if")
 	if condition, ok := node.condition.(schema.Condition); ok && !condition.Holds {
 		c.dormant = true
@@ -105,7 +105,7 @@ func (c context) instance(node *Node, source *yamltree.Node) *Node {
 	return c.rounds(node, source)
 }
 
-func (c context) rounds(node *Node, source *yamltree.Node) *Node {
+func (c surroundings) rounds(node *Node, source *yamltree.Node) *Node {
 	c.register(node).Kind = Repeat
 	inner := c
 	inner.repeat = node
@@ -131,9 +131,10 @@ func (c context) rounds(node *Node, source *yamltree.Node) *Node {
 }
 
 // body fills in what a step does: a step of the catalog, a group, or another plan.
-func (c context) body(node *Node, source *yamltree.Node) *Node {
+func (c surroundings) body(node *Node, source *yamltree.Node) *Node {
+	inherited := len(c.layers)
 	c = c.withSections(source, stepField)
-	c.register(node)
+	c.register(node).own = c.layers[inherited:]
 	uses, named := c.setting(stepField, 0).entry(source, "uses").(string)
 	hasUses, hasSteps := source.Get("uses") != nil, source.Get("steps") != nil
 	node.Uses = uses
@@ -171,8 +172,8 @@ func isPlanPath(uses string) bool {
 }
 
 // with reads a step's with against the given fields.
-func (c context) with(source *yamltree.Node, fields []schema.Field, allowed traits, places places) schema.Values {
-	s := &setting{context: c, field: object(fields), path: "with", allowed: allowed, places: places}
+func (c surroundings) with(source *yamltree.Node, fields []schema.Field, allowed traits, places places) schema.Values {
+	s := &setting{surroundings: c, field: object(fields), path: "with", allowed: allowed, places: places}
 	key, written := source.Key("with"), source.Get("with")
 	if written == nil {
 		key, written = source.Get("uses"), &yamltree.Node{At: source.Get("uses").At}
@@ -188,7 +189,7 @@ func (c context) with(source *yamltree.Node, fields []schema.Field, allowed trai
 	return schema.Values{"": unknownValue(anything)}
 }
 
-func (c context) use(node *Node, source *yamltree.Node) *Node {
+func (c surroundings) use(node *Node, source *yamltree.Node) *Node {
 	index := slices.IndexFunc(c.catalog.Steps, func(step schema.Step) bool { return step.Name == node.Uses })
 	if index < 0 {
 		var names []string
@@ -222,14 +223,14 @@ func (n *Node) check(with schema.Values) schema.Problems {
 }
 
 // include makes a group of another plan. That plan sees nothing of its caller but the vars that it is given.
-func (c context) include(node *Node, source *yamltree.Node) *Node {
+func (c surroundings) include(node *Node, source *yamltree.Node) *Node {
 	node.Kind, node.broken = Group, true
 	uses, named := source.Get("uses"), c.document.locate(node.Uses)
 	if slices.Contains(c.including, named.path) {
 		c.report(uses.At, "include-cycle", named.name+" includes itself", "remove this step, or use another plan")
 		return node
 	}
-	inner := context{loader: c.loader, layers: c.layers, crawl: c.crawl, dormant: c.dormant, nesting: c.nesting,
+	inner := surroundings{loader: c.loader, layers: c.layers, crawl: c.crawl, dormant: c.dormant, nesting: c.nesting,
 		including: append(slices.Clip(c.including), named.path)}
 	info, err := c.stat(named)
 	if err == nil && info.IsDir() {
@@ -252,6 +253,7 @@ func (c context) include(node *Node, source *yamltree.Node) *Node {
 	}
 	maps.Copy(inner.vars, c.with(source, fields, running|secret, nil))
 	inner.runSettings() // only checked: they hold when that plan is run by itself
-	node.broken = false
-	return inner.withSections(inner.document.root, planField).group(node, inner.document.root)
+	inner = inner.withSections(inner.document.root, planField)
+	node.broken, node.vars, node.own = false, inner.vars, slices.Concat(node.own, inner.layers[len(c.layers):])
+	return inner.group(node, inner.document.root)
 }

@@ -93,7 +93,7 @@ func (l *loader) readRules(path string, of *chain) ([]byte, error) {
 	} else if info.IsDir() {
 		return nil, errors.New(path + " is a folder, not a file")
 	}
-	if !l.inside(named.path) {
+	if !l.plan.inside(named.path) {
 		l.outside[named.name], of.outside = true, true
 	}
 	return readAtMost(l.plan.actual(named.path), maxRuleFile)
@@ -105,9 +105,11 @@ func (l *loader) noteProgramFiles(plugin settings.Plugin) {
 	if len(plugin.Run) == 0 {
 		return
 	}
-	names := slices.DeleteFunc(slices.Clone(plugin.Run), filepath.IsAbs)
+	names := slices.DeleteFunc(slices.Clone(plugin.Run), func(name string) bool {
+		return filepath.IsAbs(name) || filepath.Clean(name) == "."
+	})
 	for _, value := range plugin.With {
-		if name, ok := value.(string); ok && !strings.Contains(name, "\n") {
+		if name, ok := value.(string); ok && filepath.Clean(name) != "." && !strings.Contains(name, "\n") {
 			names = append(names, name)
 		}
 	}
@@ -115,8 +117,22 @@ func (l *loader) noteProgramFiles(plugin settings.Plugin) {
 		if !filepath.IsAbs(name) {
 			name = filepath.Join(plugin.Dir, name)
 		}
-		if named := l.fileAt(name); exists(l.plan.actual(named.path)) {
+		if named := l.fileAt(name); exists(l.reach(named.path)) {
 			l.named[named.path] = true
+			l.noteModules(named.path)
+		}
+	}
+}
+
+// noteModules adds the files that a Python script can import from its own folder.
+func (l *loader) noteModules(script string) {
+	if filepath.Ext(script) != ".py" || l.plan.repository != "" {
+		return
+	}
+	entries, _ := os.ReadDir(l.reach(filepath.Dir(script)))
+	for _, entry := range entries {
+		if module := filepath.Join(filepath.Dir(script), entry.Name()); filepath.Ext(module) == ".py" && exists(l.plan.actual(module)) {
+			l.named[module] = true
 		}
 	}
 }

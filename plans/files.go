@@ -59,9 +59,17 @@ func (p *Plan) original(actual string) string {
 	return string(filepath.Separator) + path
 }
 
+// reach is actual for a file that is about to be read.
+func (l *loader) reach(path string) string {
+	if l.provide != nil {
+		l.provide(path)
+	}
+	return l.plan.actual(path)
+}
+
 // stat looks for a file that the plan names, and notes it if it is there.
 func (l *loader) stat(named file) (fs.FileInfo, error) {
-	info, err := os.Stat(l.plan.actual(named.path))
+	info, err := os.Stat(l.reach(named.path))
 	if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		return nil, errors.New("it is neither a file nor a folder")
 	}
@@ -77,6 +85,9 @@ func readAtMost(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		limit = min(limit, info.Size()) // the files of /proc have no size, and some no end
+	}
 	return io.ReadAll(io.LimitReader(file, limit))
 }
 
@@ -91,7 +102,7 @@ func (s *setting) file(node *yamltree.Node) any {
 
 func (s *setting) unreadable(node *yamltree.Node, named file, err error) any {
 	fix := "paths are relative to the plan that names them"
-	if errors.Is(err, fs.ErrNotExist) && s.inside(filepath.Dir(named.path)) {
+	if errors.Is(err, fs.ErrNotExist) && s.plan.inside(filepath.Dir(named.path)) {
 		var neighbours []string
 		entries, _ := os.ReadDir(s.plan.actual(filepath.Dir(named.path)))
 		for _, entry := range entries {
@@ -111,6 +122,9 @@ func (s *setting) unreadable(node *yamltree.Node, named file, err error) any {
 func (l *loader) listFiles() error {
 	var files []string
 	for path := range l.named {
+		if !l.plan.inside(path) {
+			continue
+		}
 		if info, err := os.Stat(l.plan.actual(path)); err == nil && !info.IsDir() {
 			files = append(files, path)
 			continue
@@ -139,16 +153,15 @@ func (l *loader) listFiles() error {
 func (p *Plan) Digest() (string, error) {
 	sums := map[string][]byte{}
 	for _, path := range p.recipe.Files {
-		name, err := filepath.Rel(filepath.Dir(p.file.path), path)
+		sum, err := checksum(p.actual(path))
 		if err != nil {
-			name = path
-		}
-		if sums[filepath.ToSlash(name)], err = checksum(p.actual(path)); err != nil {
 			return "", err
 		}
+		sums[p.relative(path)] = sum
 	}
+	vars := mapDeferred(p.vars, func(later *deferred) any { return later.source })
 	digest := sha256.New()
-	err := json.NewEncoder(digest).Encode([]any{spell(p.vars), p.recipe.Env, sums})
+	err := json.NewEncoder(digest).Encode([]any{vars, p.recipe.Env, sums})
 	return hex.EncodeToString(digest.Sum(nil)), err
 }
 

@@ -1,19 +1,145 @@
 package plans
 
-// checkSections finds what is wrong in a layer as a whole.
-func (c context) checkSections(added *layer) {
-	if added.values["urls"] != nil {
-		c.chainOf(c.layers)
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/fetcher"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// crawlSoFar is what the steps before one have done to its crawl.
+type crawlSoFar struct {
+	listed bool     // a step may have left a fetch list
+	hosts  []string // those of the seeds
+}
+
+// lint finds what is wrong, or probably wrong, in the plan as a whole.
+func (l *loader) lint() {
+	steps := l.plan.Root.Steps()
+	l.checkAgent(steps)
+	incomplete := false // a step is missing for a mistake, and may be the one that a warning would ask for
+	l.plan.Root.Walk(func(node *Node) { incomplete = incomplete || node.broken })
+	crawls := map[string]*crawlSoFar{}
+	for _, step := range steps {
+		key := l.plan.identify(step.Crawl)
+		if crawls[key] == nil {
+			crawls[key] = &crawlSoFar{listed: incomplete}
+		}
+		switch crawl := crawls[key]; {
+		case step.Uses == "generate" || step.Uses == "mergesegs" && step.with["from"] != nil:
+			crawl.listed = true
+			l.checkReach(step, steps)
+		case step.dormant || l.halted:
+		case step.Uses == "inject":
+			crawl.hosts = append(crawl.hosts, l.checkSeeds(step)...)
+		case step.Uses == "fetch":
+			if !crawl.listed && step.with["segments"] == nil {
+				l.warn(step.At, "nothing-generated", fmt.Sprintf("no generate comes before this fetch in the crawl %s, so it has nothing to fetch", step.Crawl),
+					"add - uses: generate above it")
+			}
+			l.checkDelay(step, crawl.hosts)
+			l.checkAddresses(step, crawl.hosts)
+		}
 	}
 }
 
-// lint finds what is wrong in a plan as a whole.
-func (l *loader) lint() {
-	for _, step := range l.plan.Root.steps() {
-		if name, _ := valueAt(step.layers, "agent", "name"); step.spec.Fetches && (name == nil || name == "") {
-			l.report(step.At, "missing-agent", step.Uses+" sends requests, so the plan must say who is crawling",
+func (l *loader) checkAgent(steps []*Node) {
+	for _, step := range steps {
+		if name, isKnown := knownAt(step.layers, "", "agent", "name"); step.spec.Fetches && isKnown && strings.TrimSpace(name) == "" && !l.misspeltAgent() {
+			l.report(step.At, "missing-agent", step.Uses+" sends requests, so the plan needs agent.name to say who is crawling",
 				"add agent: {name: examplebot, contact: https://example.org/bot} at the top")
-			break
+			return
+		}
+	}
+}
+
+func (l *loader) misspeltAgent() bool {
+	return slices.ContainsFunc(l.problems, func(p schema.Problem) bool { return p.Code == "unknown-key" && strings.Contains(p.Fix, "agent") })
+}
+
+// roams tells whether a step's links may lead anywhere.
+func roams(step *Node) bool {
+	follow, _ := knownAt(step.layers, "", "urls", "follow")
+	filters, _ := valueAt(step.layers, "urls", "filters")
+	list, listed := filters.([]any)
+	return follow == "any" && (filters == nil || listed && len(list) == 0)
+}
+
+// checkReach warns of a generate that nothing keeps from the whole web.
+func (l *loader) checkReach(step *Node, all []*Node) {
+	if step.Uses != "generate" || !roams(step) {
+		return
+	}
+	limits := func(step *Node, keys ...string) bool {
+		return slices.ContainsFunc(keys, func(key string) bool {
+			return step.with[key] != nil && (step.with[key] != 0 || key == "max_depth")
+		})
+	}
+	timed := func(other *Node) bool { return other.Crawl == step.Crawl && limits(other, "time_limit") }
+	if !limits(step, "top", "max_depth", "where") && !slices.ContainsFunc(all, timed) {
+		_, from := valueAt(step.layers, "urls", "follow")
+		l.warn(from.places.nearest("urls.follow"), "unbounded-crawl", "follow: any, with no filter and no bound, sets out to crawl the whole web",
+			"add urls.filters, or give generate top or max_depth")
+	}
+}
+
+// checkDelay warns of a plan-wide delay of zero. One under http.hosts is taken as meant.
+func (l *loader) checkDelay(step *Node, hosts []string) {
+	if delay, isKnown := knownAt(step.layers, time.Second, "http", "delay"); !isKnown || delay > 0 {
+		return
+	}
+	public := slices.IndexFunc(hosts, func(host string) bool {
+		_, own := valueAt(step.layers, "http", "hosts", host, "delay")
+		return own == nil && seemsPublic(host)
+	})
+	_, private := valueAt(step.layers, "http", "allow_private")
+	victim := "every host"
+	if public >= 0 {
+		victim = "the public host " + hosts[public]
+	} else if private != nil || len(hosts) > 0 {
+		return
+	}
+	_, from := valueAt(step.layers, "http", "delay")
+	l.warn(from.places.nearest("http.delay"), "no-delay", "with no delay, requests go to "+victim+" as fast as it answers",
+		"keep a delay here, and set delay: 0s under http.hosts for a host that is yours")
+}
+
+// addressOf gives the address of a host that needs no look-up.
+func addressOf(host string) (netip.Addr, bool) {
+	if host == "localhost" {
+		host = "127.0.0.1"
+	}
+	address, err := netip.ParseAddr(host)
+	return address, err == nil
+}
+
+func seemsPublic(host string) bool {
+	if address, ok := addressOf(host); ok {
+		return !fetcher.Refuses(nil, address)
+	}
+	last := host[strings.LastIndexByte(host, '.')+1:]
+	return last != host && !slices.Contains([]string{"localhost", "local", "internal", "test", "lan"}, last)
+}
+
+func (l *loader) checkAddresses(step *Node, hosts []string) {
+	value, _ := valueAt(step.layers, "http", "allow_private")
+	if traitsOf(value) != 0 {
+		return
+	}
+	var allowed []string
+	ranges, _ := value.([]any)
+	for _, text := range ranges {
+		allowed = append(allowed, text.(string))
+	}
+	for _, host := range hosts {
+		if address, ok := addressOf(host); ok && fetcher.Refuses(allowed, address) {
+			l.warn(step.At, "private-seed", fmt.Sprintf("the seed host %s is not public, so this fetch will not dial it", host),
+				fmt.Sprintf("add %s/%d to http.allow_private", address, address.BitLen()))
+			return
 		}
 	}
 }

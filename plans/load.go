@@ -16,14 +16,20 @@ const languageVersion = 1
 
 // The keys of the language.
 var (
-	planField = object(schema.Describe[settings.Plan]())
-	stepField = object(schema.Describe[settings.Step]())
+	planField    = object(schema.Describe[settings.Plan]())
+	stepField    = object(schema.Describe[settings.Step]())
+	sharedFields = schema.Describe[settings.Shared]()
 )
 
 // Options is what a plan is loaded with.
 type Options struct {
 	Catalog schema.Catalog
 	Vars    map[string]string // as --var gives them
+	// Untrusted is for a plan that may be a stranger's, and will not be run. No environment variable is read, so values
+	// that depend on one are checked by their types alone, and no file outside the plan's repository is quoted.
+	Untrusted bool
+	// Provide, if it is set, is called with each path before that is read, and may put the file or folder there.
+	Provide func(path string)
 }
 
 // Load reads and checks a plan. If the plan is wrong, the error is a [schema.Problems], with the warnings among them.
@@ -34,7 +40,11 @@ func Load(path string, options Options) (*Plan, error) {
 		return nil, err
 	}
 	l := newLoader(recipe, options.Catalog)
-	l.getenv = os.Getenv
+	if l.provide = options.Provide; options.Untrusted {
+		l.plan.repository = repositoryOf(l.plan.file.path, recipe.Dir)
+	} else {
+		l.getenv = os.Getenv
+	}
 	return l.finish()
 }
 
@@ -45,29 +55,15 @@ func LoadCopy(recipe Recipe, folder string, catalog schema.Catalog) (*Plan, erro
 	return l.finish()
 }
 
-// Check finds the problems of a plan that may be a stranger's. It reads no environment variable, so values that
-// depend on one are checked by their types alone, and it quotes no file outside the plan's repository.
-func Check(path string, options Options) (schema.Problems, error) {
-	recipe, err := recipeFor(path, options)
-	if err != nil {
-		return nil, err
-	}
-	l := newLoader(recipe, options.Catalog)
-	l.repository = repositoryOf(l.plan.file.path, recipe.Dir)
-	if err := l.load(); err != nil {
-		return nil, err
-	}
-	return l.withhold(l.sorted()), nil
-}
-
 func (l *loader) finish() (*Plan, error) {
 	if err := l.load(); err != nil {
 		return nil, err
 	}
-	if l.failed() {
-		return nil, l.sorted()
+	failed, problems := l.failed(), l.withhold(l.sorted())
+	if failed {
+		return nil, problems
 	}
-	l.plan.Warnings = l.sorted()
+	l.plan.Warnings = problems
 	return l.plan, l.listFiles()
 }
 
@@ -79,7 +75,7 @@ func (l *loader) load() error {
 			"name a plan's file, or write one with: crawlplan init URL")
 		return nil
 	}
-	c := context{loader: l, document: opened, crawl: "main", including: []string{plan.file.path}}
+	c := surroundings{loader: l, document: opened, crawl: "main", including: []string{plan.file.path}}
 	if err != nil || !c.isPlan() {
 		return err
 	}
@@ -91,7 +87,7 @@ func (l *loader) load() error {
 	plan.Workspace, plan.Keep, plan.notify = c.runSettings()
 	c = c.withSections(opened.root, planField)
 	plan.layers = c.layers
-	plan.Root = c.group(c.register(&Node{At: opened.root.At}), opened.root)
+	plan.Root = c.group(c.register(&Node{At: opened.root.At, own: c.layers}), opened.root)
 	if len(plan.Root.Children) == 0 && !l.failed() {
 		l.warn(opened.root.At, "no-steps", "the plan has no steps, so a run does nothing", "add steps")
 	}
@@ -100,7 +96,7 @@ func (l *loader) load() error {
 }
 
 // isPlan checks the top of a document, and tells whether there is more to check.
-func (c context) isPlan() bool {
+func (c surroundings) isPlan() bool {
 	root := c.document.root
 	if root == nil || root.Kind == yamltree.Invalid {
 		return false
@@ -120,7 +116,7 @@ func (c context) isPlan() bool {
 }
 
 // runSettings reads the keys that hold for a run as a whole.
-func (c context) runSettings() (workspace string, keep int, notify any) {
+func (c surroundings) runSettings() (workspace string, keep int, notify any) {
 	top, root := c.setting(planField, 0), c.document.root
 	values := known(schema.Values{"workspace": top.entry(root, "workspace"), "keep": top.entry(root, "keep")})
 	decoded, _ := schema.Decode[settings.Plan](values) // the values have been checked

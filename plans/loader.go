@@ -28,6 +28,7 @@ const (
 type loader struct {
 	catalog schema.Catalog
 	getenv  func(string) string // nil if the plan is only checked
+	provide func(string)
 	plan    *Plan
 
 	documents map[string]*document // by path
@@ -35,7 +36,6 @@ type loader struct {
 	envPlaces map[string]schema.Position
 	chains    map[string]*chain // by their settings
 
-	repository      string          // empty if any file may be quoted
 	outside         map[string]bool // by name
 	includesOutside bool
 
@@ -43,8 +43,8 @@ type loader struct {
 	reported map[problemKey]bool
 	halted   bool // a limit was passed
 
-	bytes, work int
-	patience    time.Duration
+	bytes, work, seeds int
+	patience           time.Duration
 }
 
 // problemKey makes one report of a mistake that each item of a foreach, or each alias, meets again.
@@ -139,7 +139,7 @@ func (l *loader) open(named file) (*document, error) {
 	if opened := l.documents[named.path]; opened != nil {
 		return opened, nil
 	}
-	content, err := readAtMost(l.plan.actual(named.path), maxBytes+1)
+	content, err := readAtMost(l.reach(named.path), maxBytes+1)
 	opened := &document{file: named}
 	switch l.bytes += len(content); {
 	case l.bytes > maxBytes:
@@ -155,7 +155,7 @@ func (l *loader) open(named file) (*document, error) {
 		}
 	}
 	l.documents[named.path], l.named[named.path] = opened, true
-	if !l.inside(named.path) {
+	if !l.plan.inside(named.path) {
 		l.outside[named.name], l.includesOutside = true, true
 	}
 	return opened, nil

@@ -37,8 +37,11 @@ type Node struct {
 	read      bool // an expression reads its outputs
 	condition any  // its if: nil, a schema.Condition, or one that is deferred
 	until     any
-	broken    bool // its outputs are not known, for a mistake that has been reported
-	dormant   bool // its if, or that of a group around it, is known to be false
+	broken    bool          // its outputs are not known, for a mistake that has been reported
+	dormant   bool          // its if, or that of a group around it, is known to be false
+	own       []*layer      // the sections that it sets itself
+	ordered   []*Node       // a Group's children, so that each follows all that it needs
+	vars      schema.Values // of the plan that a Group includes
 
 	// The rest is for a Step.
 	spec   *schema.Step

@@ -57,7 +57,7 @@ func (g *siblings) reportCycle(trail []need) {
 		if trail[0].why == reads {
 			fix = "read another step; inside a group, name the step and not the group"
 		}
-		g.context.report(at, "cycle", first+" waits for itself", fix)
+		g.surroundings.report(at, "cycle", first+" waits for itself", fix)
 		return
 	}
 	var links []string
@@ -68,17 +68,26 @@ func (g *siblings) reportCycle(trail []need) {
 	if len(links) > mostShown {
 		links = append(links[:mostShown], "in the end waits for "+first)
 	}
-	g.context.report(at, "cycle", fmt.Sprintf("these steps wait for one another: %s %s", first, strings.Join(links, ", which ")),
+	g.surroundings.report(at, "cycle", fmt.Sprintf("these steps wait for one another: %s %s", first, strings.Join(links, ", which ")),
 		"reorder them or change needs; a step without needs waits for the one above it")
 }
 
-// steps lists the nodes of kind Step, in the plan's order.
-func (n *Node) steps() (steps []*Node) {
-	n.Walk(func(node *Node) {
-		if node.Kind == Step {
-			steps = append(steps, node)
-		}
-	})
+// inOrder gives the children so that each follows all that it needs; none if they form a cycle.
+func (n *Node) inOrder() []*Node {
+	if n.Kind == Group {
+		return n.ordered
+	}
+	return n.Children
+}
+
+// Steps lists the nodes of kind Step at or below n, in an order in which they could run one by one.
+func (n *Node) Steps() (steps []*Node) {
+	if n.Kind == Step {
+		return []*Node{n}
+	}
+	for _, child := range n.inOrder() {
+		steps = append(steps, child.Steps()...)
+	}
 	return steps
 }
 
@@ -135,7 +144,7 @@ func (u use) verb() string {
 // usesOf lists what the steps below a node use: the first reading and the first writing of each resource.
 func (p *Plan) usesOf(node *Node, withDormant bool) (uses []use) {
 	seen := map[use]bool{}
-	for _, step := range node.steps() {
+	for _, step := range node.Steps() {
 		if step.dormant && !withDormant {
 			continue
 		}
@@ -154,13 +163,10 @@ func (p *Plan) usesOf(node *Node, withDormant bool) (uses []use) {
 	return uses
 }
 
-// checkOrder refuses children of a node that may run side by side when one writes what another uses. A Group's are
-// given in an order that their needs allow; a Foreach's have none.
-func (l *loader) checkOrder(parent *Node, order []*Node) {
-	isGroup := parent.Kind == Group
-	if !isGroup {
-		order = parent.Children
-	}
+// checkOrder refuses children of a node that may run side by side when one writes what another uses.
+// The items of a Foreach that are known to be skipped do not count.
+func (l *loader) checkOrder(parent *Node) {
+	order, isGroup := parent.inOrder(), parent.Kind == Group
 	if len(order) < 2 || l.halted {
 		return
 	}
@@ -210,8 +216,8 @@ func (l *loader) reportConflict(parent, node, rival *Node, mine use) {
 		fix = "give each item its own crawl, as in crawl: ${{ item.name }}, and merge them afterwards"
 	}
 	l.report(node.At, "unordered", fmt.Sprintf("%s %s the %s of the crawl %s while %s %s it, so the result would depend on timing",
-		mine.step.path(), mine.verb(), mine.part, mine.name, theirs.step.path(), theirs.verb()), fix)
+		mine.step.Path(), mine.verb(), mine.part, mine.name, theirs.step.Path(), theirs.verb()), fix)
 }
 
-// path names a node in messages, without its rounds.
-func (n *Node) path() string { return strings.ReplaceAll(n.Key, "[]", "") }
+// Path names the node as a run does, but without rounds: sites[2].fetch.
+func (n *Node) Path() string { return strings.ReplaceAll(n.Key, "[]", "") }

@@ -18,15 +18,16 @@ type Plan struct {
 	Keep      int    // the runs whose last commits gc keeps
 	Warnings  schema.Problems
 
-	file    file
-	recipe  Recipe
-	copies  string // the folder that holds copies of the recipe's files, if the plan was loaded from those
-	vars    schema.Values
-	notify  any
-	layers  []*layer   // the plan's own sections
-	tested  [][]*layer // the sections in force wherever urls.tests stands
-	nodes   map[string]*Node
-	secrets *secrets
+	file       file
+	recipe     Recipe
+	copies     string // the folder that holds copies of the recipe's files, if the plan was loaded from those
+	repository string // if the plan is untrusted, the folder whose files may be quoted
+	vars       schema.Values
+	notify     any
+	layers     []*layer   // the plan's own sections
+	tested     [][]*layer // the sections in force wherever urls.tests stands
+	nodes      map[string]*Node
+	secrets    *secrets
 }
 
 // Recipe is what LoadCopy needs, beside the files, to load the same plan elsewhere. It holds no secret.
@@ -68,7 +69,7 @@ func (p *Plan) Resolve(step *Node, scope Scope) (Resolved, error) {
 // Written lists, sorted, the crawls that a run may write.
 func (p *Plan) Written() []schema.Crawl {
 	written := map[schema.Crawl]bool{}
-	for _, step := range p.Root.steps() {
+	for _, step := range p.Root.Steps() {
 		for _, access := range step.access() {
 			if len(access.Writes) > 0 && !step.dormant {
 				written[access.Crawl] = true
@@ -85,7 +86,7 @@ func (p *Plan) Shared(crawl schema.Crawl) (settings.Shared, error) {
 }
 
 func (p *Plan) layersOf(crawl schema.Crawl) []*layer {
-	steps := slices.DeleteFunc(p.Root.steps(), func(step *Node) bool { return p.identify(step.Crawl) != p.identify(crawl) })
+	steps := slices.DeleteFunc(p.Root.Steps(), func(step *Node) bool { return p.identify(step.Crawl) != p.identify(crawl) })
 	if len(steps) == 0 {
 		return p.layers
 	}

@@ -34,14 +34,14 @@ func relativeTo(dir, path string) (string, bool) {
 	return relative, err == nil && filepath.IsLocal(relative)
 }
 
-// inside tells whether problems may quote a file. When a plan is only checked, it may be a stranger's, so the file
+// inside tells whether problems may quote a file. For an untrusted plan the file
 // must be in its repository once links are followed. The .git folder is not: CI systems keep tokens there.
-func (l *loader) inside(path string) bool {
-	if l.repository == "" {
+func (p *Plan) inside(path string) bool {
+	if p.repository == "" {
 		return true
 	}
 	real, err := filepath.EvalSymlinks(path)
-	relative, below := relativeTo(l.repository, real)
+	relative, below := relativeTo(p.repository, real)
 	return err == nil && below && !slices.Contains(strings.Split(strings.ToLower(filepath.ToSlash(relative)), "/"), ".git")
 }
 

@@ -22,6 +22,9 @@ func (s *setting) scalar(node *yamltree.Node) any {
 	value := node.Value
 	switch s.field.Kind {
 	case schema.KindAny:
+		if real, ok := value.(float64); ok && (math.IsNaN(real) || math.IsInf(real, 0)) {
+			return s.fail(node.At, "out-of-range", s.name()+" is not a finite number", "write a number")
+		}
 		return value
 	case schema.KindBool:
 		if _, ok := value.(bool); !ok {

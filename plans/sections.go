@@ -20,14 +20,14 @@ type layer struct {
 }
 
 // withSections adds the sections that a plan or step has.
-func (c context) withSections(source *yamltree.Node, of schema.Field) context {
+func (c surroundings) withSections(source *yamltree.Node, of schema.Field) surroundings {
 	added := &layer{values: schema.Values{}, places: places{}, file: c.document.file}
 	for _, section := range []struct {
 		key     string
 		allowed traits
 	}{{"agent", 0}, {"http", running}, {"recrawl", running}, {"urls", 0}} {
 		if _, has := member(of, section.key); has {
-			s := &setting{context: c, field: of, allowed: section.allowed, places: added.places}
+			s := &setting{surroundings: c, field: of, allowed: section.allowed, places: added.places}
 			if value := s.entry(source, section.key); value != nil {
 				added.values[section.key] = value
 			}

@@ -28,7 +28,7 @@ func (p places) nearest(path string) schema.Position {
 // setting checks YAML against a field, and turns it into a tree of values. What is wrong becomes an unknown value,
 // so that one mistake is reported once.
 type setting struct {
-	context
+	surroundings
 	field   schema.Field
 	path    string
 	allowed traits // what its value may wait for
@@ -110,6 +110,7 @@ func (s *setting) read(node *yamltree.Node) any {
 	case node.Kind == yamltree.Scalar && !s.literal && strings.Contains(node.Text, expression.Opener):
 		return s.computed(s.expand(node), node.At)
 	case node.Kind == yamltree.Scalar && !isComposite(kind):
+		s.checkClearSecret(node)
 		return s.scalar(node)
 	case node.Kind == yamltree.List && (kind == schema.KindList || kind == schema.KindAny):
 		return s.items(node)
@@ -183,17 +184,17 @@ func (s *setting) permits(traits traits, at schema.Position) bool {
 	return false
 }
 
-func (s *setting) itemField() schema.Field {
-	if s.field.Item == nil {
+func itemField(of schema.Field) schema.Field {
+	if of.Item == nil {
 		return anything
 	}
-	return *s.field.Item
+	return *of.Item
 }
 
 func (s *setting) items(node *yamltree.Node) any {
 	items := make([]any, len(node.Items))
 	for i, item := range node.Items {
-		items[i] = s.inner(strconv.Itoa(i), s.itemField()).read(item)
+		items[i] = s.inner(strconv.Itoa(i), itemField(s.field)).read(item)
 	}
 	return items
 }
@@ -205,7 +206,7 @@ func (s *setting) entries(node *yamltree.Node) any {
 		if _, repeated := entries[key]; ok && repeated {
 			s.fail(entry.Key.At, "repeated-key", fmt.Sprintf("the key %q is set twice", key), "remove one of the two")
 		}
-		entries[key], complete = s.inner(key, s.itemField()).under(entry.Key, entry.Value), complete && ok
+		entries[key], complete = s.inner(key, itemField(s.field)).under(entry.Key, entry.Value), complete && ok
 	}
 	if !complete {
 		return unknownValue(s.field)

@@ -26,9 +26,9 @@ func identifierFix(wrong string) string {
 
 // siblings is a steps list while it is built.
 type siblings struct {
-	context context
-	all     []*sibling
-	byID    map[string]*sibling
+	surroundings surroundings
+	all          []*sibling
+	byID         map[string]*sibling
 }
 
 type sibling struct {
@@ -64,7 +64,7 @@ type level struct {
 }
 
 // group fills in a node from the steps of a plan or of a step.
-func (c context) group(node *Node, source *yamltree.Node) *Node {
+func (c surroundings) group(node *Node, source *yamltree.Node) *Node {
 	node.Kind = Group
 	list := source.Get("steps")
 	switch c.nesting++; {
@@ -77,7 +77,7 @@ func (c context) group(node *Node, source *yamltree.Node) *Node {
 		c.report(list.At, "wrong-type", "steps must be a list", "start each step with a dash, as in: - uses: fetch")
 		return node
 	}
-	group := &siblings{context: c, byID: map[string]*sibling{}}
+	group := &siblings{surroundings: c, byID: map[string]*sibling{}}
 	for _, item := range list.Items {
 		group.declare(node, item)
 	}
@@ -90,14 +90,13 @@ func (c context) group(node *Node, source *yamltree.Node) *Node {
 		node.outputs = append(node.outputs, keyed(step.node.ID, object(step.node.outputs)))
 		node.broken = node.broken || step.node.broken
 	}
-	if order := group.order(); order != nil && !c.halted {
-		c.checkOrder(node, order)
-	}
+	node.ordered = group.order()
+	c.checkOrder(node)
 	return node
 }
 
 func (g *siblings) declare(parent *Node, source *yamltree.Node) {
-	c := g.context
+	c := g.surroundings
 	if !c.spend(1, source.At) || source.Kind == yamltree.Invalid {
 		return
 	}
@@ -126,7 +125,7 @@ func (g *siblings) declare(parent *Node, source *yamltree.Node) {
 }
 
 // identifyStep gives a step's id, or "" if it has none, and the place that stands for the step.
-func (c context) identifyStep(source *yamltree.Node) (string, schema.Position) {
+func (c surroundings) identifyStep(source *yamltree.Node) (string, schema.Position) {
 	id, uses := source.Get("id"), source.Get("uses")
 	switch {
 	case id != nil && identifier.MatchString(id.Text) && id.Kind == yamltree.Scalar:
@@ -145,13 +144,13 @@ func (c context) identifyStep(source *yamltree.Node) (string, schema.Position) {
 	return uses.Text, uses.At
 }
 
-func (c context) unnamedGroup(source *yamltree.Node) string {
+func (c surroundings) unnamedGroup(source *yamltree.Node) string {
 	c.report(source.Entries[0].Key.At, "missing-key", "a group needs an id", "add one, as in id: crawl")
 	return ""
 }
 
 func (g *siblings) declareNeeds(step *sibling) {
-	c, written := g.context, step.source.Get("needs")
+	c, written := g.surroundings, step.source.Get("needs")
 	if written == nil {
 		if step.index > 0 {
 			step.needs = []need{{g.all[step.index-1], step.node.At, follows}}
@@ -194,7 +193,7 @@ func (g *siblings) ids(except *sibling) (ids []string) {
 func (g *siblings) build(step *sibling) {
 	if !step.started {
 		step.started = true
-		c := g.context
+		c := g.surroundings
 		c.level = &level{outer: c.level, siblings: g, self: step}
 		c.step(step.node, step.source)
 		step.built = true

@@ -21,7 +21,7 @@ type VarError struct {
 func (e *VarError) Error() string { return fmt.Sprintf("--var %s: %s", e.Name, e.Reason) }
 
 // defaults reads a document's vars. They may read env and secrets, but not one another.
-func (c context) defaults() schema.Values {
+func (c surroundings) defaults() schema.Values {
 	c.vars = nil
 	declared := c.document.root.Get("vars")
 	vars := asValues(c.setting(planField, secret).entry(c.document.root, "vars"))
@@ -86,6 +86,6 @@ func parseYAML(text string, kind yamltree.Kind) (any, bool) {
 	if len(problems) > 0 || node.Kind != kind {
 		return nil, false
 	}
-	s := setting{context: context{loader: new(loader).fresh()}, field: anything, literal: true}
+	s := setting{surroundings: surroundings{loader: new(loader).fresh()}, field: anything, literal: true}
 	return s.read(node), len(s.problems) == 0
 }

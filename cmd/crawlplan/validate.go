@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -21,10 +22,14 @@ type validateCommand struct {
 }
 
 func (c *validateCommand) Run(context.Context) error {
+	options := c.options()
+	options.Untrusted = true
 	var all schema.Problems
 	for _, path := range c.Plans {
-		problems, err := plans.Check(path, c.options())
-		if err != nil {
+		var problems schema.Problems
+		if plan, err := plans.Load(path, options); err == nil {
+			problems = plan.Warnings
+		} else if !errors.As(err, &problems) {
 			return reported(fmt.Errorf("%s: %w", path, err))
 		}
 		for _, problem := range problems {

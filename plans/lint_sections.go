@@ -1,0 +1,111 @@
+package plans
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/crawlplan/crawlplan/internal/fetcher"
+	"github.com/crawlplan/crawlplan/internal/findings"
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/internal/yamltree"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+var (
+	credentialKey = regexp.MustCompile(`(?i)(authorization|cookie|password|passwd|secret|token|(api|access|secret)[-_]?key|credentials?)$`)
+	// urlPassword's group is all of a URL that comes before its password.
+	urlPassword = regexp.MustCompile(`(://[^/@\s:]*:)[^/@\s]+@`)
+)
+
+// checkClearSecret warns of a value, written out in the plan, that looks like a credential.
+func (s *setting) checkClearSecret(node *yamltree.Node) {
+	text, isText := node.Value.(string)
+	named := s.allowed&secret != 0 && credentialKey.MatchString(s.path)
+	if isText && !s.literal && (named && text != "" || urlPassword.MatchString(text)) {
+		s.warn(node.At, findings.ClearSecret, s.name()+" seems to hold a secret in the clear, which anyone who sees the plan can read",
+			"write ${{ secrets.NAME }} in its place, and set the environment variable NAME")
+	}
+}
+
+// checkSections finds what is wrong in a new layer beyond the types of its values.
+func (c surroundings) checkSections(added *layer) {
+	if added.values["urls"] != nil {
+		c.chainOf(c.layers)
+	}
+	for key, value := range asValues(added.values["agent"]) {
+		if text, ok := value.(string); ok && !httpguts.ValidHeaderFieldValue(text) {
+			c.report(added.places.nearest("agent."+key), "bad-value", "agent."+key+" holds a line break or another control character", "remove it")
+		}
+	}
+	c.checkHTTP(asValues(added.values["http"]), added.places)
+	if added.values["recrawl"] != nil {
+		c.checkRecrawl(added.places)
+	}
+}
+
+func (c surroundings) checkHTTP(http schema.Values, places places) {
+	if text, _ := http["proxy"].(string); text != "" {
+		proxy, err := url.Parse(text)
+		if err != nil || proxy.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, proxy.Scheme) {
+			c.report(places.nearest("http.proxy"), "bad-value", "http.proxy is not the URL of a proxy", "start it with http://, https:// or socks5://")
+		}
+	}
+	c.checkHeaders(http["headers"], "http.headers", places)
+	for name, value := range asValues(http["headers"]) {
+		if credentialKey.MatchString(name) || traitsOf(value)&secret != 0 {
+			c.warn(places.nearest("http.headers."+name), "shared-credential",
+				fmt.Sprintf("the header %s goes to every host, even one that a redirect leads to", name), "move it to http.hosts.NAME.headers")
+		}
+	}
+	hosts, spellings := asValues(http["hosts"]), map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(hosts)) {
+		path := "http.hosts." + name
+		switch key, err := fetcher.HostKey(name); {
+		case err != nil:
+			c.report(places.nearest(path), "bad-value", quote(name)+" is not a host", "write one name, such as wiki.example.org, with or without a port")
+		case spellings[key] != "":
+			c.report(places.nearest(path), "repeated-key", fmt.Sprintf("%s is the same host as %s", name, spellings[key]), "remove one of the two")
+		default:
+			spellings[key] = name
+		}
+		c.checkHeaders(asValues(hosts[name])["headers"], path+".headers", places)
+	}
+}
+
+func (c surroundings) checkHeaders(headers any, path string, places places) {
+	for name, value := range asValues(headers) {
+		text, _ := value.(string)
+		if at := places.nearest(path + "." + name); !httpguts.ValidHeaderFieldName(name) {
+			c.report(at, "bad-value", quote(name)+" cannot be the name of a header", "use letters, digits and -")
+		} else if !httpguts.ValidHeaderFieldValue(strings.TrimSpace(text)) {
+			c.report(at, "bad-value", fmt.Sprintf("the header %s holds a line break or another control character", name), "remove it")
+		}
+	}
+}
+
+func (c surroundings) checkRecrawl(places places) {
+	least, knowsMin := knownAt(c.layers, settings.Defaults().Recrawl.Min, "recrawl", "min")
+	most, knowsMax := knownAt(c.layers, settings.Defaults().Recrawl.Max, "recrawl", "max")
+	if knowsMin && knowsMax && least > most {
+		c.report(places.nearest("recrawl.min"), "out-of-range",
+			fmt.Sprintf("recrawl.min is %s, which is above recrawl.max, %s", schema.FormatDuration(least), schema.FormatDuration(most)),
+			"lower min, or raise max")
+	}
+}
+
+// knownAt gives what a stack of layers says for a key, or its default, unless that is deferred.
+func knownAt[T string | time.Duration](layers []*layer, fallback T, path ...string) (T, bool) {
+	value, from := valueAt(layers, path...)
+	if from == nil {
+		return fallback, true
+	}
+	typed, isKnown := value.(T)
+	return typed, isKnown
+}
