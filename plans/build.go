@@ -68,7 +68,9 @@ func (c surroundings) step(node *Node, source *yamltree.Node) {
 	}
 	for i := range items {
 		c.item = &items[i]
-		node.Children = append(node.Children, c.instance(below(node, fmt.Sprintf("[%d]", i+1)), source))
+		child := below(node, fmt.Sprintf("[%d]", i+1))
+		child.item, node.Children = items[i], append(node.Children, child)
+		c.instance(child, source)
 	}
 	examples := node.Children
 	if len(items) == 0 { // the step is checked all the same, and gives the outputs their types

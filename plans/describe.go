@@ -59,6 +59,7 @@ func (d *describer) control(node *Node) {
 		value any
 		isSet bool
 	}{
+		{"item", node.item, node.item != nil},
 		{"if", node.condition, node.condition != nil},
 		{"repeat.max", node.Max, node.Kind == Repeat},
 		{"repeat.until", node.until, node.until != nil},
@@ -170,8 +171,10 @@ func (d *describer) spell(field schema.Field, value any) (shown, exact string) {
 	if _, isText := value.(string); isText && d.hide {
 		return hidden, exact
 	}
-	return urlPassword.ReplaceAllString(spell(withoutCredentials(value)), "${1}"+hidden+"@"), exact
+	return withoutPasswords(spell(withoutCredentials(value))), exact
 }
+
+func withoutPasswords(text string) string { return urlPassword.ReplaceAllString(text, "${1}"+hidden+"@") }
 
 // withoutCredentials hides the entries of a map, such as an item of a list of sites, whose keys look like a secret's.
 func withoutCredentials(value any) any {

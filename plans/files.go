@@ -134,7 +134,7 @@ func (l *loader) listFiles() error {
 			if err == nil && entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), ".") {
 				return fs.SkipDir // such as .git, or the workspace
 			}
-			if info, err := fs.Stat(folder, name); err == nil && info.Mode().IsRegular() {
+			if info, err := fs.Stat(folder, name); err == nil && info.Mode().IsRegular() && l.plan.inside(filepath.Join(path, name)) {
 				files = append(files, filepath.Join(path, name))
 			}
 			return err

@@ -155,6 +155,7 @@ func (l *loader) open(named file) (*document, error) {
 		}
 	}
 	l.documents[named.path], l.named[named.path] = opened, true
+	l.plan.documents = append(l.plan.documents, named.path)
 	if !l.plan.inside(named.path) {
 		l.outside[named.name], l.includesOutside = true, true
 	}

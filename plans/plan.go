@@ -22,6 +22,7 @@ type Plan struct {
 	recipe     Recipe
 	copies     string // the folder that holds copies of the recipe's files, if the plan was loaded from those
 	repository string // if the plan is untrusted, the folder whose files may be quoted
+	documents []string // the paths of the plan and of those that it includes
 	vars       schema.Values
 	notify     any
 	layers     []*layer   // the plan's own sections

@@ -1,0 +1,90 @@
+package plans
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/crawlplan/crawlplan/internal/yamltree"
+)
+
+const (
+	maxComparedFile = 16 << 20 // a larger one is only said to have changed
+	maxShownLines   = 50
+)
+
+// dataFiles gives the paths of the files that a plan names, less plans, by their names relative to it.
+func (p *Plan) dataFiles() map[string]string {
+	files := map[string]string{}
+	for _, path := range p.recipe.Files {
+		if !slices.Contains(p.documents, path) {
+			files[p.relative(path)] = p.actual(path)
+		}
+	}
+	return files
+}
+
+func compareFiles(before, after *Plan) (changes []Change, err error) {
+	was, is := before.dataFiles(), after.dataFiles()
+	all := maps.Clone(was)
+	maps.Copy(all, is)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		old, err := readVersion(was[name])
+		if err != nil {
+			return nil, err
+		}
+		now, err := readVersion(is[name])
+		if err != nil {
+			return nil, err
+		}
+		change := Change{Kind: Changed, File: name}
+		switch {
+		case was[name] == "":
+			change.Kind = Added
+		case is[name] == "":
+			change.Kind = Removed
+		case bytes.Equal(old.sum, now.sum), old.isText && now.isText && slices.Equal(old.lines, now.lines):
+			continue
+		}
+		if old.isText && now.isText {
+			change.Gained, change.Lost = shownLines(difference(now.lines, old.lines)), shownLines(difference(old.lines, now.lines))
+		}
+		changes = append(changes, change)
+	}
+	return changes, nil
+}
+
+// version is one side's file.
+type version struct {
+	sum    []byte
+	isText bool
+	lines  []string // less blank ones
+}
+
+func readVersion(path string) (v version, err error) {
+	if path == "" {
+		return version{isText: true}, nil
+	}
+	if v.sum, err = checksum(path); err != nil {
+		return v, err
+	}
+	content, err := readAtMost(path, maxComparedFile)
+	text := yamltree.Text(content)
+	if v.isText = len(content) < maxComparedFile && utf8.ValidString(text) && !strings.Contains(text, "\x00"); v.isText {
+		v.lines = slices.DeleteFunc(yamltree.Lines(text), func(line string) bool { return strings.TrimSpace(line) == "" })
+	}
+	return v, err
+}
+
+func shownLines(lines []string) (shown []string) {
+	for _, line := range lines[:min(len(lines), maxShownLines)] {
+		shown = append(shown, withoutPasswords(line))
+	}
+	if len(lines) > maxShownLines {
+		shown = append(shown, fmt.Sprintf("(and %d more lines)", len(lines)-maxShownLines))
+	}
+	return shown
+}
