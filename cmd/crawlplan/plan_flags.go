@@ -5,7 +5,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/crawlplan/crawlplan/internal/findings"
 	"github.com/crawlplan/crawlplan/internal/settings"
@@ -14,7 +13,10 @@ import (
 	"github.com/crawlplan/crawlplan/steps"
 )
 
-const defaultPlan = "crawl.yaml"
+const (
+	defaultPlan      = "crawl.yaml"
+	defaultWorkspace = ".crawlplan"
+)
 
 // varFlags is for every command that loads a plan.
 type varFlags struct {
@@ -83,7 +85,7 @@ func (f planFlags) project() (flagTarget, error) {
 		path = defaultPlan
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 			if f.Workspace == "" {
-				f.Workspace = filepath.Join(".", ".crawlplan")
+				f.Workspace = defaultWorkspace
 			}
 			return flagTarget{Workspace: f.Workspace, Crawl: "main"}, nil
 		}

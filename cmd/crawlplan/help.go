@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/crawlplan/crawlplan/internal/reference"
+	"github.com/crawlplan/crawlplan/internal/suggest"
+	"github.com/crawlplan/crawlplan/steps"
+)
+
+type schemaCommand struct{}
+
+func (schemaCommand) Run(context.Context) error {
+	_, err := os.Stdout.Write(reference.JSONSchema(steps.Catalog()))
+	return err
+}
+
+type helpCommand struct {
+	Topic []string `arg:"" optional:"" help:"A step such as fetch, a section such as http, a stock plugin or a command. Left out, the topics are listed."`
+}
+
+func (c *helpCommand) Run(parsed *kong.Context) error {
+	catalog, topic := steps.Catalog(), strings.Join(c.Topic, " ")
+	text := reference.Help(catalog, topic)
+	if topic == "" {
+		text = reference.Index(catalog)
+	}
+	if text != "" {
+		_, err := fmt.Print(text)
+		return err
+	}
+	if command, err := kong.Trace(parsed.Kong, c.Topic); err == nil && command.Error == nil {
+		return command.PrintUsage(false)
+	}
+	return usageError{fmt.Errorf("there is no help on %q: %s", topic, suggest.Fix(topic, "topics", reference.Names(catalog)))}
+}

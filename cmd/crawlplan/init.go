@@ -1,0 +1,111 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/reference"
+	"github.com/crawlplan/crawlplan/internal/starter"
+	"github.com/crawlplan/crawlplan/steps"
+)
+
+const schemaFile = "crawlplan.schema.json"
+
+type initCommand struct {
+	URLs []string `arg:"" optional:"" name:"url" sep:"none" help:"Where the crawl starts. It keeps below these URLs."`
+	Plan string   `default:"crawl.yaml" placeholder:"FILE" help:"Where to write the plan. By default ./crawl.yaml."`
+}
+
+func (c *initCommand) Run(ctx context.Context) error {
+	files, err := c.draft(ctx)
+	if err != nil {
+		return err
+	}
+	dir := filepath.Dir(c.Plan)
+	if _, err := os.Lstat(filepath.Join(dir, schemaFile)); err != nil {
+		files[schemaFile] = reference.JSONSchema(steps.Catalog())
+	}
+	if err := createAll(dir, files); err != nil {
+		return err
+	}
+	if err := ignoreWorkspace(filepath.Join(dir, ".gitignore")); err != nil {
+		return err
+	}
+	argument := ""
+	if c.Plan != defaultPlan {
+		argument = " " + c.Plan
+	}
+	fmt.Printf("\nNext:\n  crawlplan plan%s    shows what a run would do\n  crawlplan run%[1]s     crawls\n", argument)
+	return nil
+}
+
+// draft gives the files to write, by their names beside the plan.
+func (c *initCommand) draft(ctx context.Context) (map[string][]byte, error) {
+	if len(c.URLs) == 0 {
+		return nil, usageError{errors.New("init needs a URL, as in: crawlplan init https://example.org/docs/")}
+	}
+	plan, err := starter.Plan(ctx, c.URLs)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return map[string][]byte{filepath.Base(c.Plan): plan}, nil
+}
+
+// createAll writes files, unless any of them exists.
+func createAll(dir string, files map[string][]byte) error {
+	names := slices.Sorted(maps.Keys(files))
+	for _, name := range names {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s exists already, and init overwrites nothing: move it, or give --plan a path in another folder", filepath.Join(dir, name))
+		}
+	}
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := writeTo(path, os.O_EXCL, files[name]); err != nil {
+			return err
+		}
+		fmt.Println("wrote", path)
+	}
+	return nil
+}
+
+func writeTo(path string, mode int, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return cmp.Or(err, file.Close())
+}
+
+func ignoreWorkspace(gitignore string) error {
+	content, err := os.ReadFile(gitignore)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for line := range strings.Lines(string(content)) {
+		if strings.Trim(line, "/ \r\n\ufeff") == defaultWorkspace {
+			return nil
+		}
+	}
+	line := defaultWorkspace + "/\n"
+	if len(content) > 0 && content[len(content)-1] != '\n' {
+		line = "\n" + line
+	}
+	if err := writeTo(gitignore, os.O_APPEND, []byte(line)); err != nil {
+		return err
+	}
+	fmt.Printf("added %s/ to %s\n", defaultWorkspace, gitignore)
+	return nil
+}
