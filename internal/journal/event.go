@@ -83,6 +83,7 @@ type Header struct {
 	Git       *Git              `json:"git,omitempty"`
 	Workspace string            `json:"workspace"`
 	Crawls    []schema.Crawl    `json:"crawls"` // those that it may write
+	Keep      int               `json:"keep"`   // the runs whose last commits its gc keeps
 	Host      string            `json:"host"`
 	PID       int               `json:"pid"`
 	Workflow  string            `json:"workflow,omitempty"` // its id on Temporal, if it runs there

@@ -73,7 +73,7 @@ func (e entry) read(ctx context.Context, workspace storage.FS) (Summary, error) 
 }
 
 // History gives the runs of a workspace, newest first, and reads each only when it is asked for.
-// The steps of a run that is running or was killed are in its [Journal] alone.
+// A run that is running or was killed lacks its steps until [Complete] adds them.
 func History(ctx context.Context, workspace storage.FS) iter.Seq2[Summary, error] {
 	return func(yield func(Summary, error) bool) {
 		listed, err := entries(ctx, workspace)
@@ -99,6 +99,18 @@ func Find(ctx context.Context, workspace storage.FS, id string) (Summary, error)
 		return listed[i].read(ctx, workspace)
 	}
 	return Summary{}, &fs.PathError{Op: "find run", Path: id, Err: fs.ErrNotExist}
+}
+
+// Complete adds the steps so far to the summary of a run that has not recorded its end.
+func Complete(ctx context.Context, workspace storage.FS, run Summary) (Summary, error) {
+	if run.State != Running && run.State != Killed {
+		return run, nil
+	}
+	log := Open(workspace, run.ID)
+	_, err := log.Refresh(ctx)
+	sofar := log.Summary()
+	run.Steps, run.Failures = sofar.Steps, sofar.Failures
+	return run, err
 }
 
 // Unfinished lists the runs that are running or could be resumed: those that did not succeed, and that no later

@@ -16,7 +16,7 @@ import (
 
 const (
 	// longHistory is the number of events after which a workflow continues as a new one.
-	longHistory = 1500
+	longHistory = 500
 	// mostAttempts ends an activity that loses every worker that takes it.
 	mostAttempts = 25
 	// startsAtOnce stays well below Temporal's limit on the commands of one workflow task.
