@@ -1,3 +1,3 @@
 package steps
 
-func contentSteps() []step { return nil }
+func contentSteps() []step { return []step{dedupStep(), exportStep()} }

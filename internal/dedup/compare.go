@@ -67,15 +67,15 @@ func (f *finder) digest(candidates *table.Cursor[candidate], digested *table.Sor
 	if err != nil {
 		return err
 	}
-	return f.digestTexts(unread.Sorted(), digested)
+	return f.digestTexts(unread, digested)
 }
 
-func (f *finder) digestTexts(unread *table.Cursor[contender], digested *table.Sorter[contender]) error {
+func (f *finder) digestTexts(unread, digested *table.Sorter[contender]) error {
 	packs := f.crawl.Packs(f.ctx)
 	defer packs.Close()
-	var done int32
+	count := f.counter("reading texts", unread.Len())
 	var flat []byte
-	return unread.Each(func(page *contender) error {
+	return unread.Sorted().Each(func(page *contender) error {
 		text, err := packs.Read(page.Text)
 		if err != nil {
 			return err
@@ -92,8 +92,7 @@ func (f *finder) digestTexts(unread *table.Cursor[contender], digested *table.So
 		if f.By == ByNear {
 			read.Sketch = sketchOf(flat)
 		}
-		done++
-		f.report(done)
+		count()
 		return digested.Add(&read)
 	})
 }

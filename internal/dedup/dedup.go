@@ -27,7 +27,8 @@ type Options struct {
 	Similarity float64  // for ByNear: the least share of word triples that two pages have in common
 	Canonical  bool     // a page that names another as canonical is its duplicate
 	Chain      Chain
-	Progress   func(pages int64) // may be nil; it is given the count of pages so far in each pass
+	// Counter starts a stage of the work, and gives a function to call for each page. It may be nil.
+	Counter func(doing string, total int64) func()
 }
 
 // Chain is a plan's normalizers and filters.
@@ -71,21 +72,21 @@ func Find(ctx context.Context, snapshot *crawl.Snapshot, options Options) (Resul
 
 // eachEntry visits the db's pages in key order, each with its place.
 func (f *finder) eachEntry(columns []string, visit func(place int32, entry *record.Entry) error) error {
-	place := int32(-1)
+	place, count := int32(-1), f.counter("reading the db", f.crawl.URLs)
 	return f.crawl.Entries(f.ctx, table.Query{Columns: columns}.With("status")).Each(func(entry *record.Entry) error {
-		if !entry.HasPage() {
+		if count(); !entry.HasPage() {
 			return nil
 		}
 		place++
-		f.report(place)
 		return visit(place, entry)
 	})
 }
 
-func (f *finder) report(done int32) {
-	if f.Progress != nil && done%batchSize == 0 {
-		f.Progress(int64(done))
+func (f *finder) counter(doing string, total int64) func() {
+	if f.Counter == nil {
+		return func() {}
 	}
+	return f.Counter(doing, total)
 }
 
 // batcher hands rows on in batches.

@@ -31,7 +31,8 @@ type Options struct {
 	Changes bool
 	// Delivered is the Result.Delivered of the export before this one.
 	Delivered table.Table
-	Progress  func(done, total int64) // may be nil
+	// Counter starts a stage of the work, and gives a function to call for each page. It may be nil.
+	Counter func(doing string, total int64) func()
 }
 
 // Result is what an export did.
@@ -41,22 +42,46 @@ type Result struct {
 	Bodiless int64
 	// Delivered is what the destination has been given so far. It is only kept up if Options.Remembers.
 	Delivered table.Table
+	Moved     bool // it differs from Options.Delivered
 }
 
 // Remembers tells whether the export needs to know what it delivered before: Markdown does, to delete files.
 func (o Options) Remembers() bool { return o.Changes || o.Format == Markdown }
 
 // NamesFile tells whether To is the file itself, as in out/docs.csv.
-func (o Options) NamesFile() bool {
-	to := strings.ToLower(o.To)
-	return o.Format != Markdown && strings.HasSuffix(to, "."+o.Format) || o.Format == WARC && strings.HasSuffix(to, ".warc.gz")
+func (o Options) NamesFile() bool { return FormatNamed(o.To) == o.Format }
+
+// FormatNamed gives the format of which a path has the extension, or "".
+func FormatNamed(path string) string {
+	path = strings.ToLower(path)
+	if strings.HasSuffix(path, ".warc.gz") {
+		return WARC
+	}
+	for _, format := range []string{JSONLines, CSV, Parquet, WARC} {
+		if strings.HasSuffix(path, "."+format) {
+			return format
+		}
+	}
+	return ""
 }
 
-// place gives the folder, and the name of the one file in it that all formats but Markdown write.
+// Targets names the files that the export replaces.
+func (o Options) Targets() []string {
+	folder, file := o.place()
+	targets := []string{filepath.Join(folder, file)}
+	if o.Changes {
+		targets = append(targets, filepath.Join(folder, changesFile))
+	}
+	return targets
+}
+
+// place gives the folder, and the name of the file in it that holds the pages.
 func (o Options) place() (folder, file string) {
 	switch {
 	case o.NamesFile():
 		return filepath.Split(o.To)
+	case o.Format == Markdown:
+		return o.To, "*.md"
 	case o.Format == WARC:
 		return o.To, "pages.warc.gz"
 	}
@@ -114,11 +139,12 @@ func (e *exporter) writePages(pages *table.Cursor[item]) error {
 
 // each visits the pages, and reports the progress.
 func (e *exporter) each(pages *table.Cursor[item], visit func(*item) error) error {
-	var done int64
+	count := func() {}
+	if e.Counter != nil {
+		count = e.Counter("exporting", e.total)
+	}
 	return pages.Each(func(page *item) error {
-		if done++; e.Progress != nil && done%100 == 0 {
-			e.Progress(done, e.total)
-		}
+		count()
 		if err := e.ctx.Err(); err != nil {
 			return err
 		}

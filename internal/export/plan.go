@@ -71,7 +71,7 @@ func (p *plan) make() error {
 		return nil
 	}
 	run, err := p.delivered.Finish()
-	p.Result.Delivered = table.Table{run}
+	p.Result.Delivered, p.Moved = table.Table{run}, true
 	return err
 }
 
@@ -151,7 +151,7 @@ func (p *plan) versionOf(page *item) string {
 	digest := sha256.New()
 	fmt.Fprintf(digest, "%s %s %t", p.Format, page.Signature, page.Truncated)
 	if p.Format != WARC {
-		fmt.Fprintf(digest, "%q %q %q %d", page.Title, page.Language, page.Meta, page.Text.Length)
+		fmt.Fprintf(digest, "%q %q %q %d", page.Title, page.Language, page.Meta, page.TextSum)
 	}
 	if p.Format != WARC && p.Format != Markdown {
 		fmt.Fprintf(digest, "%q %q %q %t %d", page.DuplicateOf, page.Metadata, page.Canonical, page.NoIndex, page.Links.Length)

@@ -1,0 +1,122 @@
+package steps
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/export"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/runner"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+func exportStep() step {
+	return define[exportPages, exportOutputs](schema.Step{
+		Name:    "export",
+		Summary: "Write each URL's newest version as JSON lines, CSV, Parquet, WARC or Markdown.",
+		Doc: "Markdown gives a file for each page, with its main text. The other formats give one file, such as `pages.jsonl`. " +
+			"With `changes`, only what changed is written, and `changes.jsonl` lists it with the deletions. See [export](export.md).",
+		Example: "- uses: export\n  with:\n    format: markdown\n    to: corpus\n    changes: retrieval\n",
+		Access:  exportAccess,
+		Check:   checkExport,
+	}, pass(oneTask[*exportPages], (*exportPages).write, (*exportPages).commit))
+}
+
+type exportSettings struct {
+	Format      string        `key:"format" enum:"jsonl,csv,parquet,warc,markdown" default:"jsonl" help:"The form of the files."`
+	To          schema.Path   `key:"to" required:"true" help:"A folder or an s3:// URL. One that ends in the format's extension is the file itself."`
+	Where       schema.Filter `key:"where" help:"Export only URLs for which this expression holds. It sees the fields that readdb prints."`
+	Changes     string        `key:"changes" help:"The name of a cursor: write only what changed since an export of that name last succeeded."`
+	SkipNoIndex bool          `key:"skip_noindex" help:"Leave out the pages that ask not to be indexed."`
+}
+
+func (s exportSettings) options() export.Options {
+	return export.Options{Format: s.Format, To: string(s.To), Changes: s.Changes != "", SkipNoIndex: s.SkipNoIndex}
+}
+
+type exportOutputs struct {
+	Pages   int `json:"pages" key:"pages" help:"Pages written."`
+	Deleted int `json:"deleted" key:"deleted" help:"Pages that the last export had and this one has not. They are known with changes, and for Markdown."`
+}
+
+// exportAccess counts the cursor and the files as parts, so that two steps that share either must be ordered.
+func exportAccess(with schema.Values) []schema.Access {
+	access := schema.Access{Reads: []schema.Part{schema.DB, schema.Scores, schema.Pages}}
+	settings, _ := schema.Decode[exportSettings](with)
+	if settings.Changes != "" {
+		access.Writes = append(access.Writes, schema.Part(fmt.Sprintf("cursor %q", settings.Changes)))
+	}
+	if settings.To != "" {
+		for _, target := range settings.options().Targets() {
+			access.Writes = append(access.Writes, schema.Part("export to "+target))
+		}
+	}
+	return []schema.Access{access}
+}
+
+func checkExport(with schema.Values) []schema.Problem {
+	settings, _ := schema.Decode[exportSettings](with)
+	if settings.Changes != "" && settings.options().NamesFile() {
+		return []schema.Problem{{Field: []string{"to"}, Code: "bad-value",
+			What: "with changes, to must be a folder: changes.jsonl is written beside the pages", Fix: "leave out the file's name"}}
+	}
+	if named := export.FormatNamed(string(settings.To)); named != "" && named != settings.Format {
+		return []schema.Problem{{Field: []string{"to"}, Code: "bad-value",
+			What: fmt.Sprintf("to names a %s file, but the format is %s", named, settings.Format), Fix: "set format: " + named}}
+	}
+	return nil
+}
+
+type exportPages struct{ configured[exportSettings] }
+
+// folderCursor starts the name of what a Markdown export without changes knows of its folder.
+const folderCursor = "export folder "
+
+// maxFolderCursors keeps a plan that exports to a new folder every night from gathering cursors for ever.
+const maxFolderCursors = 32
+
+func (e *exportPages) cursor() string {
+	if e.with.Changes != "" {
+		return "export changes " + e.with.Changes
+	}
+	return folderCursor + string(e.with.To)
+}
+
+func (e *exportPages) write(ctx context.Context, _ whole) (result export.Result, err error) {
+	options := e.with.options()
+	if options.Counter = e.counter; options.Remembers() {
+		options.Delivered = e.snapshot.Cursors[e.cursor()].Rows
+	}
+	if options.Where, err = record.CompileWhere(e.with.Where, e.shared().Recrawl); err != nil {
+		return result, err
+	}
+	return export.Write(ctx, e.snapshot, options)
+}
+
+func (e *exportPages) commit(ctx context.Context, results []export.Result) error {
+	result := results[0]
+	outputs := exportOutputs{int(result.Pages), int(result.Deleted)}
+	if result.Bodiless > 0 {
+		e.note(runner.Note{Text: "left out of the WARC, since the crawl does not hold their bodies", Count: int(result.Bodiless), Warning: true, Latest: true})
+	}
+	if !result.Moved {
+		return e.finish(outputs)
+	}
+	return e.publish(ctx, outputs, func(m *crawl.Manifest) {
+		// The state is the commit's number, as text of one width, which orders cursors by age.
+		m.SetCursor(e.cursor(), crawl.Cursor{Rows: result.Delivered, State: fmt.Appendf(nil, `"%012d"`, m.Number+1)})
+		forgetOldFolders(m.Cursors)
+	})
+}
+
+func forgetOldFolders(cursors map[string]crawl.Cursor) {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(cursors)), func(name string) bool { return !strings.HasPrefix(name, folderCursor) })
+	slices.SortFunc(names, func(a, b string) int { return slices.Compare(cursors[b].State, cursors[a].State) })
+	for _, name := range names[min(len(names), maxFolderCursors):] {
+		delete(cursors, name)
+	}
+}
