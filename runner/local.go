@@ -2,12 +2,8 @@ package runner
 
 import (
 	"context"
-	"encoding/json"
 	"log/slog"
-	"runtime"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/crawlplan/crawlplan/internal/journal"
 	"github.com/crawlplan/crawlplan/internal/storage"
@@ -138,7 +134,10 @@ func (r *localRun) attempt(ctx context.Context, start schedule.Start, use schedu
 		Path: start.Path, Step: step, Resumed: use.Resumed, Width: 1,
 		Log: r.Log.With("step", start.Path), Summary: r.Journal.Summary,
 	}
-	result, err := r.passes(ctx, call, start.Number)
+	outcome, err := passes(ctx, r.engine, func(stage, task int) *Call {
+		return r.reporting(call, schedule.Slot{Attempt: start.Number, Stage: stage, Task: task})
+	})
+	result := journal.Result{Outputs: outcome.Outputs, Notes: outcome.Notes}
 	if err != nil {
 		result = schedule.Failure(err)
 	}
@@ -146,39 +145,6 @@ func (r *localRun) attempt(ctx context.Context, start schedule.Start, use schedu
 		result.Progress = &progress
 	}
 	return result
-}
-
-// passes drives a step through split, compute and commit, as often as it asks.
-func (r *localRun) passes(ctx context.Context, call Call, attempt int) (result journal.Result, err error) {
-	var state json.RawMessage
-	for stage := 0; ; stage += 3 {
-		in := func(phase, task int) *Call {
-			return r.reporting(call, schedule.Slot{Attempt: attempt, Stage: stage + phase, Task: task})
-		}
-		work, err := r.engine.Split(ctx, in(0, 0), state)
-		if err != nil {
-			return result, err
-		}
-		results := make([]json.RawMessage, len(work.Tasks))
-		tasks, tasksCtx := errgroup.WithContext(ctx)
-		tasks.SetLimit(max(4, runtime.GOMAXPROCS(0)))
-		for i, task := range work.Tasks {
-			tasks.Go(func() (err error) {
-				if err = tasksCtx.Err(); err == nil {
-					results[i], err = r.engine.Compute(tasksCtx, in(1, i), work.State, task)
-				}
-				return err
-			})
-		}
-		if err := tasks.Wait(); err != nil {
-			return result, err
-		}
-		outcome, err := r.engine.Commit(ctx, in(2, 0), work.State, results)
-		result.Outputs, result.Notes = outcome.Outputs, append(result.Notes, outcome.Notes...)
-		if state = outcome.Next; err != nil || state == nil {
-			return result, err
-		}
-	}
 }
 
 func (r *localRun) reporting(call Call, slot schedule.Slot) *Call {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/crawlplan/crawlplan/internal/display"
 	"github.com/crawlplan/crawlplan/internal/journal"
 )
 
@@ -18,7 +19,7 @@ import (
 type Display struct {
 	console *Console
 	log     *slog.Logger
-	events  *json.Encoder // nil unless events are wanted
+	events  io.Writer // nil unless events are wanted
 	running []*liveStep
 }
 
@@ -34,17 +35,13 @@ type liveStep struct {
 
 // NewDisplay shows a run on a console, and writes its events as JSON lines if events is not nil.
 func NewDisplay(console *Console, events io.Writer) *Display {
-	d := &Display{console: console, log: console.Logger()}
-	if events != nil {
-		d.events = json.NewEncoder(events)
-	}
-	return d
+	return &Display{console: console, log: console.Logger(), events: events}
 }
 
 // emit ignores a reader that has gone away, which is no reason to stop a crawl.
 func (d *Display) emit(event any) {
 	if d.events != nil {
-		_ = d.events.Encode(event)
+		_ = display.JSON(d.events, event)
 	}
 }
 

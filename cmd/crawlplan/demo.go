@@ -1,0 +1,129 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/crawlplan/crawlplan/examples/demo"
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/internal/table"
+)
+
+type demoCommand struct {
+	Dir string `arg:"" optional:"" default:"crawlplan-demo" help:"The folder for the plan and its workspace."`
+}
+
+func (demoCommand) Help() string { return "Example:\n\n  crawlplan demo" }
+
+// demoAddress finds where the demo's plan expects its site.
+var demoAddress = regexp.MustCompile(`site: http://(127\.0\.0\.1:\d+)`)
+
+func (c *demoCommand) Run(ctx context.Context) error {
+	path := filepath.Join(c.Dir, defaultPlan)
+	listener, err := listenForDemo(path)
+	if err != nil {
+		return err
+	}
+	site := &http.Server{Handler: demo.Site(), ReadHeaderTimeout: time.Minute}
+	go func() { _ = site.Serve(listener) }() // it returns when it is closed
+	defer site.Close()
+	fmt.Fprintf(os.Stderr, "Serving a small site at http://%s/, and running %s on it.\n\n", listener.Addr(), path)
+
+	if err := invoke(ctx, &runCommand{}, "--", path); err != nil {
+		return err
+	}
+	if err := showTopPages(ctx, path); err != nil {
+		return err
+	}
+	_, err = fmt.Printf(`
+What to try next, in %s:
+  crawlplan search puffin
+  crawlplan readdb --stats
+  crawlplan readlinks --broken
+  crawlplan why http://%s/staff/rota.html
+  crawlplan demo .           after a change to crawl.yaml
+For a site of your own, in another folder: crawlplan init https://example.org/docs/
+`, c.Dir, listener.Addr())
+	return err
+}
+
+// invoke runs a command as if these arguments had been typed after its name.
+func invoke(ctx context.Context, command interface{ Run(context.Context) error }, arguments ...string) error {
+	if _, err := kong.Must(command).Parse(arguments); err != nil {
+		return err
+	}
+	return command.Run(ctx)
+}
+
+// listenForDemo writes the demo's plan for a free port. If it is there from an earlier demo, it stays as it is.
+func listenForDemo(path string) (net.Listener, error) {
+	earlier, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		plan := demoAddress.ReplaceAllString(demo.Plan, "site: http://"+listener.Addr().String())
+		if err = os.MkdirAll(filepath.Dir(path), 0o755); err == nil {
+			err = os.WriteFile(path, []byte(plan), 0o644)
+		}
+		return listener, err
+	}
+	if err != nil {
+		return nil, err
+	}
+	address := demoAddress.FindSubmatch(earlier)
+	if address == nil || !strings.Contains(string(earlier), "crawlplan-demo") {
+		return nil, usageError{fmt.Errorf("%s is not the demo's plan: name another folder", path)}
+	}
+	listener, err := net.Listen("tcp", string(address[1]))
+	if err != nil {
+		return nil, fmt.Errorf("the port of the demo in %s is taken, so name another folder: %w", filepath.Dir(path), err)
+	}
+	return listener, nil
+}
+
+func showTopPages(ctx context.Context, path string) error {
+	plan, err := varFlags{}.load(path)
+	if err != nil {
+		return err
+	}
+	workspace, err := storage.At(ctx, plan.Workspace)
+	if err != nil {
+		return err
+	}
+	store, err := crawl.Open(ctx, workspace, "main")
+	if err != nil {
+		return err
+	}
+	snapshot, err := store.Existing(ctx)
+	if err != nil {
+		return err
+	}
+	var pages []record.Entry
+	err = snapshot.Entries(ctx, table.Query{}).Each(func(entry *record.Entry) error {
+		pages = append(pages, *entry)
+		return nil
+	})
+	slices.SortStableFunc(pages, func(a, b record.Entry) int { return cmp.Compare(b.Score, a.Score) })
+	fmt.Println("\nThe top pages by rank:")
+	for _, page := range pages[:min(len(pages), 3)] {
+		fmt.Printf("  %.2f  %s\n", page.Score, page.URL)
+	}
+	return err
+}

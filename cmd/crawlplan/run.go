@@ -1,0 +1,151 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/crawlplan/crawlplan/internal/journal"
+	"github.com/crawlplan/crawlplan/internal/launch"
+	"github.com/crawlplan/crawlplan/internal/progress"
+	"github.com/crawlplan/crawlplan/plans"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+type runCommand struct {
+	Plan string `arg:"" optional:"" default:"crawl.yaml" help:"The plan."`
+	workspaceFlags
+	resumeFlags
+	Keep *int `placeholder:"N" help:"The runs whose last commits the gc at the end keeps. By default the plan's keep."`
+	JSON bool `help:"Write events to standard output as JSON lines, in place of the summary."`
+	logFlags
+	Temporal string `placeholder:"ADDR" group:"Temporal" help:"Hand the run to the workers of the Temporal server at this address."`
+	temporalFlags
+}
+
+func (runCommand) Help() string {
+	return "Example:\n\n  crawlplan run nightly.yaml --var batch=1000"
+}
+
+// resumeFlags says what becomes of an unfinished run.
+type resumeFlags struct {
+	New          bool   `xor:"resume" help:"Start a new run, even if the last one could be resumed."`
+	Resume       bool   `xor:"resume" help:"Resume the last run, even if it failed or is old."`
+	ResumeWithin string `default:"12h" placeholder:"DURATION" help:"How long after an interruption a run is resumed (${default})."`
+}
+
+func (f resumeFlags) wish() (journal.Wish, error) {
+	within, err := schema.ParseDuration(f.ResumeWithin)
+	if err != nil {
+		return journal.Wish{}, usageError{fmt.Errorf("--resume-within: %w", err)}
+	}
+	return journal.Wish{New: f.New, Resume: f.Resume, Within: within}, nil
+}
+
+// logFlags is for commands that keep a log on standard error.
+type logFlags struct {
+	Quiet     bool   `short:"q" help:"Log only warnings and errors."`
+	LogFormat string `default:"text" enum:"text,json" help:"The log's format: text or json."`
+}
+
+func (f logFlags) console(redact func(string) string) *progress.Console {
+	return progress.NewConsole(os.Stderr, progress.Style{Quiet: f.Quiet, JSON: f.LogFormat == "json"}, redact)
+}
+
+func (c *runCommand) Run(ctx context.Context) error {
+	wish, err := c.wish()
+	if err != nil {
+		return err
+	}
+	if c.Keep != nil && *c.Keep < 0 {
+		return usageError{errors.New("--keep must not be negative")}
+	}
+	plan, err := c.load(c.Plan)
+	if err != nil {
+		return err
+	}
+	if c.Keep != nil {
+		plan.Keep = *c.Keep
+	}
+	return withoutSecrets(plan, c.run(ctx, plan, wish))
+}
+
+func (c *runCommand) run(ctx context.Context, plan *plans.Plan, wish journal.Wish) error {
+	console := c.console(plan.Redact)
+	for _, warning := range plan.Warnings {
+		console.Logger().Warn(schema.Problems{warning}.Error(), "fix", warning.Fix)
+	}
+	var events io.Writer
+	if c.JSON {
+		events = os.Stdout
+	}
+	watcher := progress.NewDisplay(console, events)
+	summary, err := c.launch(ctx, launch.Request{Plan: plan, Wish: wish, Watcher: watcher, Log: console.Logger()})
+	watcher.Close(summary)
+	if err != nil {
+		return err
+	}
+	if !c.JSON {
+		if err := writeSummary(summary); err != nil {
+			return err
+		}
+	}
+	return endingError(summary)
+}
+
+func (c *runCommand) launch(ctx context.Context, request launch.Request) (journal.Summary, error) {
+	if c.Temporal == "" {
+		return launch.Local(ctx, request)
+	}
+	cluster, err := c.dial(ctx, c.Temporal, request.Log)
+	if err != nil {
+		return journal.Summary{}, err
+	}
+	defer cluster.Close()
+	return launch.OnCluster(ctx, request, cluster)
+}
+
+func writeSummary(run journal.Summary) error {
+	return progress.WriteSummary(os.Stdout, run, func(name schema.Crawl) string { return launch.Location(run.Header, name) })
+}
+
+func endingError(run journal.Summary) error {
+	switch {
+	case run.State == journal.Succeeded:
+		return nil
+	case run.State == journal.Interrupted:
+		return errInterrupted
+	case run.Problems != nil:
+		return run.Problems
+	}
+	return errors.New(run.Error)
+}
+
+// errInterrupted is for a run that was cancelled, whether by this process's user or elsewhere.
+var errInterrupted = errors.New("the run was interrupted")
+
+// withoutSecrets gives the error with which a command ends.
+func withoutSecrets(plan *plans.Plan, err error) error {
+	if problems, ok := errors.AsType[schema.Problems](err); ok {
+		for i, problem := range problems {
+			problems[i].What, problems[i].Fix = plan.Redact(problem.What), plan.Redact(problem.Fix)
+		}
+		return reported(problems)
+	}
+	if err == nil {
+		return nil
+	}
+	return retold{plan.Redact(err.Error()), err}
+}
+
+// retold is an error in other words, with the same exit code.
+type retold struct {
+	text  string
+	cause error
+}
+
+func (r retold) Error() string { return r.text }
+
+func (r retold) Unwrap() error { return r.cause }

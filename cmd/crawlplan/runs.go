@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"text/tabwriter"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/display"
+	"github.com/crawlplan/crawlplan/internal/journal"
+	"github.com/crawlplan/crawlplan/internal/storage"
+)
+
+type runsCommand struct {
+	ID string `arg:"" optional:"" help:"Show the summary of this run."`
+	planFlags
+	Limit uint `placeholder:"N" help:"List only the newest N runs."`
+	JSON  bool `help:"Print each run's summary as a JSON line."`
+}
+
+func (runsCommand) Help() string { return "Example:\n\n  crawlplan runs --limit 5" }
+
+func (c *runsCommand) Run(ctx context.Context) error {
+	target, err := c.project()
+	if err != nil {
+		return err
+	}
+	workspace, err := storage.At(ctx, target.Workspace)
+	if err != nil {
+		return err
+	}
+	runs, err := c.find(ctx, workspace)
+	switch {
+	case err != nil:
+		return err
+	case c.JSON:
+		for _, run := range runs {
+			if err := display.JSON(os.Stdout, run); err != nil {
+				return err
+			}
+		}
+		return nil
+	case c.ID != "":
+		return writeSummary(runs[0])
+	case runs == nil:
+		fmt.Fprintf(os.Stderr, "There are no runs in %s yet.\n", workspace.Location(""))
+		return nil
+	}
+	return writeRuns(runs)
+}
+
+func (c *runsCommand) find(ctx context.Context, workspace storage.FS) (runs []journal.Summary, err error) {
+	if c.ID != "" {
+		run, err := journal.Find(ctx, workspace, c.ID)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("there is no run %q in %s", c.ID, workspace.Location(""))
+		}
+		if err == nil {
+			run, err = journal.Complete(ctx, workspace, run)
+		}
+		return []journal.Summary{run}, err
+	}
+	for run, err := range journal.History(ctx, workspace) {
+		if err == nil {
+			run, err = journal.Complete(ctx, workspace, run)
+		}
+		if runs = append(runs, run); err != nil || len(runs) == int(c.Limit) {
+			return runs, err
+		}
+	}
+	return runs, nil
+}
+
+func writeRuns(runs []journal.Summary) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "RUN\tSTATE\tTIME\tPAGES\tERRORS\tPLAN\tDIGEST\tGIT")
+	for _, run := range runs {
+		ended, git := run.Ended, "-"
+		if run.State == journal.Running {
+			ended = time.Now()
+		}
+		if run.Git != nil {
+			if git = fmt.Sprintf("%.12s", run.Git.Commit); run.Git.Dirty {
+				git += " (dirty)"
+			}
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\t%.12s\t%s\n", run.ID, run.State, ended.Sub(run.Started).Round(time.Second),
+			run.Sum("fetch", "pages"), run.Sum("fetch", "errors"), display.Text(filepath.Base(run.Plan)), run.Digest, git)
+	}
+	return table.Flush()
+}

@@ -1,0 +1,65 @@
+package launch
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/crawlplan/crawlplan/plans"
+	"github.com/crawlplan/crawlplan/plugins"
+	"github.com/crawlplan/crawlplan/runner"
+	"github.com/crawlplan/crawlplan/steps"
+)
+
+func (s *site) newEngine(host *plugins.Host) sturdyEngine {
+	return sturdyEngine{steps.NewEngine(steps.Options{Workspace: s.workspace, Run: s.header.ID, Log: s.log, Plugins: host})}
+}
+
+// prepare starts the plugins of every step that may run, so that a mistake in their settings shows before anything is
+// written. A step that cannot be resolved yet, as for want of a secret, is left to its turn.
+func (s *site) prepare(ctx context.Context, host *plugins.Host) error {
+	engine := s.newEngine(host) // it opens nothing but the plugins, which the caller closes
+	var visit func(node *plans.Node) error
+	visit = func(node *plans.Node) error {
+		if enabled, _ := node.Enabled(plans.Scope{}); !enabled {
+			return nil
+		}
+		for _, child := range node.Children {
+			if err := visit(child); err != nil {
+				return err
+			}
+		}
+		if node.Kind == plans.Step {
+			if step, err := s.plan.Resolve(node, plans.Scope{}); err == nil {
+				return engine.Prepare(ctx, step)
+			}
+		}
+		return nil
+	}
+	return visit(s.plan.Root)
+}
+
+// sturdyEngine makes a panic the failure of its step, so that the run still records its end and tells of it.
+type sturdyEngine struct{ *steps.Engine }
+
+func catch(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("a bug in crawlplan: %v\n%s", cause, debug.Stack())
+	}
+}
+
+func (e sturdyEngine) Split(ctx context.Context, call *runner.Call, state json.RawMessage) (_ runner.Work, err error) {
+	defer catch(&err)
+	return e.Engine.Split(ctx, call, state)
+}
+
+func (e sturdyEngine) Compute(ctx context.Context, call *runner.Call, state, task json.RawMessage) (_ json.RawMessage, err error) {
+	defer catch(&err)
+	return e.Engine.Compute(ctx, call, state, task)
+}
+
+func (e sturdyEngine) Commit(ctx context.Context, call *runner.Call, state json.RawMessage, results []json.RawMessage) (_ runner.Outcome, err error) {
+	defer catch(&err)
+	return e.Engine.Commit(ctx, call, state, results)
+}

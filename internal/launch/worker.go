@@ -1,0 +1,85 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/crawlplan/crawlplan/internal/journal"
+	"github.com/crawlplan/crawlplan/internal/progress"
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/plans"
+	"github.com/crawlplan/crawlplan/plugins"
+	"github.com/crawlplan/crawlplan/runner/temporal"
+)
+
+// Worker is what the operator of a worker allows.
+type Worker struct {
+	// Programs stands in for a plan's folder when a plugin program is started. If it is empty, none is.
+	Programs string
+}
+
+// workerRun is a run on a worker.
+type workerRun struct {
+	*site
+	sturdyEngine
+	copies string
+}
+
+// Open gets a worker ready for a run.
+func (w Worker) Open(ctx context.Context, workspace storage.FS, header journal.Header, log *slog.Logger) (_ temporal.Run, err error) {
+	copies, err := os.MkdirTemp("", "crawlplan-plan-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = os.RemoveAll(copies)
+		}
+	}()
+	plan, home, err := receivePlan(ctx, workspace, header, copies)
+	if err != nil {
+		return nil, err
+	}
+	s, err := newSite(ctx, plan, header, workspace, progress.Redacting(log, plan.Redact))
+	if err != nil {
+		return nil, err
+	}
+	host := plugins.NewHost(s.log)
+	host.Admit = func(plugin settings.Plugin) (string, error) { return w.admit(plugin, home) }
+	return &workerRun{s, s.newEngine(host), copies}, nil
+}
+
+func (w Worker) admit(plugin settings.Plugin, home string) (dir string, err error) {
+	if w.Programs == "" {
+		return "", fmt.Errorf("the plan runs the plugin %q, and this worker was not started with --allow-plugins", plugin.Run)
+	}
+	relative, err := filepath.Rel(home, plugin.Dir)
+	return filepath.Join(w.Programs, relative), err
+}
+
+func (r *workerRun) Plan() *plans.Plan { return r.plan }
+
+func (r *workerRun) Log() *slog.Logger { return r.log }
+
+func (r *workerRun) Close() {
+	r.sturdyEngine.Close()
+	_ = os.RemoveAll(r.copies) // it is among the system's temporary files
+}
+
+var errLeftToWorkers = errors.New("the program is the workers' to run")
+
+// prepareForWorkers checks the settings of the stock plugins. A user's programs need not be on the client's machine.
+func (s *site) prepareForWorkers(ctx context.Context) error {
+	host := plugins.NewHost(s.log)
+	defer host.Close()
+	host.Admit = func(settings.Plugin) (string, error) { return "", errLeftToWorkers }
+	if err := s.prepare(ctx, host); !errors.Is(err, errLeftToWorkers) {
+		return err
+	}
+	return nil
+}
