@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -61,6 +62,20 @@ type Hit struct {
 	Score      float64  `json:"score"`
 	Snippet    string   `json:"snippet"`
 	Highlights [][2]int `json:"highlights"` // start and end of each match in Snippet, in bytes, in order
+}
+
+// Passages gives the snippet in pieces, each with whether it is a match.
+func (h Hit) Passages() iter.Seq2[string, bool] {
+	return func(yield func(string, bool) bool) {
+		done := 0
+		for _, span := range h.Highlights {
+			if !yield(h.Snippet[done:span[0]], false) || !yield(h.Snippet[span[0]:span[1]], true) {
+				return
+			}
+			done = span[1]
+		}
+		yield(h.Snippet[done:], false)
+	}
 }
 
 // MissingError is a search that could not reach all of its index.

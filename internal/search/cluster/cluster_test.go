@@ -49,8 +49,7 @@ func (c testCluster) startNode(data string, readCrawls bool) (stop func()) {
 	disk := must(node.OpenDisk(ctx, data))
 	run := must(Node{c.access, listener.URL(listener.Addr().String()), disk, readCrawls, slog.New(slog.DiscardHandler)}.Join(server))
 	var group sync.WaitGroup
-	group.Go(func() { run(ctx) })
-	group.Go(func() { _ = listener.Serve(ctx, server) })
+	group.Go(func() { _ = listener.ServeWhile(ctx, server, run) })
 	stop = sync.OnceFunc(func() { cancel(); group.Wait(); server.Close(); _ = disk.Close() })
 	c.Cleanup(stop)
 	return stop

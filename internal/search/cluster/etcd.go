@@ -44,6 +44,9 @@ type connection struct {
 
 // connect waits for etcd only to log in.
 func connect(access Access) (*connection, error) {
+	if len(access.Etcd) == 0 {
+		return nil, errors.New("etcd needs at least one address")
+	}
 	nodes, err := node.NewClient(access.Token, access.CAFile)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,8 @@ import (
 	"net/url"
 	"os"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // ErrNeedsToken is behind the error for an address that other machines could reach with no token.
@@ -90,6 +92,16 @@ func (l *Listener) Serve(ctx context.Context, handler http.Handler) error {
 		return server.Close()
 	}
 	return nil
+}
+
+// ServeWhile serves while keep runs, so that a node leaves its cluster before it stops answering.
+func (l *Listener) ServeWhile(ctx context.Context, handler http.Handler, keep func(context.Context)) error {
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return l.Serve(serving, handler) })
+	keep(ctx)
+	stop()
+	return group.Wait()
 }
 
 func (d Door) guard(next http.Handler) http.Handler {
