@@ -1,3 +1,84 @@
 package main
 
-type readCommands struct{}
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/display"
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/plugins"
+)
+
+type readCommands struct {
+	Readdb  readdbCommand  `cmd:"" group:"Reading a crawl" help:"Print the crawl db, a JSON line for each URL."`
+	Readseg readsegCommand `cmd:"" group:"Reading a crawl" help:"Print stored pages, a JSON line for each row of each segment."`
+}
+
+// openCrawl is an existing crawl at its newest commit, with the plan's settings for it.
+type openCrawl struct {
+	*crawl.Snapshot
+	project   project
+	workspace storage.FS
+	store     *crawl.Store
+	shared    settings.Shared
+}
+
+func (f crawlFlags) open(ctx context.Context) (opened openCrawl, err error) {
+	if opened.project, err = f.project(); err != nil {
+		return opened, err
+	}
+	if opened.shared, err = opened.project.shared(); err != nil {
+		return opened, err
+	}
+	if opened.workspace, err = storage.At(ctx, opened.project.Workspace); err != nil {
+		return opened, err
+	}
+	if opened.store, err = crawl.Open(ctx, opened.workspace, opened.project.Crawl); err != nil {
+		return opened, err
+	}
+	opened.Snapshot, err = opened.store.Existing(ctx)
+	return opened, err
+}
+
+// keysOf gives the range for a --url flag: everything if it is empty. A URL that the db lacks is normalized first.
+func (c openCrawl) keysOf(ctx context.Context, url string) (urlkey.Range, error) {
+	if url == "" {
+		return urlkey.Range{}, nil
+	}
+	if entry, err := c.Entry(ctx, url); entry != nil || err != nil {
+		return urlkey.Only(url), err
+	}
+	if row, err := c.Page(ctx, url); row != nil || err != nil {
+		return urlkey.Only(url), err
+	}
+	host := plugins.NewHost(nil)
+	defer host.Close()
+	chain, err := host.Chain(ctx, settings.URLs{Normalizers: c.shared.URLs.Normalizers})
+	if err != nil {
+		return urlkey.Range{}, err
+	}
+	verdicts, err := chain.Decide(ctx, []string{url}, plugins.Normalize)
+	if err != nil {
+		return urlkey.Range{}, err
+	}
+	return urlkey.Only(cmp.Or(verdicts[0].URL, url)), nil
+}
+
+// printRows gives list a function that prints a JSON line. If the rows of one URL were asked for, it says if there are none.
+func printRows(url string, list func(emit func(any) error) error) error {
+	out, printed := bufio.NewWriterSize(os.Stdout, 64<<10), false
+	err := list(func(row any) error {
+		printed = true
+		return display.JSON(out, row)
+	})
+	if err == nil && url != "" && !printed {
+		fmt.Fprintf(os.Stderr, "no row has the URL %s; crawlplan why explains that\n", display.Text(url))
+	}
+	return cmp.Or(err, out.Flush())
+}

@@ -24,7 +24,6 @@ func Repack(ctx context.Context, fs storage.FS, rows *table.Cursor[record.Page],
 	content := NewContentWriter(ctx, fs)
 	defer content.Discard()
 	repointed := table.NewSorter[record.Page](ctx, nil)
-	firstValue := func(row *record.Page) pack.Ref { return cmp.Or(row.Body, row.Text, row.Links) }
 	err := InPackOrder(ctx, rows, firstValue, func(row *record.Page) error {
 		for kind, ref := range row.Refs() {
 			if source := from[ref.Pack]; source != nil {

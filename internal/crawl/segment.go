@@ -108,3 +108,11 @@ func (m *Manifest) AddSegment(segment Segment) (name string) {
 func (m *Manifest) Retire(names ...string) {
 	m.Segments = slices.DeleteFunc(m.Segments, func(s Segment) bool { return slices.Contains(names, s.Name) })
 }
+
+// Size is the bytes that the files take.
+func (s Stored) Size() (bytes int64) {
+	for _, file := range s.files() {
+		bytes += file.Size
+	}
+	return bytes
+}
