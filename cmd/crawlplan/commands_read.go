@@ -23,7 +23,7 @@ type readCommands struct {
 // openCrawl is an existing crawl at its newest commit, with the plan's settings for it.
 type openCrawl struct {
 	*crawl.Snapshot
-	project   project
+	project   flagTarget
 	workspace storage.FS
 	store     *crawl.Store
 	shared    settings.Shared

@@ -45,6 +45,9 @@ const (
 // errReported stands for problems in a plan or its tests that a command has already printed.
 var errReported = errors.New("problems were found")
 
+// errStopped stands for a run that was interrupted from somewhere else.
+var errStopped = errors.New("the run was interrupted")
+
 // usageError is wrong usage that only a command itself can see.
 type usageError struct{ error }
 
@@ -59,6 +62,15 @@ func execute(args []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 
+	err := runArguments(ctx, args...)
+	if err != nil && !errors.Is(err, errReported) {
+		fmt.Fprintln(os.Stderr, "crawlplan:", display.Lines(err.Error()))
+	}
+	return exitCode(ctx, err)
+}
+
+// runArguments does one command line.
+func runArguments(ctx context.Context, args ...string) error {
 	var line commandLine
 	parser := kong.Must(&line,
 		kong.Name("crawlplan"),
@@ -66,22 +78,17 @@ func execute(args []string) int {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	command, err := parser.Parse(args)
 	if err != nil {
-		err = usageError{fmt.Errorf("%w (see crawlplan --help)", err)}
-	} else {
-		command.BindTo(line.apply(ctx), (*context.Context)(nil))
-		err = command.Run()
+		return usageError{fmt.Errorf("%w (see crawlplan --help)", err)}
 	}
-	if err != nil && !errors.Is(err, errReported) {
-		fmt.Fprintln(os.Stderr, "crawlplan:", display.Lines(err.Error()))
-	}
-	return exitCode(ctx, err)
+	command.BindTo(line.apply(ctx), (*context.Context)(nil))
+	return command.Run()
 }
 
 func exitCode(ctx context.Context, err error) int {
 	switch {
 	case err == nil:
 		return 0
-	case ctx.Err() != nil:
+	case ctx.Err() != nil, errors.Is(err, errStopped):
 		return exitInterrupted
 	case errors.Is(err, errReported), errors.As(err, new(schema.Problems)):
 		return exitProblems
