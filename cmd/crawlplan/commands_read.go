@@ -29,7 +29,16 @@ type openCrawl struct {
 	shared    settings.Shared
 }
 
-func (f crawlFlags) open(ctx context.Context) (opened openCrawl, err error) {
+func (f crawlFlags) open(ctx context.Context) (openCrawl, error) {
+	opened, err := f.locate(ctx)
+	if err == nil {
+		opened.Snapshot, err = opened.store.Existing(ctx)
+	}
+	return opened, err
+}
+
+// locate is open without reading a commit.
+func (f crawlFlags) locate(ctx context.Context) (opened openCrawl, err error) {
 	if opened.project, err = f.project(); err != nil {
 		return opened, err
 	}
@@ -39,10 +48,7 @@ func (f crawlFlags) open(ctx context.Context) (opened openCrawl, err error) {
 	if opened.workspace, err = storage.At(ctx, opened.project.Workspace); err != nil {
 		return opened, err
 	}
-	if opened.store, err = crawl.Open(ctx, opened.workspace, opened.project.Crawl); err != nil {
-		return opened, err
-	}
-	opened.Snapshot, err = opened.store.Existing(ctx)
+	opened.store, err = crawl.Open(ctx, opened.workspace, opened.project.Crawl)
 	return opened, err
 }
 

@@ -50,16 +50,16 @@ func (s *Snapshot) Progress(ctx context.Context, segment string) (Stored, error)
 	return all, err
 }
 
-// checkpointFiles lists the checkpoints of the unfinished fetches, by name alone, and the files that they name.
-func (s *Snapshot) checkpointFiles(ctx context.Context) ([]sealed.File, error) {
-	var files []sealed.File
+// checkpointFiles lists the files that the unfinished fetches have saved.
+func (s *Snapshot) checkpointFiles(ctx context.Context) ([]namedFile, error) {
+	var files []namedFile
 	for _, segment := range s.SegmentsWhere(func(s Segment) bool { return !s.IsFetched() }) {
 		checkpoints, names, err := s.Checkpoints(ctx, segment.Name)
 		if err != nil {
 			return nil, err
 		}
 		for i, checkpoint := range checkpoints {
-			files = append(append(files, sealed.File{Name: names[i]}), checkpoint.files()...)
+			files = append(files, namedBy(names[i], checkpoint.files())...)
 		}
 	}
 	return files, nil

@@ -10,6 +10,7 @@ import (
 type Retention struct {
 	Runs       int      // the last commit of each of so many runs; a command's commit counts as a run
 	Unfinished []string // runs of which every commit is needed to resume them
+	Everything bool     // every commit
 }
 
 // Collected is what Collect deleted.
@@ -65,7 +66,7 @@ func (s *Store) neededFiles(ctx context.Context, keep Retention) (map[string]boo
 		if newest == nil {
 			newest = commit
 		}
-		if commit == newest || endsRun && runs <= keep.Runs || slices.Contains(keep.Unfinished, commit.By.Run) {
+		if commit == newest || keep.Everything || endsRun && runs <= keep.Runs || slices.Contains(keep.Unfinished, commit.By.Run) {
 			needed[commitName(commit.Number)] = true
 			for _, file := range commit.Files() {
 				needed[file.Name] = true
@@ -78,7 +79,7 @@ func (s *Store) neededFiles(ctx context.Context, keep Retention) (map[string]boo
 	}
 	files, err := newest.checkpointFiles(ctx)
 	for _, file := range files {
-		needed[file.Name] = true
+		needed[file.Name], needed[file.by] = true, true
 	}
 	return needed, err
 }

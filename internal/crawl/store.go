@@ -163,12 +163,14 @@ func (s *Store) Commit(ctx context.Context, base int64, by Origin, change func(*
 		if err := change(next.Manifest); err != nil {
 			return nil, err
 		}
-		next.Number, next.Time = number, time.Now().UTC().Truncate(time.Millisecond)
+		next.Number, next.Time = number, commitTime()
 		if err := s.publish(ctx, next.Manifest); !errors.Is(err, fs.ErrExist) {
 			return next, err
 		}
 	}
 }
+
+func commitTime() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
 func (s *Store) publish(ctx context.Context, manifest *Manifest) error {
 	manifest.Format = Format

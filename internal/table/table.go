@@ -99,4 +99,3 @@ func Append[T any](ctx context.Context, fs storage.FS, pattern string, t Table, 
 	merged, err := Write(ctx, fs, pattern, ReadTable[T](ctx, fs, t[first:], Query{}))
 	return append(t[:first], merged), err
 }
-

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/crawlplan/crawlplan/internal/display"
+)
+
+type checkCommand struct{ crawlFlags }
+
+func (c *checkCommand) Help() string { return "Example:\n\n  crawlplan check --crawl main" }
+
+func (c *checkCommand) Run(ctx context.Context) error {
+	opened, err := c.locate(ctx)
+	if err != nil {
+		return err
+	}
+	report := slowProgress()
+	checked, err := opened.store.Check(ctx, func(done, total int64) {
+		report("check: %s of %s", humanize.IBytes(uint64(done)), humanize.IBytes(uint64(total)))
+	})
+	if err != nil {
+		return err
+	}
+	for _, problem := range checked.Problems {
+		fmt.Println(display.Text(problem.Error()))
+	}
+	if len(checked.Problems) > 0 {
+		return fmt.Errorf("%s has %s; the first: %w", opened.store.Location(), english.Plural(len(checked.Problems), "problem", ""), checked.Problems[0])
+	}
+	fmt.Printf("%s is whole: %s, %s, %s\n", opened.store.Location(),
+		english.Plural(checked.Commits, "commit", ""), english.Plural(checked.Files, "file", ""), humanize.IBytes(uint64(checked.Bytes)))
+	return nil
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/journal"
+)
+
+const defaultKeep = 7
+
+type gcCommand struct {
+	crawlFlags
+	Keep *int `placeholder:"RUNS" help:"Keep the last commit of so many runs. By default the plan's keep, or 7."`
+}
+
+func (c *gcCommand) Help() string {
+	return "The newest commit stays, and all that an unfinished run needs.\n\nExample:\n\n  crawlplan gc --keep 1"
+}
+
+func (c *gcCommand) Run(ctx context.Context) error {
+	if c.Keep != nil && *c.Keep < 0 {
+		return usageError{errors.New("--keep cannot be negative")}
+	}
+	opened, err := c.open(ctx)
+	if err != nil {
+		return err
+	}
+	keep := crawl.Retention{Runs: defaultKeep}
+	if c.Keep != nil {
+		keep.Runs = *c.Keep
+	} else if opened.project.Plan != nil {
+		keep.Runs = opened.project.Plan.Keep
+	}
+	return opened.asWriter(ctx, "gc", func(ctx context.Context) error {
+		if keep.Unfinished, err = journal.Unfinished(ctx, opened.workspace); err != nil {
+			return err
+		}
+		collected, err := opened.store.Collect(ctx, keep)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("deleted %s and %s, which frees %s\n", english.Plural(collected.Commits, "commit", ""),
+			english.Plural(collected.Files-collected.Commits, "other file", ""), humanize.IBytes(uint64(collected.Bytes)))
+		return journal.Prune(ctx, opened.workspace, keep.Runs)
+	})
+}
