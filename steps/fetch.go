@@ -28,7 +28,7 @@ func fetchStep() step {
 
 type fetchSettings struct {
 	Threads   int           `key:"threads" default:"256" min:"1" max:"10000" help:"The most requests at once in one process, over all queues."`
-	TimeLimit time.Duration `key:"time_limit" min:"1ms" help:"Start no request after this long."`
+	TimeLimit time.Duration `key:"time_limit" min:"1ms" help:"Stop after this long. Requests under way are abandoned."`
 	Parse     bool          `key:"parse" default:"true" help:"Parse each page as it arrives. Without it, a parse step does so later."`
 	Retries   int           `key:"retries" default:"2" min:"0" max:"100" help:"Further tries after a network error, a 429 or a 5xx."`
 	Segments  []string      `key:"segments" help:"Fetch only these segments."`
@@ -97,10 +97,9 @@ func (f *fetch) fetchShare(ctx context.Context, share harvest.Share) (fetched, e
 	defer f.reportFetching(client)()
 	task := &harvest.Task{
 		Snapshot: f.snapshot, Run: f.engine.options.Run, Shared: f.shared(), Rules: rules, Share: share, Parse: f.with.Parse, Fetcher: client,
-		Options: fetcher.Options{
-			Threads: f.with.Threads, Retries: f.with.Retries, Deadline: f.Deadline, Rested: !f.call.Distributed && !f.call.Resumed, Guard: f.call.Guard,
-		},
+		Options: f.fetchOptions(f.with.Retries),
 	}
+	task.Options.Threads, task.Options.Deadline = f.with.Threads, f.Deadline
 	for _, list := range lists {
 		if result.Segments[list.Name], err = task.Fetch(ctx, list); err != nil {
 			return result, err
@@ -108,6 +107,10 @@ func (f *fetch) fetchShare(ctx context.Context, share harvest.Share) (fetched, e
 	}
 	result.Account = task.Account
 	return result, nil
+}
+
+func (j *job) fetchOptions(retries int) fetcher.Options {
+	return fetcher.Options{Retries: retries, Rested: !j.call.Distributed && !j.call.Resumed, Guard: j.call.Guard}
 }
 
 // reportFetching reports a fetcher's status until the function that it gives is called, and once more then.
@@ -168,6 +171,7 @@ func (f *fetch) report(account harvest.Account) fetchOutputs {
 	f.noteEach(account.Absent, runner.Note{Text: "not stored: "})
 	f.noteEach(account.Unparsed, runner.Note{Text: "not parsed in full: "})
 	f.noteEach(account.Unfollowed, runner.Note{Text: "redirects not followed: "})
+	f.noteEach(account.Dropped, runner.Note{Text: "generated, and not fetched: rejected by "})
 	if account.Left > 0 {
 		f.note(runner.Note{Text: "URLs cut off by time_limit, and due again", Count: account.Left})
 	}

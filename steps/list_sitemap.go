@@ -1,3 +1,3 @@
 package steps
 
-func sitemapSteps() []step { return nil }
+func sitemapSteps() []step { return []step{sitemapStep()} }

@@ -1,3 +1,147 @@
 package main
 
-type explainCommands struct{}
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/display"
+	"github.com/crawlplan/crawlplan/internal/explain"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/plugins"
+)
+
+type explainCommands struct {
+	Why       whyCommand       `cmd:"" help:"Say what became of a URL, and why."`
+	Readlinks readlinksCommand `cmd:"" help:"Print the links to a URL, or all broken links, as JSON lines."`
+}
+
+type whyCommand struct {
+	crawlFlags
+	URL  string `arg:"" help:"Any URL, whether the crawl knows it or not."`
+	JSON bool   `help:"Print one JSON object."`
+}
+
+func (c *whyCommand) Run(ctx context.Context) error {
+	return c.explain(ctx, true, func(crawl *explain.Crawl) error {
+		report, err := crawl.Why(ctx, c.URL)
+		if err != nil {
+			return err
+		}
+		if c.JSON {
+			return display.JSON(os.Stdout, report)
+		}
+		printReport(os.Stdout, report)
+		return nil
+	})
+}
+
+// explain calls ask with the crawl. With beforeAnyRun, a plan's crawl need not exist yet.
+func (f crawlFlags) explain(ctx context.Context, beforeAnyRun bool, ask func(*explain.Crawl) error) error {
+	project, err := f.project()
+	if err != nil {
+		return err
+	}
+	workspace, err := storage.At(ctx, project.Workspace)
+	if err != nil {
+		return err
+	}
+	store, err := crawl.Open(ctx, workspace, project.Crawl)
+	if err != nil {
+		return err
+	}
+	read := store.Existing
+	if beforeAnyRun && project.Plan != nil && (project.Crawl == "main" || slices.Contains(project.Plan.Written(), project.Crawl)) {
+		read = store.Latest
+	}
+	snapshot, err := read(ctx)
+	if err != nil {
+		return err
+	}
+	host := plugins.NewHost(nil)
+	defer host.Close()
+	explained, err := explain.Open(ctx, snapshot, host, project.Plan, project.Crawl)
+	if err == nil {
+		err = ask(explained)
+	}
+	if err != nil && project.Plan != nil {
+		return redacted(project.Plan, err)
+	}
+	return err
+}
+
+func printReport(out io.Writer, report *explain.Report) {
+	line := func(label, format string, values ...any) {
+		fmt.Fprintf(out, "  %-10s %s\n", label, display.Text(fmt.Sprintf(format, values...)))
+	}
+	fmt.Fprintf(out, "%s\n%s\n\n", display.Text(report.URL), display.Text(report.Summary))
+	for _, rewrite := range report.Rewrites {
+		line("rewritten", "to %s by %s", rewrite.URL, rewrite.By)
+	}
+	if report.Accepted {
+		line("accepted", "by %s", cmp.Or(report.By, "default: no filter is set"))
+	}
+	if entry := report.Entry; entry != nil {
+		line("found", "at depth %d, %s", entry.Depth, cmp.Or(prefixed("from ", entry.Via), "as a seed"))
+	}
+	if report.Title != "" {
+		line("title", "%s", report.Title)
+	}
+	for _, hop := range report.Redirects {
+		line("leads to", "%s: %s", hop.URL, hop.Summary)
+	}
+	for _, note := range report.Notes {
+		line("note", "%s", note)
+	}
+	for _, link := range report.Inlinks {
+		line("linked", "from %s", describeLink(link))
+	}
+	if more := report.Linked - len(report.Inlinks); more > 0 {
+		line("linked", "from %d more; readlinks --url lists them all", more)
+	}
+	line("next", "%s", report.Next)
+}
+
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
+
+func describeLink(link explain.Link) string {
+	parts := []string{link.Source}
+	if link.Anchor != "" {
+		parts = append(parts, `"`+link.Anchor+`"`)
+	}
+	if link.Redirect {
+		parts = append(parts, "(a redirect)")
+	}
+	if link.NoFollow {
+		parts = append(parts, "(nofollow)")
+	}
+	return strings.Join(parts, " ")
+}
+
+type readlinksCommand struct {
+	crawlFlags
+	URL    string `xor:"what" required:"" placeholder:"URL" help:"The links and redirects that lead to this URL."`
+	Broken bool   `xor:"what" required:"" help:"Each link to a URL that failed, with the reason."`
+}
+
+func (c *readlinksCommand) Run(ctx context.Context) error {
+	out := bufio.NewWriter(os.Stdout)
+	err := c.explain(ctx, false, func(crawl *explain.Crawl) error {
+		if c.Broken {
+			return crawl.Broken(ctx, func(link explain.BrokenLink) error { return display.JSON(out, link) })
+		}
+		return crawl.Inlinks(ctx, c.URL, func(link explain.Link) error { return display.JSON(out, link) })
+	})
+	return cmp.Or(err, out.Flush())
+}

@@ -15,8 +15,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
-
-	"github.com/crawlplan/crawlplan/schema"
 )
 
 const (
@@ -28,17 +26,19 @@ const (
 var gzipReaders = sync.Pool{New: func() any { return new(gzipMembers) }}
 
 // open decodes an attempt's body into its Response, and calls use while it is there.
-func (h *Hosts) open(a *attempt, maxBody schema.Size, use func()) (err error) {
+func (h *Hosts) open(a *attempt, use func()) (err error) {
 	if codings := contentCodings(a.Header); len(codings) > 0 && a.body.size > 0 {
 		h.decoding <- struct{}{}
-		err = a.decode(codings, maxBody)
+		err = a.decode(codings)
 		<-h.decoding
 	}
 	if a.body.file != nil {
 		h.large <- struct{}{}
 		defer func() { <-h.large }()
 	}
-	if err == nil && a.body.size > 0 {
+	if a.wanted.stream {
+		a.Stream = a.body.reader()
+	} else if err == nil {
 		a.Body, err = a.body.bytes()
 	}
 	if err == nil {
@@ -61,14 +61,14 @@ func contentCodings(header http.Header) []string {
 }
 
 // decode undoes the codings one at a time, so that the limit holds for each stage.
-func (a *attempt) decode(codings []string, maxBody schema.Size) error {
+func (a *attempt) decode(codings []string) error {
 	if len(codings) > maxCodings {
 		a.unreadable(fmt.Sprintf("the body has more than the limit of %d content codings", maxCodings))
 		return nil
 	}
 	for _, coding := range slices.Backward(codings) {
 		var decoded spool
-		err := decodeInto(&decoded, coding, a.body.reader(), int64(maxBody))
+		err := decodeInto(&decoded, coding, a.body.reader(), int64(a.wanted.limit))
 		a.body.discard()
 		a.body = decoded
 		switch {
@@ -78,7 +78,7 @@ func (a *attempt) decode(codings []string, maxBody schema.Size) error {
 		case errors.Is(err, errors.ErrUnsupported):
 			a.unreadable(fmt.Sprintf("Content-Encoding %.40q was not asked for", coding))
 		case errors.Is(err, errTooLong):
-			a.cutAt(maxBody)
+			a.cutAtLimit()
 		case a.Truncated: // its end is known to be missing
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			a.Outcome, a.Truncated, a.Reason = Retry, true, fmt.Sprintf("the body was cut off: its %s stream ends early", coding)

@@ -119,10 +119,10 @@ func FuzzDecode(f *testing.F) {
 	hosts := NewHosts()
 	f.Fuzz(func(t *testing.T, header string, body []byte) {
 		const limit = 4096
-		a := &attempt{Response: Response{Outcome: Success, Header: http.Header{"Content-Encoding": {header}}}}
+		a := &attempt{Response: Response{Outcome: Success, Header: http.Header{"Content-Encoding": {header}}}, wanted: bodyRule{limit: limit}}
 		defer a.body.discard()
 		_ = a.body.fill(bytes.NewReader(body), -1, limit)
-		err := hosts.open(a, limit, func() {
+		err := hosts.open(a, func() {
 			if len(a.Body) > limit || (a.Outcome == Success) != (a.Reason == "") {
 				t.Errorf("%d bytes, %s (%s)", len(a.Body), a.Outcome, a.Reason)
 			}

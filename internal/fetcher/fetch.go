@@ -84,7 +84,7 @@ func (r *fetch) add(request Request) {
 		}
 	})
 	if err != nil {
-		r.deliver(&Response{Request: request, Outcome: Retry, Reason: err.Error(), Time: time.Now()})
+		r.deliver(&Response{Request: request, Outcome: Retry, Reason: err.Error(), Time: time.Now()}, 0)
 	}
 }
 

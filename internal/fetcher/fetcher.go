@@ -8,12 +8,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/schema"
 )
 
 // DefaultThreads is the number of workers of a fetch that names none. They start as they are needed.
@@ -28,6 +30,12 @@ const (
 	RedirTemp   = "redir_temp"
 	RedirPerm   = "redir_perm"
 	Denied      = "denied"
+)
+
+// The starts of the reasons that concern a whole site.
+const (
+	putOff            = "host put off"
+	robotsUnreachable = "robots.txt is unreachable: "
 )
 
 // Request is a URL to fetch.
@@ -46,6 +54,7 @@ type Response struct {
 	Status    int         // 0 if the server gave none
 	Header    http.Header // as received; nil if Status is 0
 	Body      []byte      // of a successful status, decoded; valid until the handler returns
+	Stream    io.Reader   // in place of Body, under Options.StreamUpTo
 	Truncated bool        // Body is only the start, and Outcome is Retry
 	Reason    string      // why the outcome is Retry, Gone or Denied
 	Sitemaps  []string    // for SitemapsOnly
@@ -60,6 +69,8 @@ type Options struct {
 	Deadline time.Time // zero: none
 	Rested   bool      // no other process has just used these queues; otherwise each starts with one delay
 
+	// StreamUpTo, if set, takes the place of http.max_body, and bodies come as a Stream and not as Body.
+	StreamUpTo schema.Size
 	// Guard, if set, is asked just before each request. An error ends the fetch.
 	Guard func() error
 }
@@ -136,6 +147,11 @@ func (f *Fetcher) FetchAll(ctx context.Context, requests iter.Seq2[Request, erro
 		return err
 	}
 	return ctx.Err()
+}
+
+// IsSiteWide tells whether the reason for a failure is the state of the site, so that the URL itself was not asked for.
+func IsSiteWide(reason string) bool {
+	return strings.HasPrefix(reason, putOff) || strings.HasPrefix(reason, robotsUnreachable)
 }
 
 // QueueKey names the queue in which a URL waits. With queue_by: ip it looks the host up.

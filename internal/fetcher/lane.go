@@ -90,7 +90,7 @@ func (l *lane) answerOffline(j *job, now time.Time, maxCrawlDelay time.Duration)
 	case l.site.isPutOff(now):
 		return answer(Retry, l.site.putOffReason)
 	case known && rules.CrawlDelay > max(maxCrawlDelay, l.route.delay):
-		return answer(Retry, fmt.Sprintf("host put off: its Crawl-delay of %s is above http.max_crawl_delay (%s)",
+		return answer(Retry, fmt.Sprintf(putOff+": its Crawl-delay of %s is above http.max_crawl_delay (%s)",
 			schema.FormatDuration(rules.CrawlDelay), schema.FormatDuration(maxCrawlDelay)))
 	}
 	return nil

@@ -20,10 +20,18 @@ import (
 // maxDrain is how much of an unwanted body is read for the sake of keeping the connection.
 const maxDrain = 64 << 10
 
+// bodyRule is how a body is taken.
+type bodyRule struct {
+	limit  schema.Size
+	name   string // of the limit
+	stream bool
+}
+
 // attempt is one request and what came of it.
 type attempt struct {
 	Response
-	body spool // as sent
+	wanted bodyRule
+	body   spool // as sent
 
 	broken     bool // the exchange ended with an error
 	timedOut   bool // before any answer
@@ -36,8 +44,8 @@ type attempt struct {
 }
 
 // request makes one attempt. Its error is a fault of this machine; what the site does wrong is in the attempt.
-func (f *Fetcher) request(ctx context.Context, route *route, request Request, maxBody schema.Size) (*attempt, error) {
-	a := &attempt{Response: Response{Request: request, Time: time.Now()}}
+func (f *Fetcher) request(ctx context.Context, route *route, request Request, wanted bodyRule) (*attempt, error) {
+	a := &attempt{Response: Response{Request: request, Time: time.Now()}, wanted: wanted}
 	defer func() { a.Duration = time.Since(a.Time) }()
 	ctx, cancel := context.WithTimeout(ctx, f.config.Timeout)
 	defer cancel()
@@ -56,8 +64,8 @@ func (f *Fetcher) request(ctx context.Context, route *route, request Request, ma
 		}
 		return a, nil
 	}
-	if err := a.body.fill(response.Body, response.ContentLength, int64(maxBody)); errors.Is(err, errTooLong) {
-		a.cutAt(maxBody)
+	if err := a.body.fill(response.Body, response.ContentLength, int64(wanted.limit)); errors.Is(err, errTooLong) {
+		a.cutAtLimit()
 	} else if err != nil {
 		return a, a.failed(ctx, err, f.config.Timeout)
 	}
@@ -154,7 +162,7 @@ func retryAfter(header http.Header, now time.Time) time.Duration {
 	return min(max(until.Sub(now), 0), longest)
 }
 
-func (a *attempt) cutAt(maxBody schema.Size) {
+func (a *attempt) cutAtLimit() {
 	a.Outcome, a.Truncated, a.tooLong = Retry, true, true
-	a.Reason = fmt.Sprintf("the body is longer than http.max_body (%s)", maxBody)
+	a.Reason = fmt.Sprintf("the body is longer than %s (%s)", a.wanted.name, a.wanted.limit)
 }

@@ -61,7 +61,7 @@ func (s *site) note(a *attempt, j *job, delay, longestWait time.Duration, now ti
 		return 0
 	}
 	if a.retryAfter > longestWait {
-		s.putOff(now.Add(a.retryAfter), fmt.Sprintf("host put off: its Retry-After is above http.max_crawl_delay (%s)", schema.FormatDuration(longestWait)))
+		s.putOff(now.Add(a.retryAfter), fmt.Sprintf(putOff+": its Retry-After is above http.max_crawl_delay (%s)", schema.FormatDuration(longestWait)))
 		return 0
 	}
 	// Pages that are known to be broken say little of their site, so they earn it no strikes. Nor do requests that
@@ -78,7 +78,7 @@ func (s *site) note(a *attempt, j *job, delay, longestWait time.Duration, now ti
 		doublings = max(s.strikes-1, 0)
 	}
 	if s.strikes >= maxStrikes {
-		s.putOff(now.Add(putOffTime), "host put off after repeated failures: "+a.Reason)
+		s.putOff(now.Add(putOffTime), putOff+" after repeated failures: "+a.Reason)
 	}
 	return max(a.retryAfter, delay+min(max(delay, minBackOff)<<min(doublings, maxDoublings), maxBackOff))
 }

@@ -133,9 +133,9 @@ func TestAFailingHostIsBackedOffThenPutOff(t *testing.T) {
 		if first := got.want(t, "a.test/p/0", Retry, "HTTP 503 Service Unavailable"); first.Status != 503 {
 			t.Errorf("status %d", first.Status)
 		}
-		const putOff = "host put off after repeated failures: HTTP 503 Service Unavailable"
-		got.want(t, "a.test/p/19", Retry, putOff)
-		w.fetch("a.test/later").want(t, "a.test/later", Retry, putOff)
+		const reason = "host put off after repeated failures: HTTP 503 Service Unavailable"
+		got.want(t, "a.test/p/19", Retry, reason)
+		w.fetch("a.test/later").want(t, "a.test/later", Retry, reason)
 	})
 }
 

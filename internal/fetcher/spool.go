@@ -96,13 +96,20 @@ func (s *spool) reader() io.Reader {
 	if s.file != nil {
 		return io.NewSectionReader(s.file, 0, s.size)
 	}
-	return bytes.NewReader((*s.buffer)[:s.size])
+	return bytes.NewReader(s.buffered())
+}
+
+func (s *spool) buffered() []byte {
+	if s.buffer == nil {
+		return nil
+	}
+	return (*s.buffer)[:s.size:s.size]
 }
 
 // bytes gives the body, which is valid until discard.
 func (s *spool) bytes() ([]byte, error) {
 	if s.file == nil {
-		return (*s.buffer)[:s.size:s.size], nil
+		return s.buffered(), nil
 	}
 	body := make([]byte, s.size)
 	_, err := s.file.ReadAt(body, 0)

@@ -28,9 +28,9 @@ type QueueStatus struct {
 	Left   time.Duration // an estimate
 }
 
-func (s *Status) count(response *Response) {
+func (s *Status) count(response *Response, size int64) {
 	s.Done++
-	s.Bytes += int64(len(response.Body))
+	s.Bytes += size
 	switch response.Outcome {
 	case Success:
 		s.Pages++

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/crawlplan/crawlplan/internal/robots"
-	"github.com/crawlplan/crawlplan/schema"
 )
 
 // maxRobotsRedirects is the number that RFC 9309 asks crawlers to follow.
@@ -15,7 +14,7 @@ func (r *fetch) work() {
 	for j := range r.jobs {
 		switch {
 		case j.answer != nil:
-			r.deliver(j.answer)
+			r.deliver(j.answer, 0)
 		case j.robotsFor != nil:
 			r.fetchRobots(j)
 		default:
@@ -32,18 +31,18 @@ func (r *fetch) work() {
 	}
 }
 
-func (r *fetch) deliver(response *Response) {
-	r.locked(func() { r.totals.count(response) })
+func (r *fetch) deliver(response *Response, size int64) {
+	r.locked(func() { r.totals.count(response, size) })
 	r.fail(r.handle(response))
 }
 
 // try makes a job's request, and frees its connection. It gives nil if the fetch was cut off meanwhile.
-func (r *fetch) try(j *job, maxBody schema.Size) *attempt {
+func (r *fetch) try(j *job, wanted bodyRule) *attempt {
 	l := j.lane
 	if r.options.Guard != nil {
 		r.fail(r.options.Guard())
 	}
-	a, err := r.request(r.ctx, l.route, j.Request, maxBody)
+	a, err := r.request(r.ctx, l.route, j.Request, wanted)
 	r.fail(err)
 	if err != nil || a.broken && r.ctx.Err() != nil {
 		a.body.discard()
@@ -64,7 +63,11 @@ func (r *fetch) try(j *job, maxBody schema.Size) *attempt {
 }
 
 func (r *fetch) fetchPage(j *job) {
-	a := r.try(j, r.config.MaxBody)
+	wanted := bodyRule{limit: r.config.MaxBody, name: "http.max_body"}
+	if r.options.StreamUpTo > 0 {
+		wanted = bodyRule{limit: r.options.StreamUpTo, name: "the limit", stream: true}
+	}
+	a := r.try(j, wanted)
 	if a == nil {
 		return
 	}
@@ -76,19 +79,18 @@ func (r *fetch) fetchPage(j *job) {
 		})
 		return
 	}
-	r.fail(r.hosts.open(a, r.config.MaxBody, func() { r.deliver(&a.Response) }))
+	r.fail(r.hosts.open(a, func() { r.deliver(&a.Response, a.body.size) }))
 }
 
 // fetchRobots makes one request on the way to a robots.txt. Each redirect waits in the queue of its own host.
 func (r *fetch) fetchRobots(j *job) {
-	const limit = robots.MaxSize + 1 // so that the parser sees that the file goes on
-	a := r.try(j, limit)
+	a := r.try(j, bodyRule{limit: robots.MaxSize + 1}) // so that the parser sees that the file goes on
 	if a == nil {
 		return
 	}
 	defer a.body.discard()
 	var rules *robots.Rules
-	r.fail(r.hosts.open(a, limit, func() { rules = r.readRobots(a) }))
+	r.fail(r.hosts.open(a, func() { rules = r.readRobots(a) }))
 	r.locked(func() {
 		if next := nextRobotsRequest(j, a); next != nil {
 			if l, err := r.laneFor(next.URL); err == nil {
@@ -124,7 +126,7 @@ func robotsFailure(j *job, a *attempt) string {
 	if a.refused && j.redirects == 0 {
 		return a.Reason
 	}
-	return "robots.txt is unreachable: " + a.Reason
+	return robotsUnreachable + a.Reason
 }
 
 // nextRobotsRequest gives the retry or redirect that follows an attempt, if any. A host that lets robots.txt time

@@ -27,7 +27,16 @@ type linkSource struct {
 }
 
 // Invert calls visit with the links of the newest pages in a range, by normalized target and then by source.
-func Invert(ctx context.Context, snapshot *crawl.Snapshot, rules Rules, keys urlkey.Range, visit func(*record.Inlink) error) error {
+func Invert(ctx context.Context, snapshot *crawl.Snapshot, rules Rules, sources urlkey.Range, visit func(*record.Inlink) error) error {
+	return invert(ctx, snapshot, rules, sources, urlkey.Range{}, visit)
+}
+
+// LinksTo is Invert for all pages, and a range of targets. Ordinals count only the links to that range.
+func LinksTo(ctx context.Context, snapshot *crawl.Snapshot, rules Rules, targets urlkey.Range, visit func(*record.Inlink) error) error {
+	return invert(ctx, snapshot, rules, urlkey.Range{}, targets, visit)
+}
+
+func invert(ctx context.Context, snapshot *crawl.Snapshot, rules Rules, keys, targets urlkey.Range, visit func(*record.Inlink) error) error {
 	sources := table.NewSorterBy(ctx, func(a, b *linkSource) int { return a.Links.Compare(b.Links) })
 	defer sources.Close()
 	err := snapshot.Pages(ctx, table.Query{Range: keys, Columns: []string{"links", "redirect"}}).Each(func(row *record.Page) error {
@@ -37,8 +46,9 @@ func Invert(ctx context.Context, snapshot *crawl.Snapshot, rules Rules, keys url
 		return err
 	}
 	inverter := &inverter{
-		ctx: ctx, rules: rules, purged: snapshot.IsPurged, targets: map[string]*target{}, byURL: map[string]*target{},
-		links: table.NewSorter(ctx, func(a, b *sourcedLink) int { return int(a.Place - b.Place) }),
+		ctx: ctx, rules: rules, targets: map[string]*target{}, byURL: map[string]*target{},
+		wanted: func(key urlkey.Key) bool { return targets.Contains(key) && !snapshot.IsPurged(key) },
+		links:  table.NewSorter(ctx, func(a, b *sourcedLink) int { return int(a.Place - b.Place) }),
 	}
 	defer inverter.links.Close()
 	packs := snapshot.Packs(ctx)
@@ -63,7 +73,7 @@ func Invert(ctx context.Context, snapshot *crawl.Snapshot, rules Rules, keys url
 type inverter struct {
 	ctx     context.Context
 	rules   Rules
-	purged  func(urlkey.Key) bool
+	wanted  func(urlkey.Key) bool
 	targets map[string]*target // by a link's spelling
 	byURL   map[string]*target
 	unknown []string
@@ -111,7 +121,7 @@ func (v *inverter) flush() error {
 		return err
 	}
 	for i, verdict := range verdicts {
-		if key := urlkey.Of(verdict.URL); verdict.Accepted && !v.purged(key) {
+		if key := urlkey.Of(verdict.URL); verdict.Accepted && v.wanted(key) {
 			if v.byURL[key.URL] == nil {
 				v.byURL[key.URL] = &target{Key: key}
 			}

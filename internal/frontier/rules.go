@@ -15,6 +15,9 @@ import (
 // BatchSize is the number of URLs worth one trip through the plugins.
 const BatchSize = 4096
 
+// MaxRedirects is the most redirects that are followed from one URL. It is the number that browsers follow.
+const MaxRedirects = 20
+
 // BothStages normalizes and then filters.
 const BothStages = plugins.Normalize | plugins.Filter
 
@@ -51,12 +54,20 @@ func (r Rules) refuse(url string) (by, reason string) {
 	case len(url) > page.MaxURL:
 		return fmt.Sprintf("the limit of %d bytes on a URL", page.MaxURL), "it is too long"
 	}
-	for _, domain := range r.Purged {
-		if urlkey.InDomain(urlkey.Of(url), domain) {
-			return "the purge of " + domain, "a purged domain is kept out"
-		}
+	if domain := r.PurgedDomain(url); domain != "" {
+		return "the purge of " + domain, "a purged domain is kept out"
 	}
 	return "", ""
+}
+
+// PurgedDomain gives the purged domain that a URL belongs to, or "".
+func (r Rules) PurgedDomain(url string) string {
+	for _, domain := range r.Purged {
+		if urlkey.InDomain(urlkey.Of(url), domain) {
+			return domain
+		}
+	}
+	return ""
 }
 
 // Refusal says why a link or redirect from a page in scope (see urlkey.Scope) is not followed, or gives "" if it is.

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"iter"
 	"time"
 
@@ -22,8 +23,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/tally"
 )
 
-// MaxRedirects is the most redirects that are followed from one URL.
-const MaxRedirects = 10
+var tooManyRedirects = fmt.Sprintf("more than the limit of %d redirects", frontier.MaxRedirects)
 
 // Share is the queues that one task has to itself.
 type Share struct{ Index, Of int }
@@ -46,8 +46,9 @@ type Task struct {
 type Account struct {
 	Outcomes    map[string]int
 	Bytes, Left int
-	// Reasons, of errors and cut-off bodies; of gone and denied URLs; of parse notes; of redirects that led nowhere.
-	Failed, Absent, Unparsed, Unfollowed tally.Tally
+	// Reasons, of errors and cut-off bodies; of gone and denied URLs; of parse notes; of redirects that led nowhere;
+	// of listed URLs that the filters no longer accept.
+	Failed, Absent, Unparsed, Unfollowed, Dropped tally.Tally
 }
 
 // Merge adds another task's account.
@@ -60,6 +61,7 @@ func (a *Account) Merge(other Account) {
 	a.Absent.Merge(other.Absent)
 	a.Unparsed.Merge(other.Unparsed)
 	a.Unfollowed.Merge(other.Unfollowed)
+	a.Dropped.Merge(other.Dropped)
 }
 
 func (a *Account) count(outcome string, n int) {
@@ -143,7 +145,10 @@ func requests(orders *table.Cursor[order]) iter.Seq2[fetcher.Request, error] {
 	return func(yield func(fetcher.Request, error) bool) {
 		for order := range orders.All() {
 			tag, err := json.Marshal(order.ticket)
-			request := fetcher.Request{URL: cmp.Or(order.FetchedAs, order.URL), ETag: order.ETag, LastModified: order.LastModified, Tag: string(tag)}
+			request := fetcher.Request{
+				URL: cmp.Or(order.FetchedAs, order.URL), ETag: order.ETag, LastModified: order.LastModified,
+				FailedBefore: order.FailedBefore, Tag: string(tag),
+			}
 			if !yield(request, err) {
 				return
 			}

@@ -59,7 +59,7 @@ func rowOf(response *fetcher.Response, ticket ticket) *record.Page {
 		row.FetchedAs = response.URL
 	}
 	switch {
-	case response.Truncated && ticket.Held == "":
+	case response.Truncated && ticket.Held == "" && len(response.Body) > 0:
 		row.Outcome, row.Truncated = record.Success, true
 	case row.Outcome == record.NotModified:
 		row.Signature = ticket.Held

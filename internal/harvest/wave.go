@@ -3,10 +3,10 @@ package harvest
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
+	"github.com/crawlplan/crawlplan/internal/fetcher"
 	"github.com/crawlplan/crawlplan/internal/frontier"
 	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/internal/table"
@@ -20,6 +20,7 @@ type order struct {
 	ticket
 	ETag, LastModified string
 	FetchedAs          string
+	FailedBefore       bool
 	Revisit            bool // the target may be fetched though this segment has been there
 }
 
@@ -51,9 +52,21 @@ type wave struct {
 
 func (s *segmentFetch) newWave(ctx context.Context) *wave {
 	return &wave{
-		orders: table.NewSorterBy(ctx, func(a, b *order) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Depth, b.Depth)) }),
+		orders: table.NewSorterBy(ctx, bestFirst),
 		pages:  s.Snapshot.Pages(ctx, table.Query{Columns: append(record.VersionColumns(), "etag", "last_modified", "body.pack")}),
 	}
+}
+
+// bestFirst puts URLs that failed last time behind the rest, so that they cannot have their site put off before those
+// have had their turn.
+func bestFirst(a, b *order) int {
+	switch {
+	case a.FailedBefore == b.FailedBefore:
+		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Depth, b.Depth))
+	case a.FailedBefore:
+		return 1
+	}
+	return -1
 }
 
 // add makes an order conditional if the crawl holds the URL's whole body. Only one fetched before is looked for.
@@ -74,16 +87,27 @@ func (w *wave) close() {
 	w.pages.Close()
 }
 
+// addListed asks the filters again, since they may have been narrowed while the list was waiting.
 func (s *segmentFetch) addListed(ctx context.Context, wave *wave) error {
 	done := s.savedRows(ctx, table.KeysOnly()...)
-	defer done.Close()
-	err := table.Read[frontier.Pick](ctx, s.Snapshot.FS, s.list.Rows, table.Query{}).Each(func(pick *frontier.Pick) error {
-		if done.Find(pick.Key) != nil || !s.owns(ctx, pick.URL) {
+	open := table.Filter(table.Read[frontier.Pick](ctx, s.Snapshot.FS, s.list.Rows, table.Query{}), func(pick *frontier.Pick) bool {
+		return done.Find(pick.Key) == nil && s.owns(ctx, pick.URL)
+	}, done)
+	entries := s.Snapshot.Entries(ctx, table.Query{Columns: []string{"last_attempt.outcome", "last_attempt.reason"}})
+	defer entries.Close()
+	listed := func(pick *frontier.Pick) string { return pick.URL }
+	err := frontier.Sift(ctx, s.Rules, plugins.Filter, open, listed, func(pick *frontier.Pick, verdict plugins.Verdict) error {
+		if !verdict.Accepted {
+			s.Account.Dropped.Add(verdict.By, pick.URL)
 			return nil
 		}
-		return wave.add(&order{Key: pick.Key, ticket: ticket{Discovery: pick.Discovery, Score: pick.Score}}, pick.Signature != "")
+		next := &order{Key: pick.Key, ticket: ticket{Discovery: pick.Discovery, Score: pick.Score}}
+		if entry := entries.Find(pick.Key); entry != nil {
+			next.FailedBefore = entry.Last.Outcome == record.Retry && !fetcher.IsSiteWide(entry.Last.Reason)
+		}
+		return wave.add(next, pick.Signature != "")
 	})
-	return cmp.Or(err, done.Err())
+	return cmp.Or(err, entries.Err())
 }
 
 // addRedirectTargets gives false if the wave before had no redirect to follow.
@@ -124,8 +148,8 @@ func (s *segmentFetch) follow(ctx context.Context, from *record.Page, target plu
 	case been > 1:
 		s.endChain(from, "the redirects go round in a loop")
 		return nil
-	case hops(next.Chain) > MaxRedirects:
-		s.endChain(from, fmt.Sprintf("more than the limit of %d redirects", MaxRedirects))
+	case hops(next.Chain) > frontier.MaxRedirects:
+		s.endChain(from, tooManyRedirects)
 		return nil
 	case been == 1 && from.Redirect != next.URL:
 		next.FetchedAs, next.Row = from.Redirect, next.URL

@@ -1,0 +1,62 @@
+// Package explain answers questions about a crawl with no network: what became of a URL, and who links to what.
+package explain
+
+import (
+	"context"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/frontier"
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/plans"
+	"github.com/crawlplan/crawlplan/plugins"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// Crawl is one commit of a crawl, seen through a plan.
+type Crawl struct {
+	snapshot *crawl.Snapshot
+	rules    frontier.Rules
+	recrawl  settings.Recrawl
+	limits   []limits // of each generate step
+}
+
+// limits is the settings of a generate step that can keep a due URL out for good.
+type limits struct {
+	MaxDepth *int          `key:"max_depth"`
+	Where    schema.Filter `key:"where"`
+}
+
+// Open starts the URL chain that a plan has for the named crawl. With a nil plan, the defaults hold.
+func Open(ctx context.Context, snapshot *crawl.Snapshot, host *plugins.Host, plan *plans.Plan, name schema.Crawl) (*Crawl, error) {
+	shared := settings.Defaults()
+	if plan != nil {
+		var err error
+		if shared, err = plan.Shared(name); err != nil {
+			return nil, err
+		}
+	}
+	chain, err := host.Chain(ctx, shared.URLs)
+	if err != nil {
+		return nil, err
+	}
+	c := &Crawl{snapshot: snapshot, recrawl: shared.Recrawl, rules: frontier.Rules{Chain: chain, Follow: shared.URLs.Follow, Purged: snapshot.Purged}}
+	if plan != nil {
+		c.limits = generateLimits(plan, name)
+	}
+	return c, nil
+}
+
+// generateLimits takes a step whose settings only a run can work out to have none.
+func generateLimits(plan *plans.Plan, name schema.Crawl) (all []limits) {
+	plan.Root.Walk(func(node *plans.Node) {
+		if node.Kind != plans.Step || node.Uses != "generate" || node.Crawl != name {
+			return
+		}
+		var own limits
+		if step, err := plan.Resolve(node, plans.Scope{}); err == nil {
+			own, _ = schema.Decode[limits](schema.Values{"max_depth": step.With["max_depth"], "where": step.With["where"]})
+		}
+		all = append(all, own)
+	})
+	return all
+}

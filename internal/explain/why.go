@@ -1,0 +1,162 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/frontier"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/plugins"
+)
+
+const inlinksShown = 10
+
+// The states that a URL can be in, beside the db's statuses other than unfetched.
+const (
+	Failed      = "failed"
+	Waiting     = "waiting"
+	Rejected    = "rejected"
+	OutOfScope  = "out_of_scope"
+	NoFollow    = "nofollow"
+	NeverLinked = "never_linked"
+)
+
+// Fate is what became of one URL.
+type Fate struct {
+	URL     string `json:"url"` // normalized
+	State   string `json:"state"`
+	Summary string `json:"summary"`
+}
+
+// Report is the whole answer for a URL. Its strings may come from crawled pages.
+type Report struct {
+	Input string `json:"input"`
+	Fate
+	Rewrites  []plugins.Rewrite `json:"rewrites"`
+	Accepted  bool              `json:"accepted"`
+	By        string            `json:"by"` // the rule that decided, with its file and line
+	Entry     *record.View      `json:"entry"`
+	Title     string            `json:"title"`
+	Notes     []string          `json:"notes"`
+	Redirects []Fate            `json:"redirects"` // where it leads, hop by hop
+	Linked    int               `json:"linked"`    // pages and redirects that lead to it
+	Inlinks   []Link            `json:"inlinks"`   // the first few
+	Next      string            `json:"next"`
+}
+
+// facts is what the chain and the tables say about a URL.
+type facts struct {
+	plugins.Explanation
+	entry   *record.Entry // with any fetch that updatedb has yet to apply
+	page    *record.Page
+	segment *crawl.Segment // the unapplied one that holds it
+	links   linkFacts
+}
+
+type linkFacts struct {
+	count    int
+	first    []Link
+	followed string // a source that is in scope and does not say nofollow
+	inScope  bool
+}
+
+func (l *linkFacts) add(link Link, follow string) {
+	if l.count++; len(l.first) < inlinksShown {
+		l.first = append(l.first, link)
+	}
+	if urlkey.Scope(follow, link.Source) == urlkey.Scope(follow, link.URL) {
+		l.inScope = true
+		if !link.NoFollow {
+			l.followed = cmp.Or(l.followed, link.Source)
+		}
+	}
+}
+
+// Why explains any URL, whether the crawl knows it or not.
+func (c *Crawl) Why(ctx context.Context, url string) (*Report, error) {
+	f, err := c.gather(ctx, strings.TrimSpace(url))
+	if err != nil {
+		return nil, err
+	}
+	err = c.links(ctx, urlkey.Only(f.URL), func(row *record.Inlink) error {
+		f.links.add(linkOf(row), c.rules.Follow)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{
+		Input: url, Fate: c.fate(f), Rewrites: f.Rewrites, Accepted: f.Accepted, By: f.By,
+		Notes: notes(f), Linked: f.links.count, Inlinks: f.links.first,
+	}
+	if c.snapshot.Number == 0 {
+		report.Notes = append(report.Notes, "no run has written to this crawl yet")
+	}
+	if f.entry != nil {
+		report.Entry = new(f.entry.View(c.recrawl))
+	}
+	if f.hasPage() {
+		report.Title = f.page.Title
+	}
+	if report.Next, err = c.next(f, report.State); err != nil {
+		return nil, err
+	}
+	report.Redirects, err = c.redirects(ctx, f)
+	return report, err
+}
+
+func (f *facts) hasPage() bool {
+	return f.entry != nil && f.entry.HasPage() && f.page != nil && f.page.IsStored()
+}
+
+func (c *Crawl) gather(ctx context.Context, url string) (f *facts, err error) {
+	f = &facts{}
+	if f.Explanation, err = c.rules.Chain.Explain(ctx, url); err != nil {
+		return nil, err
+	}
+	verdicts, err := c.rules.Decide(ctx, []string{url}, frontier.BothStages)
+	if err != nil {
+		return nil, err
+	}
+	f.Verdict = verdicts[0]
+	if f.entry, err = c.snapshot.Entry(ctx, f.URL); err != nil {
+		return nil, err
+	}
+	if f.page, err = c.snapshot.Page(ctx, f.URL); err != nil {
+		return nil, err
+	}
+	for _, segment := range c.snapshot.SegmentsWhere(func(s crawl.Segment) bool { return !s.Applied }) {
+		err := c.snapshot.MergedRows(ctx, segment.Rows, table.Query{Range: urlkey.Only(f.URL)}).Each(func(row *record.Page) error {
+			if f.segment = &segment; f.entry == nil {
+				f.entry = &record.Entry{Key: row.Key, Status: record.Unfetched, Discovery: row.Discovery, Score: row.Score}
+			}
+			f.entry.Apply(&row.Attempt, c.recrawl)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return f, nil
+}
+
+// redirects follows a URL's redirects until they end or come round again.
+func (c *Crawl) redirects(ctx context.Context, from *facts) (fates []Fate, err error) {
+	for start := from.URL; from.entry != nil && from.entry.Redirect != "" && len(fates) <= frontier.MaxRedirects; {
+		to, err := c.gather(ctx, from.entry.Redirect)
+		if err != nil {
+			return nil, err
+		}
+		if to.URL == start || slices.ContainsFunc(fates, func(f Fate) bool { return f.URL == to.URL }) {
+			return append(fates, Fate{to.URL, Failed, "the redirects form a loop"}), nil
+		}
+		to.links.add(Link{URL: to.URL, Source: from.URL, Redirect: true}, c.rules.Follow)
+		fates, from = append(fates, c.fate(to)), to
+	}
+	return fates, nil
+}

@@ -1,0 +1,170 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// littleText is the length in bytes below which a page with scripts probably needs them.
+const littleText = 200
+
+func (c *Crawl) fate(f *facts) Fate {
+	state, summary := c.state(f)
+	return Fate{f.URL, state, summary}
+}
+
+func (c *Crawl) state(f *facts) (state, summary string) {
+	switch {
+	case !f.Accepted && f.Reason != "":
+		return Rejected, fmt.Sprintf("rejected by %s (%s)", f.By, f.Reason)
+	case !f.Accepted:
+		return Rejected, "rejected by " + f.By
+	case f.entry != nil:
+		return knownState(f.entry)
+	case f.links.followed != "":
+		return Waiting, "waiting: it is linked, but not in the crawl db yet"
+	case f.links.inScope:
+		return NoFollow, "not followed: every link to it that is in scope says nofollow"
+	case f.links.count > 0:
+		return OutOfScope, fmt.Sprintf("out of scope: urls.follow is %s, and no page within %s links to it",
+			c.rules.Follow, urlkey.Scope(c.rules.Follow, f.URL))
+	}
+	return NeverLinked, "never linked: it is not a seed, and no stored page or sitemap has led to it"
+}
+
+func knownState(entry *record.Entry) (state, summary string) {
+	at := when(entry.LastFetch)
+	switch entry.Status {
+	case record.Fetched:
+		return entry.Status, "fetched " + at
+	case record.Duplicate:
+		return entry.Status, fmt.Sprintf("fetched %s, and a duplicate of %s", at, entry.DuplicateOf)
+	case record.Gone:
+		if entry.Last.Outcome == record.Retry && entry.Last.Time == entry.LastFetch {
+			return entry.Status, fmt.Sprintf("gone: given up %s, after nothing but failures since %s", at, when(entry.FailingSince))
+		}
+		return entry.Status, fmt.Sprintf("gone, as seen %s%s", at, settledBy(entry))
+	case record.Denied:
+		return entry.Status, fmt.Sprintf("forbidden by robots.txt, as read %s%s", at, settledBy(entry))
+	case record.RedirPerm:
+		return entry.Status, fmt.Sprintf("redirected permanently to %s, as seen %s", entry.Redirect, at)
+	case record.RedirTemp:
+		return entry.Status, fmt.Sprintf("redirected temporarily to %s, as seen %s", entry.Redirect, at)
+	}
+	if entry.Retries > 0 {
+		return Failed, fmt.Sprintf("failed %s: %s", when(entry.Last.Time), entry.Last.Reason)
+	}
+	return Waiting, "waiting: it is known, and has not been fetched yet"
+}
+
+// settledBy quotes the last attempt if that gave the status.
+func settledBy(entry *record.Entry) string {
+	if entry.Last.Outcome != entry.Status || entry.Last.Reason == "" {
+		return ""
+	}
+	return ": " + entry.Last.Reason
+}
+
+func when(milliseconds int64) string {
+	return time.UnixMilli(milliseconds).UTC().Format("2006-01-02 15:04:05 UTC")
+}
+
+func notes(f *facts) (notes []string) {
+	note := func(format string, values ...any) { notes = append(notes, fmt.Sprintf(format, values...)) }
+	entry := f.entry
+	if entry == nil {
+		return nil
+	}
+	if _, summary := knownState(entry); !f.Accepted {
+		note("it is in the crawl db from before that rule: %s", summary)
+	}
+	if last := entry.Last; entry.Status != record.Unfetched && (last.Outcome == record.Retry || last.Outcome == record.RedirTemp && entry.HasPage()) {
+		note("the last attempt, %s, left it as it was: %s", when(last.Time), cmp.Or(last.Reason, "a temporary redirect to "+last.Redirect))
+	}
+	if entry.Retries > 1 {
+		note("%d attempts in a row have not given a page, since %s", entry.Retries, when(entry.FailingSince))
+	}
+	if entry.Last.Outcome == record.NotModified {
+		note("the server answered 304 Not Modified, so the stored page stands")
+	}
+	if f.hasPage() {
+		notes = append(notes, pageNotes(f.page)...)
+	}
+	return notes
+}
+
+func pageNotes(page *record.Page) (notes []string) {
+	if page.Truncated {
+		notes = append(notes, "only the start of it is stored: "+page.Reason)
+	}
+	if page.ParseNote != "" {
+		notes = append(notes, "parsing: "+page.ParseNote)
+	} else if !page.Parsed {
+		notes = append(notes, "it has not been parsed, so its links are not known")
+	}
+	if page.Scripts && page.Text.Length < littleText {
+		notes = append(notes, "it has scripts and almost no text; scripts are not run, so what they would add is missing")
+	}
+	if page.NoIndex {
+		notes = append(notes, "it says noindex, so it is left out of indexes")
+	}
+	if page.Canonical != "" && page.Canonical != page.URL {
+		notes = append(notes, "it names "+page.Canonical+" as its canonical URL")
+	}
+	return notes
+}
+
+// next says what the plan will do with the URL.
+func (c *Crawl) next(f *facts, state string) (string, error) {
+	switch {
+	case state == Rejected:
+		return "nothing, unless that rule changes; stored links to it are then admitted with no refetch", nil
+	case state == OutOfScope:
+		return "nothing, unless it becomes a seed or urls.follow is widened", nil
+	case state == NoFollow || state == NeverLinked:
+		return "nothing, unless it becomes a seed or a link to it is found", nil
+	case f.entry == nil:
+		return "the next updatedb that makes additions adds it, from " + f.links.followed, nil
+	case f.segment != nil && f.segment.IsFetched():
+		return fmt.Sprintf("updatedb applies segment %s, which holds it", f.segment.Name), nil
+	case f.segment != nil:
+		return fmt.Sprintf("the next fetch takes segment %s, in which it waits", f.segment.Name), nil
+	}
+	if bar, err := c.bar(f.entry); bar != "" || err != nil {
+		return "nothing: " + bar, err
+	}
+	next := "it is due, so the next generate may pick it"
+	if due := f.entry.NextFetch(c.recrawl); due > time.Now().UnixMilli() {
+		next = "it is due " + when(due)
+	}
+	if f.entry.Retries > 0 && f.entry.Status != record.Gone && f.entry.Status != record.RedirTemp && c.recrawl.GiveUp != schema.Never {
+		next += "; if it keeps failing, it is given up from " + when(f.entry.FailingSince+c.recrawl.GiveUp.Milliseconds())
+	}
+	return next, nil
+}
+
+// bar gives the setting by which every generate step passes the entry over, or "" if one may pick it.
+func (c *Crawl) bar(entry *record.Entry) (bar string, err error) {
+	for _, step := range c.limits {
+		where, err := record.CompileWhere(step.Where, c.recrawl)
+		if err != nil {
+			return "", err
+		}
+		switch holds, err := where.Holds(entry); {
+		case err != nil:
+			return "", err
+		case step.MaxDepth != nil && int(entry.Depth) > *step.MaxDepth:
+			bar = fmt.Sprintf("its depth of %d is past generate's max_depth: %d", entry.Depth, *step.MaxDepth)
+		case !holds:
+			bar = "generate's where leaves it out: " + step.Where.Source
+		default:
+			return "", nil
+		}
+	}
+	return bar, nil
+}
