@@ -15,8 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/crawlplan/crawlplan/examples/demo"
 	"github.com/crawlplan/crawlplan/internal/crawl"
 	"github.com/crawlplan/crawlplan/internal/record"
@@ -44,7 +42,7 @@ func (c *demoCommand) Run(ctx context.Context) error {
 	defer site.Close()
 	fmt.Fprintf(os.Stderr, "Serving a small site at http://%s/, and running %s on it.\n\n", listener.Addr(), path)
 
-	if err := invoke(ctx, &runCommand{}, "--", path); err != nil {
+	if err := runArguments(ctx, "run", "--", path); err != nil {
 		return err
 	}
 	if err := showTopPages(ctx, path); err != nil {
@@ -60,14 +58,6 @@ What to try next, in %s:
 For a site of your own, in another folder: crawlplan init https://example.org/docs/
 `, c.Dir, listener.Addr())
 	return err
-}
-
-// invoke runs a command as if these arguments had been typed after its name.
-func invoke(ctx context.Context, command interface{ Run(context.Context) error }, arguments ...string) error {
-	if _, err := kong.Must(command).Parse(arguments); err != nil {
-		return err
-	}
-	return command.Run(ctx)
 }
 
 // listenForDemo writes the demo's plan for a free port. If it is there from an earlier demo, it stays as it is.

@@ -69,7 +69,7 @@ func (c *runCommand) Run(ctx context.Context) error {
 	if c.Keep != nil {
 		plan.Keep = *c.Keep
 	}
-	return withoutSecrets(plan, c.run(ctx, plan, wish))
+	return redacted(plan, c.run(ctx, plan, wish))
 }
 
 func (c *runCommand) run(ctx context.Context, plan *plans.Plan, wish journal.Wish) error {
@@ -116,36 +116,9 @@ func endingError(run journal.Summary) error {
 	case run.State == journal.Succeeded:
 		return nil
 	case run.State == journal.Interrupted:
-		return errInterrupted
+		return errStopped
 	case run.Problems != nil:
 		return run.Problems
 	}
 	return errors.New(run.Error)
 }
-
-// errInterrupted is for a run that was cancelled, whether by this process's user or elsewhere.
-var errInterrupted = errors.New("the run was interrupted")
-
-// withoutSecrets gives the error with which a command ends.
-func withoutSecrets(plan *plans.Plan, err error) error {
-	if problems, ok := errors.AsType[schema.Problems](err); ok {
-		for i, problem := range problems {
-			problems[i].What, problems[i].Fix = plan.Redact(problem.What), plan.Redact(problem.Fix)
-		}
-		return reported(problems)
-	}
-	if err == nil {
-		return nil
-	}
-	return retold{plan.Redact(err.Error()), err}
-}
-
-// retold is an error in other words, with the same exit code.
-type retold struct {
-	text  string
-	cause error
-}
-
-func (r retold) Error() string { return r.text }
-
-func (r retold) Unwrap() error { return r.cause }

@@ -107,7 +107,7 @@ func TestSummary(t *testing.T) {
 		Steps: []journal.Total{{
 			Name: "crawl.fetch", Uses: "fetch", States: map[journal.State]int{journal.Succeeded: 2},
 			Sum:   map[string]float64{"pages": 12, "bytes": 4096, "errors": 1},
-			Notes: []journal.Note{{Text: "404", Count: 1, Example: "http://a/\x1b"}, {Text: "out of time", Warning: true}},
+			Notes: []journal.Note{{Text: "404", Count: 2, Example: "http://a/\x1b"}, {Text: "out of time", Warning: true}},
 		}},
 		Failures: []journal.Failure{{Path: "gate", Error: "no\nbecause"}},
 	}, func(name schema.Crawl) string { return "/crawls/" + string(name) })
@@ -115,7 +115,7 @@ func TestSummary(t *testing.T) {
 	same(t, `Run 1 failed after 1m30s.
   Fetched  12 pages (4.0 KiB), 1 error
   Notes    crawl.fetch: warning: out of time
-           crawl.fetch: 404: 1 (http://a/\x1b)
+           crawl.fetch: 404 (2, such as http://a/\x1b)
   Failed   gate: no
            because
   Data     /crawls/main

@@ -78,11 +78,13 @@ func noteLines(steps []journal.Total) []string {
 				line += "warning: "
 			}
 			line += note.Text
-			if note.Count > 0 {
-				line += fmt.Sprintf(": %d", note.Count)
-			}
-			if note.Example != "" {
+			switch {
+			case note.Count > 1 && note.Example != "":
+				line += fmt.Sprintf(" (%d, such as %s)", note.Count, note.Example)
+			case note.Example != "":
 				line += " (" + note.Example + ")"
+			case note.Count > 0:
+				line += fmt.Sprintf(": %d", note.Count)
 			}
 			lines = append(lines, line)
 		}
