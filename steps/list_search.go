@@ -1,3 +1,3 @@
 package steps
 
-func searchSteps() []step { return nil }
+func searchSteps() []step { return []step{indexStep(), deployStep(), notifyStep()} }

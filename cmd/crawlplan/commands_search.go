@@ -1,3 +1,25 @@
 package main
 
-type searchCommands struct{}
+import "github.com/crawlplan/crawlplan/internal/search/cluster"
+
+type searchCommands struct {
+	Search  searchCommand  `cmd:"" help:"Search a crawl's index, here or on search nodes."`
+	Node    nodeCommand    `cmd:"" help:"Serve shards of an index, alone or in a cluster."`
+	Cluster clusterCommand `cmd:"" help:"Show a search cluster's nodes, master, versions and shards."`
+}
+
+// clusterFlags is for every command that reaches etcd or search nodes.
+type clusterFlags struct {
+	Etcd         []string `group:"Cluster" placeholder:"ADDR" help:"The cluster's etcd, as host:port or https://host:port. Separate several with commas."`
+	Token        string   `group:"Cluster" env:"CRAWLPLAN_NODE_TOKEN" help:"The nodes' token."`
+	CAFile       string   `group:"Cluster" name:"ca-file" placeholder:"FILE" help:"The authority behind the nodes' certificates."`
+	EtcdUser     string   `group:"Cluster" env:"CRAWLPLAN_ETCD_USER" placeholder:"NAME:PASSWORD" help:"The user for etcd."`
+	EtcdCAFile   string   `group:"Cluster" name:"etcd-ca-file" placeholder:"FILE" help:"The authority behind etcd's certificate."`
+	EtcdCertFile string   `group:"Cluster" placeholder:"FILE" help:"The client certificate for etcd."`
+	EtcdKeyFile  string   `group:"Cluster" placeholder:"FILE" help:"Its key."`
+}
+
+func (f clusterFlags) access() cluster.Access {
+	return cluster.Access{Etcd: f.Etcd, EtcdUser: f.EtcdUser, EtcdCAFile: f.EtcdCAFile, EtcdCertFile: f.EtcdCertFile, EtcdKeyFile: f.EtcdKeyFile,
+		Token: f.Token, CAFile: f.CAFile}
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/search/cluster"
+	"github.com/crawlplan/crawlplan/internal/search/indexing"
+	"github.com/crawlplan/crawlplan/internal/search/node"
+	"github.com/crawlplan/crawlplan/internal/search/shard"
+	"github.com/crawlplan/crawlplan/internal/storage"
+)
+
+type nodeCommand struct {
+	crawlFlags
+	clusterFlags
+	Listen     string `default:"127.0.0.1:7700" placeholder:"ADDR" help:"The address to listen on (${default}). Beyond loopback it needs --token."`
+	Data       string `placeholder:"DIR" help:"The folder for this node's copies of shards. Without --etcd it may be left out, or be the crawl to serve."`
+	CertFile   string `and:"tls" placeholder:"FILE" help:"A certificate, to serve with TLS."`
+	KeyFile    string `and:"tls" placeholder:"FILE" help:"Its key."`
+	Advertise  string `group:"Cluster" placeholder:"ADDR" help:"The host:port at which others reach this node. By default the one that it listens on."`
+	ReadCrawls bool   `group:"Cluster" help:"Take files that no other node has straight from the crawl's location, on S3 or in a shared folder."`
+}
+
+func (nodeCommand) Help() string {
+	return "With --etcd the node joins a cluster, and serves the shards that it is given. Without, it serves the newest index of one crawl.\n\n" +
+		"Examples:\n\n  crawlplan node --listen 127.0.0.1:7701 --data node1 --etcd 127.0.0.1:2379\n  crawlplan node --listen 127.0.0.1:7700"
+}
+
+func (c *nodeCommand) Run(ctx context.Context) error {
+	switch {
+	case len(c.Etcd) > 0 && c.Data == "":
+		return usageError{errors.New("a node in a cluster needs --data")}
+	case len(c.Etcd) == 0 && (c.Advertise != "" || c.ReadCrawls):
+		return usageError{errors.New("--advertise and --read-crawls need --etcd")}
+	}
+	listener, err := node.Door{Address: c.Listen, Token: c.Token, CertFile: c.CertFile, KeyFile: c.KeyFile}.Listen()
+	if errors.Is(err, node.ErrNeedsToken) {
+		return usageError{fmt.Errorf("%w: give --token, or set CRAWLPLAN_NODE_TOKEN", err)}
+	} else if err != nil {
+		return err
+	}
+	defer listener.Close()
+	inPlace, err := c.dataAsCrawl(ctx)
+	if err != nil {
+		return err
+	}
+	var disk *node.Disk
+	if c.Data != "" && inPlace == nil {
+		if disk, err = node.OpenDisk(ctx, c.Data); err != nil {
+			return err
+		}
+		defer disk.Close()
+	}
+	server, log := node.NewServer(), slog.New(slog.NewTextHandler(os.Stderr, nil))
+	defer server.Close()
+	var keep func(context.Context)
+	if len(c.Etcd) > 0 {
+		keep, err = cluster.Node{Access: c.access(), URL: listener.URL(c.advertised(listener)), Disk: disk, ReadCrawls: c.ReadCrawls, Log: log}.Join(server)
+	} else {
+		keep, err = c.follow(ctx, inPlace, &node.Follower{Server: server, Disk: disk, Log: log})
+	}
+	if err != nil {
+		return err
+	}
+	log.Info("listening", "url", listener.URL(listener.Addr().String()))
+	return listener.ServeWhile(ctx, server, keep)
+}
+
+// dataAsCrawl gives the crawl that --data names, if it does, as in Nutch's "server PORT CRAWL".
+func (c *nodeCommand) dataAsCrawl(ctx context.Context) (*crawl.Store, error) {
+	if c.Data == "" || len(c.Etcd) > 0 {
+		return nil, nil
+	}
+	fs, err := storage.At(ctx, c.Data)
+	if err != nil {
+		return nil, err
+	}
+	if _, err = crawl.In(fs).Existing(ctx); errors.Is(err, crawl.ErrNoCrawl) {
+		return nil, nil
+	}
+	return crawl.In(fs), err
+}
+
+func (c *nodeCommand) follow(ctx context.Context, store *crawl.Store, follower *node.Follower) (func(context.Context), error) {
+	if store == nil {
+		opened, err := c.open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		store = opened.store
+	}
+	follower.Crawl = store.FS()
+	follower.Newest = func(ctx context.Context) ([]shard.Info, error) {
+		snapshot, err := store.Existing(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return indexing.Shards(snapshot)
+	}
+	return follower.Follow, follower.Refresh(ctx)
+}
+
+// advertised gives the machine's name in place of an address that stands for all of its interfaces.
+func (c *nodeCommand) advertised(listener net.Listener) string {
+	address := listener.Addr().(*net.TCPAddr)
+	host, _, _ := net.SplitHostPort(c.Listen)
+	if address.IP.IsUnspecified() {
+		host, _ = os.Hostname()
+	}
+	return cmp.Or(c.Advertise, net.JoinHostPort(cmp.Or(host, address.IP.String()), fmt.Sprint(address.Port)))
+}

@@ -1,0 +1,221 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/crawlplan/crawlplan/internal/journal"
+	"github.com/crawlplan/crawlplan/internal/search"
+	"github.com/crawlplan/crawlplan/internal/search/searchtest"
+	"github.com/crawlplan/crawlplan/internal/testsite"
+)
+
+// indexedSite is pages that a test changes between runs. A page that is not set is a 404.
+type indexedSite struct {
+	*httptest.Server
+	pages sync.Map
+}
+
+func newIndexedSite(t *testing.T, pages map[string]string) *indexedSite {
+	site := &indexedSite{}
+	for path, html := range pages {
+		site.pages.Store(path, html)
+	}
+	site.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		page, found := site.pages.Load(r.URL.Path)
+		if !found {
+			http.NotFound(w, r)
+		} else if target, moved := strings.CutPrefix(page.(string), "moved to "); moved {
+			http.Redirect(w, r, target, http.StatusMovedPermanently)
+		} else {
+			w.Header().Set("Content-Type", "text/html; charset=utf-8")
+			fmt.Fprint(w, page)
+		}
+	}))
+	t.Cleanup(site.Close)
+	return site
+}
+
+// newOrchard has a home page that links to six others, each about one fruit.
+func newOrchard(t *testing.T) *indexedSite {
+	pages := map[string]string{"/": "<title>Orchard</title>"}
+	for n, fruit := range []string{"apple", "pear", "plum", "fig", "lime", "date"} {
+		pages["/"] += fmt.Sprintf(`<p><a href="/%d">tree %d</a>`, n, n)
+		pages[fmt.Sprint("/", n)] = fmt.Sprintf("<title>The %s</title><p>A fruit called %[1]s.", fruit)
+	}
+	return newIndexedSite(t, pages)
+}
+
+// indexingPlan crawls all of a loopback site in every run, then does the given steps.
+func indexingPlan(seed, steps string) string {
+	return `version: 1
+vars: {deny: nothing-is-denied}
+agent: {name: testbot, contact: "https://example.org/bot"}
+http: {delay: 0s, connections: 8, allow_private: [127.0.0.0/8]}
+recrawl: {interval: 0s}
+urls:
+  filters:
+    - uses: regex
+      with:
+        rules: ['-${{ vars.deny }}', '+^http://127\.0\.0\.1:', '-.']
+steps:
+  - {uses: inject, with: {urls: ["` + seed + `"]}}
+  - id: crawl
+    repeat: {max: 20, until: steps.generate.urls == 0}
+    steps: [{uses: generate}, {uses: fetch}, {uses: updatedb}]
+` + steps
+}
+
+// wantIndexed runs the plan, and checks the outputs of its index step.
+func wantIndexed(p *testProject, added, deleted, documents int64, args ...string) {
+	p.t.Helper()
+	run := jsonLines[journal.Summary](p, append([]string{"run", "--json", "--new"}, args...)...)[0]
+	got := [3]int64{run.Sum("index", "added"), run.Sum("index", "deleted"), run.Sum("index", "documents")}
+	if want := [3]int64{added, deleted, documents}; got != want {
+		p.t.Errorf("added, deleted and documents are %v, want %v", got, want)
+	}
+}
+
+func searchHits(p *testProject, query string, args ...string) []search.Hit {
+	p.t.Helper()
+	return jsonLines[search.Hit](p, append([]string{"search", "--json", query}, args...)...)
+}
+
+// wantFound checks the last parts of the URLs that a query finds, in any order.
+func wantFound(p *testProject, query, want string, args ...string) {
+	p.t.Helper()
+	var got []string
+	for _, hit := range searchHits(p, query, args...) {
+		got = append(got, hit.URL[strings.LastIndex(hit.URL, "/"):])
+	}
+	if slices.Sort(got); strings.Join(got, " ") != want {
+		p.t.Errorf("%s finds %v, want %s", query, got, want)
+	}
+}
+
+func TestIndexFollowsTheCrawl(t *testing.T) {
+	t.Parallel()
+	site := newOrchard(t)
+	plan := func(with string) string {
+		return indexingPlan(site.URL, "  - uses: dedup\n  - {uses: index, with: {"+with+"}}\n")
+	}
+	p := newProject(t, map[string]string{"crawl.yaml": plan("")})
+	wantIndexed(p, 7, 0, 7)
+	wantIndexed(p, 0, 0, 7)
+	wantFound(p, "fruits -plum", "/0 /1 /3 /4 /5")
+	wantFound(p, `"tree 2"`, "/ /2")
+
+	site.pages.Store("/0", "<title>The apple</title><p>A fruit for cider.")
+	site.pages.Delete("/1")
+	site.pages.Store("/2", "moved to /0")
+	site.pages.Store("/3", `<meta name="robots" content="noindex">A fruit.`)
+	p.write("crawl.yaml", plan("max_delete: 50%"))
+	wantText(t, p.exit(exitFailed, "run", "--var", "deny=/4$").stderr, "4 of the index's 7 pages would be deleted", "max_delete allows 3")
+	wantFound(p, "fruit", "/0 /1 /2 /3 /4 /5")
+	p.write("crawl.yaml", plan("max_delete: 4"))
+	wantIndexed(p, 1, 4, 3, "--var", "deny=/4$")
+	wantFound(p, "fruit", "/0 /5")
+	wantFound(p, "cider", "/0")
+
+	site.pages.Store("/5", "<title>The apple</title><p>A fruit for cider.")
+	wantIndexed(p, 1, 1, 3) // /4 is admitted again, and /5 is a duplicate
+	p.write("crawl.yaml", plan("shards: 2"))
+	wantIndexed(p, 3, 0, 3)
+	wantFound(p, "fruit", "/0 /4")
+}
+
+func TestRankChangesTheOrderAndAnalysesNothing(t *testing.T) {
+	t.Parallel()
+	site := newIndexedSite(t, map[string]string{
+		"/": `<a href="/a"></a><a href="/b"></a><a href="/c"></a>home`, "/a": "same words", "/b": "same words", "/c": `<a href="/b"></a>other`,
+	})
+	p := newProject(t, map[string]string{"crawl.yaml": indexingPlan(site.URL, "  - {uses: index, with: {rank_weight: 0}}\n")})
+	wantIndexed(p, 4, 0, 4)
+	segments := func() []string { files, _ := filepath.Glob(p.path(".crawlplan/crawls/main/index/*.zap")); return files }
+	before, plain := segments(), searchHits(p, "words")
+	p.write("crawl.yaml", indexingPlan(site.URL, "  - uses: dat\n  - uses: index\n"))
+	wantIndexed(p, 0, 0, 4)
+	ranked := searchHits(p, "words")
+	if plain[0].Score != plain[1].Score || plain[0].URL != site.URL+"/a" || ranked[0].URL != site.URL+"/b" || !slices.Equal(before, segments()) {
+		t.Errorf("by text: %v\nwith rank: %v\nsegments %v became %v", plain, ranked, before, segments())
+	}
+}
+
+func TestSearchOutput(t *testing.T) {
+	t.Parallel()
+	site := newOrchard(t)
+	site.pages.Store("/0", "<title>Evil\x1b[2J</title><p>A fruit \u202e.")
+	p := newProject(t, map[string]string{"crawl.yaml": indexingPlan(site.URL, "")})
+	p.run("run")
+	wantText(t, p.exit(exitFailed, "search", "fruit").stderr, "has no index")
+	p.write("crawl.yaml", indexingPlan(site.URL, "  - uses: index\n"))
+	p.run("run")
+	wantText(t, p.run("search", "fruit", "plum", "--limit", "2").stdout, "6 hits, showing 1 to 2", " 1. The plum", site.URL+"/2", "A **fruit** called **plum**.")
+	wantText(t, p.run("search", "fruit", "--offset", "5").stdout, "showing 6 to 6")
+	wantText(t, p.run("search", "fruit", "--per-site", "3").stdout, "6 hits, showing 1 to 3")
+	wantText(t, p.run("search", "--", `-(( "`).stdout, "0 hits")
+	if out := p.run("search", "evil").stdout + p.run("search", "evil", "--json").stdout; strings.ContainsAny(out, "\x1b\u202e") {
+		t.Errorf("crawled text can act on the terminal: %q", out)
+	}
+	wantText(t, p.exit(exitUsage, "search", strings.Repeat("a ", 600)).stderr, "600 words, and the limit is 512")
+	wantText(t, p.exit(exitUsage, "search", "a", "--limit", "10001").stderr, "10000")
+}
+
+func TestRebuildCuresADamagedIndex(t *testing.T) {
+	t.Parallel()
+	site := newOrchard(t)
+	p := newProject(t, map[string]string{"crawl.yaml": indexingPlan(site.URL, "  - {uses: index, with: {rebuild: true}}\n")})
+	p.run("run")
+	files, _ := filepath.Glob(p.path(".crawlplan/crawls/main/index/*"))
+	for _, file := range files {
+		if err := os.Truncate(file, 10); err != nil {
+			t.Fatal(err)
+		}
+	}
+	wantText(t, p.exit(exitFailed, "search", "fruit").stderr, "is damaged")
+	wantText(t, p.exit(exitFailed, "check").stderr+p.exit(exitFailed, "check").stdout, filepath.Base(files[0]))
+	wantIndexed(p, 7, 0, 7)
+	wantFound(p, "plum", "/2")
+}
+
+func TestANodeServesACrawlsNewestIndex(t *testing.T) {
+	t.Parallel()
+	site := newOrchard(t)
+	p := newProject(t, map[string]string{"crawl.yaml": indexingPlan(site.URL, "  - uses: index\n")})
+	p.run("run")
+	addresses := []string{testsite.FreeAddress(t), testsite.FreeAddress(t)}
+	startNode(p, addresses[0], "--data", "copies")
+	second := startNode(p, addresses[1], "--data", ".crawlplan/crawls/main")
+	p.write("servers.txt", strings.Replace(addresses[0], ":", " ", 1)+"\r\n"+addresses[1])
+	wantSameHits(t, searchHits(p, "fruit plum"), searchHits(p, "fruit plum", "--servers", "servers.txt"))
+	second.kill()
+	wantText(t, p.exit(exitFailed, "search", "plum", "--servers", "servers.txt").stderr, addresses[1], "--partial")
+	wantText(t, p.run("search", "plum", "--servers", "servers.txt", "--partial").stderr, "partial", addresses[1])
+	site.pages.Store("/2", "quince")
+	p.run("run")
+	searchtest.Eventually(t, "the node serves the new commit", func() bool { return len(searchHits(p, "quince", "--servers", "servers.txt", "--partial")) == 1 })
+	wantText(t, p.exit(exitUsage, "node", "--listen", "0.0.0.0:0").stderr, "needs a token")
+}
+
+func TestNotifyStepPostsTheSummarySoFar(t *testing.T) {
+	t.Parallel()
+	posts := make(chan string, 1)
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		posts <- r.Header.Get("X-Key") + " " + r.Header.Get("Idempotency-Key") + " " + string(body)
+	}))
+	defer receiver.Close()
+	p := newProject(t, map[string]string{"crawl.yaml": indexingPlan(newOrchard(t).URL,
+		"  - uses: index\n  - {uses: notify, with: {url: "+receiver.URL+`, headers: {X-Key: "${{ secrets.HOOK }}"}}}`)})
+	p.env = []string{"HOOK=hush"}
+	p.run("run")
+	wantText(t, <-posts, "hush ", `/notify {`, `/notify"`, `"state":"running"`, `"documents":7`)
+}

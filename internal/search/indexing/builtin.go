@@ -1,0 +1,120 @@
+package indexing
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/pack"
+	"github.com/crawlplan/crawlplan/internal/search/shard"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+// ErrNoIndex is behind the error for a crawl that has no built-in index.
+var ErrNoIndex = errors.New("has no index: add a step with uses: index to the plan, and run it")
+
+// Builtin is a crawl's own index.
+type Builtin struct {
+	Shards []shard.Info `json:"shards"`
+	Ledger table.Run    `json:"ledger"`
+}
+
+// BuiltinOf gives the index of a commit. It has no shards if there is none.
+func BuiltinOf(index *crawl.Index) (b Builtin, err error) {
+	if index != nil {
+		err = json.Unmarshal(index.State, &b)
+	}
+	return b, err
+}
+
+// Shards gives the shards of a commit's index, which must exist.
+func Shards(s *crawl.Snapshot) ([]shard.Info, error) {
+	if s.Index == nil {
+		return nil, fmt.Errorf("the crawl at %s %w", s.FS.Location(""), ErrNoIndex)
+	}
+	b, err := BuiltinOf(s.Index)
+	return b.Shards, err
+}
+
+// Open opens a commit's index for searching. It goes on working after gc has removed the commit.
+func Open(ctx context.Context, s *crawl.Snapshot) (shard.Set, error) {
+	shards, err := Shards(s)
+	if err != nil {
+		return nil, err
+	}
+	return shard.OpenSet(ctx, s.FS, shards)
+}
+
+// Stored gives the index as a commit holds it.
+func (b Builtin) Stored() *crawl.Index {
+	index := &crawl.Index{}
+	for _, info := range b.Shards {
+		index.Files = append(index.Files, info.Files()...)
+	}
+	for _, file := range b.Ledger {
+		index.Files = append(index.Files, file.File)
+	}
+	index.State, _ = json.Marshal(b) // it holds only plain values
+	return index
+}
+
+// UpdateShard makes one shard's share of the changes. It calls added after each page that it analyses.
+func UpdateShard(ctx context.Context, s *crawl.Snapshot, from shard.Info, changes table.Run, added func()) (shard.Info, error) {
+	update, err := shard.StartUpdate(ctx, s.FS, from)
+	if err != nil {
+		return shard.Info{}, fmt.Errorf("%w (rebuild: true makes the index anew)", err)
+	}
+	defer update.Close()
+	own := table.Filter(table.Read[change](ctx, s.FS, changes, table.Query{}), func(c *change) bool { return int(c.Shard) == from.Number })
+	err = eachWithText(ctx, s, own, func(c *change, text string) error {
+		if !c.Add && !c.Remove {
+			return update.SetRank(c.URL, c.Rank)
+		}
+		if c.Remove {
+			if err := update.Delete(c.URL); err != nil || !c.Add {
+				return err
+			}
+		}
+		added()
+		return update.Add(ctx, shard.Document{URL: c.URL, Title: c.Title, Text: text, Language: c.Language, Anchors: shard.Anchors(c.Anchors), Rank: c.Rank})
+	})
+	if err != nil {
+		return shard.Info{}, err
+	}
+	return update.Finish(ctx)
+}
+
+// eachWithText visits changes in the order in which their texts lie, so deletions come first.
+func eachWithText(ctx context.Context, s *crawl.Snapshot, changes *table.Cursor[change], visit func(c *change, text string) error) error {
+	packs := s.Packs(ctx)
+	defer packs.Close()
+	return crawl.InPackOrder(ctx, changes, func(c *change) pack.Ref { return c.Text }, func(c *change) error {
+		text, err := packs.Read(c.Text)
+		if err != nil {
+			return err
+		}
+		return visit(c, string(text))
+	})
+}
+
+// WithoutDomain gives an index, which may be nil, with no trace of a domain's pages in any file that it names.
+func WithoutDomain(ctx context.Context, fs storage.FS, index *crawl.Index, domain string) (*crawl.Index, error) {
+	b, err := BuiltinOf(index)
+	if index == nil || err != nil {
+		return index, err
+	}
+	inDomain := func(host string) bool { return host == domain || strings.HasSuffix(host, "."+domain) }
+	for i, info := range b.Shards {
+		if b.Shards[i], err = shard.Without(ctx, fs, info, inDomain); err != nil {
+			return nil, err
+		}
+	}
+	rows := table.Read[holding](ctx, fs, b.Ledger, table.Query{})
+	b.Ledger, err = table.Write(ctx, fs, ledgerFiles, table.Filter(rows, func(h *holding) bool { return !urlkey.InDomain(h.Key, domain) }))
+	return b.Stored(), err
+}

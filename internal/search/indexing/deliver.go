@@ -1,0 +1,67 @@
+package indexing
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/search/outside"
+	"github.com/crawlplan/crawlplan/internal/search/shard"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+// maxRefusals ends a delivery in which the fault cannot lie with single documents.
+const maxRefusals = 1000
+
+// Delivery sends changes to an outside index.
+type Delivery struct {
+	Target  outside.Target
+	Sent    func()                // after each change is queued
+	Refused func(outside.Refusal) // after each refusal
+}
+
+// Send gives ledger rows for the documents that were refused, so that they are sent again.
+func (d Delivery) Send(ctx context.Context, s *crawl.Snapshot, changes table.Run) (table.Run, error) {
+	writer, err := outside.NewWriter(d.Target)
+	if err != nil {
+		return nil, err
+	}
+	var refused []urlkey.Key
+	writer.Refused = func(refusal outside.Refusal) error {
+		d.Refused(refusal)
+		if refused = append(refused, urlkey.Of(refusal.URL)); len(refused) < maxRefusals {
+			return nil
+		}
+		return fmt.Errorf("gave up after %d refused documents; the last was %s", maxRefusals, refusal)
+	}
+	err = eachWithText(ctx, s, table.Read[change](ctx, s.FS, changes, table.Query{}), func(c *change, text string) error {
+		if d.Sent(); !c.Add {
+			return writer.Delete(ctx, c.URL)
+		}
+		return writer.Add(ctx, outside.Page{URL: c.URL, Title: c.Title, Text: text, Language: c.Language, ContentType: c.ContentType,
+			Segment: c.Segment, Signature: c.Signature, Anchors: shard.Anchors(c.Anchors).Texts(), Fetched: time.UnixMilli(c.Time), Score: c.Rank})
+	})
+	if err == nil {
+		err = writer.Flush(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	marks := table.NewWriter[holding](ctx, s.FS, crawl.CursorFiles)
+	defer marks.Discard()
+	slices.SortFunc(refused, urlkey.Key.Compare)
+	for _, key := range slices.Compact(refused) {
+		if err := marks.Add(&holding{Key: key, Digest: unsure}); err != nil {
+			return nil, err
+		}
+	}
+	return marks.Finish()
+}
+
+// Overlay lays rows over an outside index's ledger.
+func Overlay(ctx context.Context, s *crawl.Snapshot, ledger table.Table, rows table.Run) (table.Table, error) {
+	return table.Append[holding](ctx, s.FS, crawl.CursorFiles, ledger, rows)
+}

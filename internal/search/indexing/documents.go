@@ -1,0 +1,97 @@
+package indexing
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/pack"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/search/shard"
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+const (
+	filterBatch = 1000
+	maxAnchors  = 256 // of one page
+)
+
+// Filter tells which of some URLs the plan's filters accept today.
+type Filter func(ctx context.Context, urls []string) ([]bool, error)
+
+// document is a page that belongs in an index.
+type document struct {
+	urlkey.Key
+	record.Stamp
+	Parsed      bool     `parquet:"parsed"`
+	Title       string   `parquet:"title"`
+	Language    string   `parquet:"language,dict"`
+	ContentType string   `parquet:"content_type,dict"`
+	Text        pack.Ref `parquet:"text"`
+	TextSum     int64    `parquet:"text_sum"`
+	Anchors     string   `parquet:"anchors"` // as shard.Anchors
+	Rank        float64  `parquet:"rank"`
+}
+
+// eachDocument visits, in key order, the pages in a range that belong in an index.
+func eachDocument(ctx context.Context, s *crawl.Snapshot, keys urlkey.Range, accepts Filter, visit func(*document) error) error {
+	columns := append(record.VersionColumns(), "title", "language", "content_type", "noindex", "text", "text_sum")
+	entries := s.Entries(ctx, table.Query{Range: keys})
+	pages := table.Filter(s.Pages(ctx, table.Query{Range: keys, Columns: columns}), func(page *record.Page) bool {
+		return belongs(s, page, entries.Find(page.Key))
+	}, entries)
+	inlinks := s.Inlinks(ctx, table.Query{Range: keys, Columns: []string{"source", "anchor", "nofollow"}})
+	defer inlinks.Close()
+	err := pages.Batches(filterBatch, func(batch []record.Page) error {
+		urls := make([]string, len(batch))
+		for i := range batch {
+			urls[i] = batch[i].URL
+		}
+		accepted, err := accepts(ctx, urls)
+		for i := 0; err == nil && i < len(batch); i++ {
+			if p := &batch[i]; accepted[i] {
+				err = visit(&document{p.Key, p.Stamp, p.Parsed, p.Title, p.Language, p.ContentType, p.Text, p.TextSum, anchorsOf(inlinks, p.Key), p.Score})
+			}
+		}
+		return err
+	})
+	return cmp.Or(err, inlinks.Err())
+}
+
+// belongs also gives the page its current score.
+func belongs(s *crawl.Snapshot, page *record.Page, entry *record.Entry) bool {
+	if !page.IsStored() || page.NoIndex || page.Parsed && page.Title == "" && page.Text.Length == 0 || s.IsPurged(page.Key) {
+		return false
+	}
+	if entry == nil { // a crawl may be only segments, as mergesegs makes one
+		page.Score = 1
+		return s.URLs == 0
+	}
+	entry.Apply(&page.Attempt, settings.Recrawl{GiveUp: schema.Never}) // in case updatedb has not
+	page.Score = entry.Score
+	return entry.Status == record.Fetched
+}
+
+// anchorsOf takes each text once from each host, so that a site's menu counts as one link.
+func anchorsOf(inlinks *table.Cursor[record.Inlink], target urlkey.Key) string {
+	var anchors strings.Builder
+	var texts []string
+	var source urlkey.Key
+	hostStart := 0
+	for link := inlinks.Seek(target); link != nil && link.URL == target.URL && len(texts) < maxAnchors; link = inlinks.Next() {
+		previous := source
+		if source = source.Next(link.Source); source.Reversed != previous.Reversed {
+			hostStart = len(texts)
+		}
+		if link.Anchor != "" && !link.NoFollow && link.Source != target.URL && !slices.Contains(texts[hostStart:], link.Anchor) {
+			texts = append(texts, link.Anchor)
+			anchors.WriteString(string(shard.Anchor(urlkey.Host(link.Source), link.Anchor)))
+		}
+	}
+	return anchors.String()
+}
