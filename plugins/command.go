@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,8 +25,9 @@ type command struct {
 	dir  string
 	env  []string
 
-	identity []string          // what the chain's digest knows of the program: no paths
-	files    map[string]string // the checksum of each of the user's files that identity stands for
+	identity []string // what the chain's digest knows of the program: no paths
+	code     string   // the user's program, or the script if that is an interpreter
+	checksum string   // of code
 }
 
 // inheritedEnv is all of the host's environment that a plugin sees.
@@ -46,7 +48,7 @@ func (e entry) command() (command, schema.Problems, error) {
 		self, err := os.Executable()
 		return command{name: "stock", path: self, args: []string{stockFlag}, env: inheritedEnv(), identity: []string{stock.Revision}}, nil, err
 	}
-	c := command{name: strings.Join(e.Run, " "), path: e.Run[0], args: e.Run[1:], dir: e.Dir, env: inheritedEnv(), files: map[string]string{}}
+	c := command{name: strings.Join(e.Run, " "), path: e.Run[0], args: e.Run[1:], dir: e.Dir, env: inheritedEnv()}
 	var err error
 	if filepath.Base(c.path) != c.path {
 		c.path, err = filepath.Abs(e.path(c.path))
@@ -62,60 +64,49 @@ func (e entry) command() (command, schema.Problems, error) {
 		c.env = append(c.env, name+"="+e.Env[name])
 		c.identity = append(c.identity, name+"="+e.Env[name])
 	}
-	if err := c.identify(e); err != nil {
-		return c, nil, err
-	}
-	return c, c.checkPin(e), nil
+	problems, err := c.identify(e)
+	return c, problems, err
 }
 
-// identify notes the checksums of the program and of the arguments that name files. An interpreter, which is a
-// program from outside the plan's folder that is given a file, differs between machines and counts by name alone.
-func (c *command) identify(e entry) error {
-	add := func(path string) (err error) {
-		c.files[path], err = checksum(path)
-		c.identity = append(c.identity, c.files[path])
-		return err
-	}
+// An interpreter differs from machine to machine, so the plugin's code is the file that it is given.
+var interpreter = regexp.MustCompile(`^(python|pypy|py|uv|node|deno|bun|ruby|perl|php|java|go|env|sh|bash)[\d.]*(\.exe)?$`)
+
+// identify notes the checksums of the program and of the arguments that name files, and holds them against sha256.
+func (c *command) identify(e entry) (schema.Problems, error) {
+	var paths []string
 	for _, arg := range c.args {
-		if info, err := os.Stat(e.path(arg)); err != nil || !info.Mode().IsRegular() {
+		if info, err := os.Stat(e.path(arg)); err == nil && info.Mode().IsRegular() {
+			paths = append(paths, e.path(arg))
+		} else {
 			c.identity = append(c.identity, arg)
-		} else if err := add(e.path(arg)); err != nil {
-			return err
 		}
 	}
-	if outside := filepath.IsAbs(e.Run[0]) || filepath.Base(e.Run[0]) == e.Run[0]; outside && len(c.files) > 0 {
-		c.identity = append(c.identity, filepath.Base(e.Run[0]))
-		return nil
+	if len(paths) == 0 || !interpreter.MatchString(filepath.Base(c.path)) {
+		paths = slices.Insert(paths, 0, c.path)
 	}
-	return add(c.path)
-}
-
-func (c *command) checkPin(e entry) schema.Problems {
-	if e.SHA256 == "" {
-		return nil
-	}
-	files := maps.Clone(c.files)
-	files[c.path], _ = checksum(c.path) // an interpreter that cannot be read matches nothing
-	var found []string
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		if strings.EqualFold(files[path], e.SHA256) {
-			c.files[path] = files[path]
-			return nil
+	for i, path := range paths {
+		sum, err := checksum(path)
+		if err != nil {
+			return nil, err
 		}
-		if c.files[path] != "" {
-			found = append(found, fmt.Sprintf("%s has %s", filepath.Base(path), files[path]))
+		if c.identity = append(c.identity, sum); i == 0 {
+			c.code, c.checksum = path, sum
 		}
 	}
-	return schema.Problems{e.problem("sha256", "wrong-checksum", "if you trust the change, put the new checksum in the plan",
-		"sha256 does not match the program, which was not started: %s", strings.Join(found, ", "))}
+	if e.SHA256 != "" && !strings.EqualFold(e.SHA256, c.checksum) {
+		return schema.Problems{e.problem("sha256", "wrong-checksum", "if you trust the change, put the new checksum in the plan",
+			"sha256 does not match, so the plugin was not started: %s has %s", filepath.Base(c.code), c.checksum)}, nil
+	}
+	return nil, nil
 }
 
 // unchanged keeps a restart from running other code than was checked and digested.
 func (c *command) unchanged() error {
-	for path, want := range c.files {
-		if got, err := checksum(path); err != nil || got != want {
-			return fmt.Errorf("plugin %s cannot be restarted: %s has changed since the run began", c.name, path)
-		}
+	if c.code == "" {
+		return nil
+	}
+	if now, err := checksum(c.code); err != nil || now != c.checksum {
+		return fmt.Errorf("plugin %s cannot be restarted: %s has changed since the run began", c.name, c.code)
 	}
 	return nil
 }

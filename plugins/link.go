@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/crawlplan/crawlplan/internal/display"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 	"github.com/crawlplan/crawlplan/schema"
 )
@@ -194,7 +195,7 @@ func (l *link) askBatch(ctx context.Context, urls []string, each func(i int, a *
 				return fmt.Errorf("plugin %s picked answer %d of %d", l.name, pick, len(response.Answers))
 			}
 			if fault := l.faultOf(&answers[pick]); fault != "" {
-				return fmt.Errorf("plugin %s failed on the URL %s: %s", l.byOf(&answers[pick]), quoteURL(urls[first+i]), fault)
+				return fmt.Errorf("plugin %s failed on the URL %s: %s", l.byOf(&answers[pick]), quoteURL(urls[first+i]), display.Text(fault))
 			}
 			each(first+i, &answers[pick])
 		}

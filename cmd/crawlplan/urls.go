@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/crawlplan/crawlplan/internal/display"
 	"github.com/crawlplan/crawlplan/plugins"
 )
 
@@ -95,10 +95,8 @@ func printVerdicts(ctx context.Context, out *bufio.Writer, chain *plugins.Chain,
 	if err != nil {
 		return err
 	}
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
 	for i, v := range verdicts {
-		if err := encoder.Encode(urlsLine{urls[i], v.URL, v.Accepted, v.By, v.Reason}); err != nil {
+		if err := display.JSON(out, urlsLine{urls[i], v.URL, v.Accepted, v.By, v.Reason}); err != nil {
 			return err
 		}
 	}
