@@ -63,7 +63,7 @@ func (c *Chain) Decide(ctx context.Context, urls []string, stages Stages) ([]Ver
 }
 
 // run takes the verdicts at the indexes in open through each link in turn, until they are rejected.
-func (c *Chain) run(ctx context.Context, stages Stages, verdicts []Verdict, open []int, onRewrite func(Rewrite)) error {
+func (c *Chain) run(ctx context.Context, stages Stages, verdicts []Verdict, open []int, onRewrite func(int, Rewrite)) error {
 	urls := make([]string, 0, len(open))
 	for _, link := range c.links {
 		isFilter := link.kind == pb.Kind_KIND_FILTER
@@ -81,7 +81,7 @@ func (c *Chain) run(ctx context.Context, stages Stages, verdicts []Verdict, open
 			case a.action == pb.Action_ACTION_REWRITE && a.url != verdict.URL:
 				verdict.URL = a.url
 				if onRewrite != nil {
-					onRewrite(Rewrite{URL: a.url, By: link.byOf(a)})
+					onRewrite(open[i], Rewrite{URL: a.url, By: link.byOf(a)})
 				}
 			case isFilter:
 				verdict.By = link.byOf(a)
@@ -109,12 +109,27 @@ type Explanation struct {
 
 // Explain puts one URL through both stages.
 func (c *Chain) Explain(ctx context.Context, url string) (Explanation, error) {
-	var rewrites []Rewrite
-	verdicts := []Verdict{{URL: url, Accepted: true}}
-	if err := c.run(ctx, Normalize|Filter, verdicts, []int{0}, func(r Rewrite) { rewrites = append(rewrites, r) }); err != nil {
+	explanations, err := c.ExplainAll(ctx, []string{url})
+	if err != nil {
 		return Explanation{}, err
 	}
-	return Explanation{verdicts[0], rewrites}, nil
+	return explanations[0], nil
+}
+
+// ExplainAll is Explain for any number of URLs.
+func (c *Chain) ExplainAll(ctx context.Context, urls []string) ([]Explanation, error) {
+	explanations, verdicts, open := make([]Explanation, len(urls)), make([]Verdict, len(urls)), make([]int, len(urls))
+	for i, url := range urls {
+		verdicts[i], open[i] = Verdict{URL: url, Accepted: true}, i
+	}
+	note := func(i int, rewrite Rewrite) { explanations[i].Rewrites = append(explanations[i].Rewrites, rewrite) }
+	if err := c.run(ctx, Normalize|Filter, verdicts, open, note); err != nil {
+		return nil, err
+	}
+	for i, verdict := range verdicts {
+		explanations[i].Verdict = verdict
+	}
+	return explanations, nil
 }
 
 // Digest changes when an answer might: with the settings, the content of their files, or a plugin's program.
