@@ -1,0 +1,34 @@
+# Sourced by .ci/run: puts the programs and sites that tests use on a Debian machine, and on the PATH.
+
+packages=(postgresql-doc-15 openjdk-17-doc nginx-light chromium python3-grpcio python3-protobuf git gcc util-linux)
+if [[ $(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>/dev/null | grep -cx installed) != "${#packages[@]}" ]]; then
+	as_root=()
+	((EUID == 0)) || as_root=(sudo)
+	"${as_root[@]}" apt-get update -qq
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${packages[@]}" >/dev/null
+fi
+PATH=$PATH:/usr/sbin
+
+# Not under a home folder: OpenSearch refuses to run as root, and another user must be able to read it.
+tools=${CRAWLPLAN_CI_TOOLS:-/var/tmp/crawlplan-ci}
+mkdir -p "$tools/bin"
+PATH=$tools/bin:$PATH
+
+# conda PACKAGE [PROGRAM] installs a package from conda-forge in a folder of its own, and links its program.
+conda() {
+	if [[ ! -e $tools/$1/installed ]]; then
+		command -v micromamba >/dev/null || { echo "install micromamba, which fetches $1 from conda-forge" >&2 && exit 1; }
+		rm -rf "${tools:?}/$1"
+		micromamba create -q -y -p "$tools/$1" -c conda-forge "$1" >/dev/null
+		touch "$tools/$1/installed"
+	fi
+	[[ -z ${2:-} ]] || ln -sf "$tools/$1/bin/$2" "$tools/bin/"
+}
+conda golangci-lint=2.12.2 golangci-lint
+conda ruff ruff
+conda mypy mypy
+conda duckdb-cli duckdb
+conda temporalio-cli temporal
+conda seaweedfs weed
+conda opensearch
+export CRAWLPLAN_TEST_OPENSEARCH=$tools/opensearch
