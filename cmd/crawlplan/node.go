@@ -90,7 +90,7 @@ func (c *nodeCommand) dataAsCrawl(ctx context.Context) (*crawl.Store, error) {
 
 func (c *nodeCommand) follow(ctx context.Context, store *crawl.Store, follower *node.Follower) (func(context.Context), error) {
 	if store == nil {
-		opened, err := c.open(ctx)
+		opened, err := c.locate(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -77,7 +78,8 @@ steps:
 // wantIndexed runs the plan, and checks the outputs of its index step.
 func wantIndexed(p *testProject, added, deleted, documents int64, args ...string) {
 	p.t.Helper()
-	run := jsonLines[journal.Summary](p, append([]string{"run", "--json", "--new"}, args...)...)[0]
+	p.run(append([]string{"run"}, args...)...)
+	run := jsonLines[journal.Summary](p, "runs", "--json", "--limit", "1")[0]
 	got := [3]int64{run.Sum("index", "added"), run.Sum("index", "deleted"), run.Sum("index", "documents")}
 	if want := [3]int64{added, deleted, documents}; got != want {
 		p.t.Errorf("added, deleted and documents are %v, want %v", got, want)
@@ -184,6 +186,37 @@ func TestRebuildCuresADamagedIndex(t *testing.T) {
 	wantText(t, p.exit(exitFailed, "check").stderr+p.exit(exitFailed, "check").stdout, filepath.Base(files[0]))
 	wantIndexed(p, 7, 0, 7)
 	wantFound(p, "plum", "/2")
+}
+
+func TestRollbackAndPurgeCoverTheIndex(t *testing.T) {
+	t.Parallel()
+	site := newOrchard(t)
+	other := newIndexedSite(t, map[string]string{"/": `A fruit, <a href="` + site.URL + `/0">zqxjkvw</a>`})
+	etcd, _ := startCluster(t)
+	plan := indexingPlan(site.URL+`", "`+strings.Replace(other.URL, "127.0.0.1", "localhost", 1),
+		"  - {uses: index, with: {max_delete: 0}}\n  - {uses: deploy, with: {etcd: ['"+etcd+"']}}\n")
+	p := newProject(t, map[string]string{"crawl.yaml": strings.Replace(plan, "'-.'", "'+^http://localhost:', '-.'", 1)})
+	p.write("deploy.yaml", "version: 1\nsteps: [{uses: deploy, with: {etcd: ['"+etcd+"']}}]")
+	p.run("run")
+	site.pages.Store("/2", "quince")
+	p.run("run")
+	p.run("purge", "--domain", "localhost")
+	wantFound(p, "zqxjkvw quince", "/2")
+	wantFound(p, "zqxjkvw quince", "/ /0 /2", "--etcd", etcd)
+	files, _ := filepath.Glob(p.path(".crawlplan/crawls/main/index/*"))
+	for _, file := range files {
+		if data, _ := os.ReadFile(file); bytes.Contains(data, []byte("zqxjkvw")) || bytes.Contains(data, []byte("localhost")) {
+			t.Errorf("%s still holds the domain", file)
+		}
+	}
+	first := jsonLines[journal.Summary](p, "runs", "--json")[1]
+	p.run("rollback", first.ID)
+	p.run("run", "deploy.yaml")
+	p.run("gc", "--keep", "1")
+	p.run("check")
+	wantFound(p, "zqxjkvw quince plum", "/2")
+	wantSameHits(t, searchHits(p, "zqxjkvw fruit"), searchHits(p, "zqxjkvw fruit", "--etcd", etcd))
+	wantIndexed(p, 2, 0, 7) // the quince, and the page that lost an anchor
 }
 
 func TestANodeServesACrawlsNewestIndex(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
 	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/search/indexing"
 	"github.com/crawlplan/crawlplan/internal/table"
 	"github.com/crawlplan/crawlplan/internal/urlkey"
 )
@@ -53,7 +54,8 @@ func Measure(ctx context.Context, commit *crawl.Snapshot, domain string) (extent
 // Domain rewrites the history without a domain and the hosts below it, and deletes the files that held them.
 // It calls done after each commit. The caller holds the lock.
 func Domain(ctx context.Context, store *crawl.Store, domain string, done func()) error {
-	p := &purger{domain: domain, keys: urlkey.OfDomain(domain), files: map[string]table.Run{}, segments: map[string]crawl.Stored{}}
+	p := &purger{domain: domain, keys: urlkey.OfDomain(domain), files: map[string]table.Run{}, segments: map[string]crawl.Stored{},
+		indexes: map[string]*crawl.Index{}}
 	err := store.RewriteHistory(ctx, "purge", func(commit *crawl.Snapshot) error {
 		defer done()
 		return p.rewrite(ctx, commit)
@@ -70,6 +72,7 @@ type purger struct {
 	keys     urlkey.Range
 	files    map[string]table.Run
 	segments map[string]crawl.Stored // by the name of the first file of rows
+	indexes  map[string]*crawl.Index // by their state
 }
 
 func (p *purger) holds(url string) bool { return url != "" && p.keys.Contains(urlkey.Of(url)) }
@@ -96,7 +99,19 @@ func (p *purger) rewrite(ctx context.Context, commit *crawl.Snapshot) error {
 	commit.Segments = commit.SegmentsWhere(func(s crawl.Segment) bool { return len(s.Rows) > 0 })
 	commit.Rank = nil
 	commit.PagesChanged()
-	return nil
+	return p.rewriteIndex(ctx, commit)
+}
+
+func (p *purger) rewriteIndex(ctx context.Context, commit *crawl.Snapshot) (err error) {
+	if commit.Index == nil {
+		return nil
+	}
+	state := string(commit.Index.State)
+	if p.indexes[state] == nil {
+		p.indexes[state], err = indexing.WithoutDomain(ctx, commit.FS, commit.Index, p.domain)
+	}
+	commit.Index = p.indexes[state]
+	return err
 }
 
 func (p *purger) rewriteTables(ctx context.Context, commit *crawl.Snapshot) (err error) {

@@ -102,11 +102,11 @@ func eachWithText(ctx context.Context, s *crawl.Snapshot, changes *table.Cursor[
 	})
 }
 
-// WithoutDomain gives an index, which may be nil, with no trace of a domain's pages in any file that it names.
+// WithoutDomain gives an index with no trace of a domain's pages in any file that it names.
 func WithoutDomain(ctx context.Context, fs storage.FS, index *crawl.Index, domain string) (*crawl.Index, error) {
 	b, err := BuiltinOf(index)
-	if index == nil || err != nil {
-		return index, err
+	if err != nil {
+		return nil, err
 	}
 	inDomain := func(host string) bool { return host == domain || strings.HasSuffix(host, "."+domain) }
 	for i, info := range b.Shards {
