@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/crawlplan/crawlplan/examples/demo"
 	"github.com/crawlplan/crawlplan/internal/crawl"
@@ -37,9 +35,7 @@ func (c *demoCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	site := &http.Server{Handler: demo.Site(), ReadHeaderTimeout: time.Minute}
-	go func() { _ = site.Serve(listener) }() // it returns when it is closed
-	defer site.Close()
+	defer serveInBackground(listener, demo.Site())()
 	fmt.Fprintf(os.Stderr, "Serving a small site at http://%s/, and running %s on it.\n\n", listener.Addr(), path)
 
 	if err := runArguments(ctx, "run", "--", path); err != nil {

@@ -21,6 +21,7 @@ type runCommand struct {
 	Keep *int `placeholder:"N" help:"The runs whose last commits the gc at the end keeps. By default the plan's keep."`
 	JSON bool `help:"Write events to standard output as JSON lines, in place of the summary."`
 	logFlags
+	metricsFlags
 	Temporal string `placeholder:"ADDR" group:"Temporal" help:"Hand the run to the workers of the Temporal server at this address."`
 	temporalFlags
 }
@@ -42,16 +43,6 @@ func (f resumeFlags) wish() (journal.Wish, error) {
 		return journal.Wish{}, usageError{fmt.Errorf("--resume-within: %w", err)}
 	}
 	return journal.Wish{New: f.New, Resume: f.Resume, Within: within}, nil
-}
-
-// logFlags is for commands that keep a log on standard error.
-type logFlags struct {
-	Quiet     bool   `short:"q" help:"Log only warnings and errors."`
-	LogFormat string `default:"text" enum:"text,json" help:"The log's format: text or json."`
-}
-
-func (f logFlags) console(redact func(string) string) *progress.Console {
-	return progress.NewConsole(os.Stderr, progress.Style{Quiet: f.Quiet, JSON: f.LogFormat == "json"}, redact)
 }
 
 func (c *runCommand) Run(ctx context.Context) error {
@@ -82,6 +73,11 @@ func (c *runCommand) run(ctx context.Context, plan *plans.Plan, wish journal.Wis
 		events = os.Stdout
 	}
 	watcher := progress.NewDisplay(console, events)
+	stop, err := c.serveMetrics(watcher.Metrics())
+	if err != nil {
+		return err
+	}
+	defer stop()
 	summary, err := c.launch(ctx, launch.Request{Plan: plan, Wish: wish, Watcher: watcher, Log: console.Logger()})
 	watcher.Close(summary)
 	if err != nil {

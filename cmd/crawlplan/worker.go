@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/crawlplan/crawlplan/internal/launch"
+	"github.com/crawlplan/crawlplan/internal/progress"
 	"github.com/crawlplan/crawlplan/runner/temporal"
 )
 
@@ -19,6 +20,7 @@ type workerCommand struct {
 	Tasks        int    `default:"16" placeholder:"N" help:"The most tasks at once (${default})."`
 	AllowPlugins string `type:"existingdir" placeholder:"DIR" help:"Let plans run plugin programs on this machine, with DIR in place of the plan's folder. Whoever can start a run can then run any program here."`
 	logFlags
+	metricsFlags
 }
 
 func (workerCommand) Help() string { return "Example:\n\n  crawlplan worker --temporal 127.0.0.1:7233" }
@@ -33,7 +35,13 @@ func (c *workerCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer cluster.Close()
-	return cluster.Work(ctx, temporal.WorkerOptions{Open: launch.Worker{Programs: c.AllowPlugins}.Open, Tasks: c.Tasks})
+	worker := launch.Worker{Programs: c.AllowPlugins, Metrics: progress.NewMetrics("tasks")}
+	stop, err := c.serveMetrics(worker.Metrics)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	return cluster.Work(ctx, temporal.WorkerOptions{Open: worker.Open, Tasks: c.Tasks})
 }
 
 // temporalFlags has the names and environment variables of Temporal's own command.

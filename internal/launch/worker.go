@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,6 +15,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/storage"
 	"github.com/crawlplan/crawlplan/plans"
 	"github.com/crawlplan/crawlplan/plugins"
+	"github.com/crawlplan/crawlplan/runner"
 	"github.com/crawlplan/crawlplan/runner/temporal"
 )
 
@@ -21,13 +23,15 @@ import (
 type Worker struct {
 	// Programs stands in for a plan's folder when a plugin program is started. If it is empty, none is.
 	Programs string
+	Metrics  *progress.Metrics
 }
 
 // workerRun is a run on a worker.
 type workerRun struct {
 	*site
 	sturdyEngine
-	copies string
+	copies  string
+	metrics *progress.Metrics
 }
 
 // Open gets a worker ready for a run.
@@ -51,7 +55,7 @@ func (w Worker) Open(ctx context.Context, workspace storage.FS, header journal.H
 	}
 	host := plugins.NewHost(s.log)
 	host.Admit = func(plugin settings.Plugin) (string, error) { return w.admit(plugin, home) }
-	return &workerRun{s, s.newEngine(host), copies}, nil
+	return &workerRun{s, s.newEngine(host), copies, w.Metrics}, nil
 }
 
 func (w Worker) admit(plugin settings.Plugin, home string) (dir string, err error) {
@@ -60,6 +64,25 @@ func (w Worker) admit(plugin settings.Plugin, home string) (dir string, err erro
 	}
 	relative, err := filepath.Rel(home, plugin.Dir)
 	return filepath.Join(w.Programs, relative), err
+}
+
+// Compute counts each task in the worker's metrics.
+func (r *workerRun) Compute(ctx context.Context, call *runner.Call, state, task json.RawMessage) (json.RawMessage, error) {
+	unit, counted := r.metrics.Begin(call.Step.Uses), *call
+	counted.Report = func(progress runner.Progress) {
+		unit.Report(progress)
+		call.Report(progress)
+	}
+	result, err := r.sturdyEngine.Compute(ctx, &counted, state, task)
+	switch {
+	case err == nil:
+		unit.End(journal.Succeeded)
+	case ctx.Err() != nil:
+		unit.End(journal.Interrupted)
+	default:
+		unit.End(journal.Failed)
+	}
+	return result, err
 }
 
 func (r *workerRun) Plan() *plans.Plan { return r.plan }

@@ -20,6 +20,7 @@ type Display struct {
 	console *Console
 	log     *slog.Logger
 	events  io.Writer // nil unless events are wanted
+	metrics *Metrics
 	running []*liveStep
 }
 
@@ -31,12 +32,16 @@ type liveStep struct {
 	progress journal.Progress
 	meter    *Meter // nil unless it is a fetch
 	status   Status
+	unit     *Unit
 }
 
 // NewDisplay shows a run on a console, and writes its events as JSON lines if events is not nil.
 func NewDisplay(console *Console, events io.Writer) *Display {
-	return &Display{console: console, log: console.Logger(), events: events}
+	return &Display{console: console, log: console.Logger(), events: events, metrics: NewMetrics("steps")}
 }
+
+// Metrics gives the figures of all that has been shown.
+func (d *Display) Metrics() *Metrics { return d.metrics }
 
 // emit ignores a reader that has gone away, which is no reason to stop a crawl.
 func (d *Display) emit(event any) {
@@ -49,11 +54,11 @@ func (d *Display) emit(event any) {
 func (d *Display) Event(event journal.Event) {
 	switch {
 	case event.Type == journal.StepStarted && event.Uses != "":
-		step := &liveStep{path: event.Path, started: event.Time, logged: event.Time}
+		step := &liveStep{path: event.Path, started: event.Time, logged: event.Time, unit: d.metrics.Begin(event.Uses)}
 		if event.Uses == "fetch" {
 			step.meter = NewMeter(event.Time)
 		}
-		d.running = append(slices.DeleteFunc(d.running, func(s *liveStep) bool { return s.path == event.Path }), step)
+		d.running = append(d.running, step)
 	case event.Type == journal.StepEnded:
 		d.stepEnded(event)
 	}
@@ -71,6 +76,8 @@ func (d *Display) stepEnded(event journal.Event) {
 			step.status = step.meter.Read(event.Time, step.progress)
 			d.showStatus(step, event.Time, true)
 		}
+		step.unit.Report(step.progress)
+		step.unit.End(event.State)
 		d.running = slices.Delete(d.running, i, i+1)
 		d.console.draw(d.frame(time.Now()))
 	}
@@ -116,6 +123,7 @@ func (d *Display) Progress(sample journal.Sample) {
 	for _, step := range d.running {
 		if progress, ok := sample.Steps[step.path]; ok {
 			step.progress = progress
+			step.unit.Report(progress)
 		}
 		if step.meter != nil && sample.Time.After(step.started) {
 			step.status = step.meter.Read(sample.Time, step.progress)

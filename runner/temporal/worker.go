@@ -63,7 +63,9 @@ func (c *Cluster) Work(ctx context.Context, options WorkerOptions) error {
 	a := &activities{Cluster: c, options: options, runs: map[ticket]*openRun{}}
 	defer a.closeIdle(0)
 	fatal := make(chan error, 2)
-	control := worker.Options{WorkerStopTimeout: stopTimeout, OnFatalError: func(err error) { fatal <- err }}
+	control := worker.Options{
+		BackgroundActivityContext: context.WithoutCancel(ctx), WorkerStopTimeout: stopTimeout, OnFatalError: func(err error) { fatal <- err },
+	}
 	compute := control
 	// With one poller each, tasks go to the workers in turn.
 	compute.MaxConcurrentActivityExecutionSize, compute.MaxConcurrentActivityTaskPollers = options.Tasks, 1
