@@ -208,7 +208,7 @@ func TestLimits(t *testing.T) {
 		{"too many links", numbered("<a href=%d>", 100_001), "links on a page", 100_000},
 		{"longest URL", "<a href=" + longest + ">", "", 1},
 		{"too long a URL", "<a href=" + longest + "x><a href=y>", "URL length", 1},
-		{"a long base, many times", "<base href=" + longest + ">" + strings.Repeat("<a href=''>", 10_000), "size of a page's links", 1},
+		{"a long base, many times", "<base href=" + longest + ">" + numbered("<a href=%d/../a>", 10_000), "size of a page's links", 1},
 		{"too much text", strings.Repeat("ééé ", 3<<20) + "<a href=x>", "text of a page", 1},
 		{"too deep for a tree", "<template></template>" + strings.Repeat("<div>", 100_000) + "<a href=x>", "", 1},
 		{"too many nodes for a tree", "<template></template><p>" + numbered("<b id=%d>", 400) +

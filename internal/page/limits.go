@@ -13,7 +13,7 @@ const (
 	maxReference = 2 * MaxURL // as spelt, with its padding and fragment
 	maxHost      = 1024
 	maxLinks     = 100_000
-	maxLinkBytes = 64 << 20 // of references and their bases, repeats included: it bounds the work of resolving
+	maxLinkBytes = 64 << 20 // of references and their bases: it bounds the work of resolving
 	maxText      = 16 << 20
 
 	limitURL       = "URL length (8 KiB)"

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 )
 
 // linkSet resolves a page's references, and merges those that lead to one target.
@@ -14,6 +16,13 @@ type linkSet struct {
 	spent     int // of maxLinkBytes
 	canonical string
 	limit     string
+	recent    [256]recentLink // by a hash of the spelling
+}
+
+type recentLink struct {
+	base     *resolver
+	spelling []byte
+	place    int
 }
 
 // mapReuseLimit keeps one page with very many links from making the map slow to clear for all that follow.
@@ -36,6 +45,7 @@ func (c *collector) resolveLinks(source Source) []Link {
 	for _, found := range headerReferences(source) {
 		set.add(&address, &found, nil)
 	}
+	clear(set.recent[:]) // or the pool would hold on to the body
 	if len(set.links) == 0 {
 		return nil
 	}
@@ -58,19 +68,20 @@ func (c *collector) baseOf(address string) resolver {
 }
 
 func (s *linkSet) add(base *resolver, found *reference, text []byte) {
-	if !s.resolve(base, found.target) {
-		return
+	// Most links repeat one shortly before them, but for the fragment.
+	spelling := found.target
+	if hash := bytes.IndexByte(spelling, '#'); hash >= 0 && !bytes.HasPrefix(spelling[hash:], []byte("#!")) {
+		spelling = spelling[:hash+1]
 	}
-	place, known := s.places[string(s.target)]
-	if !known {
-		if place = len(s.links); place == maxLinks {
-			s.limit = cmp.Or(s.limit, limitLinks)
+	recent := &s.recent[uint8(xxh3.Hash(spelling))]
+	if recent.base != base || !bytes.Equal(recent.spelling, spelling) {
+		place, ok := s.placeOf(base, spelling)
+		if !ok {
 			return
 		}
-		s.links = append(s.links, Link{URL: string(s.target), NoFollow: true})
-		s.places[s.links[place].URL] = place
+		*recent = recentLink{base, spelling, place}
 	}
-	link := &s.links[place]
+	link := &s.links[recent.place]
 	link.NoFollow = link.NoFollow && found.noFollow
 	if link.Anchor == "" {
 		link.Anchor = label(text, maxAnchor)
@@ -81,6 +92,23 @@ func (s *linkSet) add(base *resolver, found *reference, text []byte) {
 	if found.canonical && s.canonical == "" {
 		s.canonical = link.URL
 	}
+}
+
+// placeOf finds or adds the link that a reference resolves to.
+func (s *linkSet) placeOf(base *resolver, ref []byte) (place int, ok bool) {
+	if !s.resolve(base, ref) {
+		return 0, false
+	}
+	if place, known := s.places[string(s.target)]; known {
+		return place, true
+	}
+	if place = len(s.links); place == maxLinks {
+		s.limit = cmp.Or(s.limit, limitLinks)
+		return 0, false
+	}
+	s.links = append(s.links, Link{URL: string(s.target), NoFollow: true})
+	s.places[s.links[place].URL] = place
+	return place, true
 }
 
 // resolve sets s.target, and reports whether it is a link to keep.

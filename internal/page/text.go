@@ -12,31 +12,40 @@ const whitespace = " \t\n\f\r"
 // prose gathers running text: one space between words, one line for each block, and neither at the start.
 type prose []byte
 
+// spaced maps each control character to a space.
+var spaced = func() (table [256]byte) {
+	for c := range table {
+		table[c] = max(byte(c), ' ')
+	}
+	return table
+}()
+
 // add appends text, in which control characters and no-break spaces count as spaces.
 func (p *prose) add(text []byte) {
 	n := len(*p)
 	out := slices.Grow(*p, len(text))[:n+len(text)]
-	last := byte(' ')
-	if n > 0 {
-		last = out[n-1]
-	}
+	inWord := endsInWord(out[:n])
 	for _, c := range text {
-		if c == 0xA0 && last == 0xC2 {
+		if c == 0xA0 && n > 0 && out[n-1] == 0xC2 {
 			n--
-			if c, last = ' ', ' '; n > 0 {
-				last = out[n-1]
-			}
+			c, inWord = ' ', endsInWord(out[:n])
 		}
-		if c <= ' ' {
-			if last <= ' ' {
-				continue
-			}
-			c = ' '
-		}
-		out[n], last = c, c
-		n++
+		// Every byte is stored, and a space after a space is then overwritten: a branch here would be mispredicted
+		// at each word.
+		out[n] = spaced[c]
+		visible := (int(c) + 0xFF - ' ') >> 8
+		n += visible | inWord
+		inWord = visible
 	}
 	*p = out[:n]
+}
+
+// endsInWord is 1 or 0.
+func endsInWord(text []byte) int {
+	if len(text) > 0 && text[len(text)-1] > ' ' {
+		return 1
+	}
+	return 0
 }
 
 // addLines appends text whose line breaks matter.
