@@ -64,7 +64,7 @@ func inert(cell string) string {
 }
 
 // groupBytes bounds the text in a row group, which the writer holds in memory.
-const groupBytes = 64 << 20
+const groupBytes = 32 << 20
 
 type parquetWriter struct {
 	*parquet.GenericWriter[*row]
