@@ -1,3 +1,3 @@
 package steps
 
-func rankSteps() []step { return nil }
+func rankSteps() []step { return []step{datStep()} }

@@ -3,6 +3,7 @@ package rank
 import (
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -28,6 +29,8 @@ type Graph struct {
 type graphHeader struct {
 	ID     string  `json:"graph"` // equal for equal URLs and edges, however they were written
 	Blocks []block `json:"blocks"`
+	// Basis is for the caller to say what the graph was made from.
+	Basis json.RawMessage `json:"basis,omitempty"`
 }
 
 // block is the sources of the nodes from First up to, but without, End.
@@ -55,13 +58,12 @@ func total(degrees []uint32) (sum int64) {
 	return sum
 }
 
-// Save writes what Open needs beside the edges.
+// Save writes what OpenRound needs beside the edges.
 func (g *Graph) Save(ctx context.Context) error {
 	return writeFile(ctx, g.folder, graphFile, g.graphHeader, g.in, g.out)
 }
 
-// Open reads a graph that was saved.
-func Open(ctx context.Context, folder storage.FS) (*Graph, error) {
+func open(ctx context.Context, folder storage.FS) (*Graph, error) {
 	g := &Graph{folder: folder}
 	degrees, err := readFile[uint32](ctx, folder, graphFile, &g.graphHeader)
 	if err != nil {

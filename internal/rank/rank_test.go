@@ -82,7 +82,7 @@ func iterate(t *testing.T, g *Graph, rounds int) (scores []float64, last float64
 func computed(t testing.TB, g *Graph, number, parts int, scores []float64) *Round {
 	t.Helper()
 	check(t, g.Init(t.Context(), g.folder, number, parts, damping, scores))
-	round := must(must(Open(t.Context(), g.folder)).OpenRound(t.Context(), g.folder))
+	round := must(must(open(t.Context(), g.folder)).openRound(t.Context(), g.folder))
 	for part := range parts {
 		must(round.Compute(t.Context(), part))
 	}
@@ -216,11 +216,7 @@ func TestEveryFlippedByteIsFound(t *testing.T) {
 }
 
 func wholeRound(ctx context.Context, folder storage.FS) error {
-	g, err := Open(ctx, folder)
-	if err != nil {
-		return err
-	}
-	round, err := g.OpenRound(ctx, folder)
+	_, round, err := OpenRound(ctx, folder, folder)
 	if err != nil {
 		return err
 	}

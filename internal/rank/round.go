@@ -71,8 +71,17 @@ func digest(scores []float64) uint64 {
 	return hash.Sum64()
 }
 
-// OpenRound reads what Init wrote.
-func (g *Graph) OpenRound(ctx context.Context, folder storage.FS) (*Round, error) {
+// OpenRound reads a saved graph, and what Init wrote for it.
+func OpenRound(ctx context.Context, graphFolder, roundFolder storage.FS) (*Graph, *Round, error) {
+	g, err := open(ctx, graphFolder)
+	if err != nil {
+		return nil, nil, err
+	}
+	round, err := g.openRound(ctx, roundFolder)
+	return g, round, err
+}
+
+func (g *Graph) openRound(ctx context.Context, folder storage.FS) (*Round, error) {
 	var header assignments
 	scores, err := readFile[float64](ctx, folder, assignmentsFile, &header)
 	switch bounds := header.Bounds; {

@@ -1,0 +1,126 @@
+package rank
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/display"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+// Choice says which of a crawl's links are edges.
+type Choice struct {
+	Links        string `key:"links" enum:"all,cross_host,cross_domain" default:"all" help:"Which links count: all, or only those between hosts or between domains."`
+	OutlinkLimit int    `key:"outlink_limit" min:"1" default:"10000" help:"Only a page's first so many distinct links are edges."`
+}
+
+// OfCrawl builds the graph of a crawl whose link table is current. It reads ranges of targets side by side, and
+// calls read with the number of links that it has read since the last call.
+func OfCrawl(ctx context.Context, snapshot *crawl.Snapshot, choice Choice, ranges []urlkey.Range, folder storage.FS, read func(int64)) (*Graph, error) {
+	nodes := NewNodes(int(snapshot.URLs))
+	scope := map[string]string{"cross_host": "host", "cross_domain": "domain"}[choice.Links]
+	var host, group string
+	err := keysOf(ctx, snapshot).Each(func(key *urlkey.Key) error {
+		if scope == "" {
+			return nodes.Add(key.URL)
+		}
+		if key.Reversed != host {
+			host, group = key.Reversed, urlkey.Scope(scope, key.URL)
+		}
+		return nodes.AddToGroup(key.URL, group)
+	})
+	if err != nil {
+		return nil, err
+	}
+	var stretches []Links
+	for _, targets := range ranges {
+		stretches = append(stretches, func(ctx context.Context, add func(source, target string) error) error {
+			const batch = 1 << 16
+			var count int
+			query := table.Query{Range: targets, Columns: []string{"source", "ordinal", "nofollow"}}
+			return snapshot.Inlinks(ctx, query).Each(func(link *record.Inlink) error {
+				if count++; count%batch == 0 {
+					read(batch)
+				}
+				if link.NoFollow || int(link.Ordinal) >= choice.OutlinkLimit {
+					return nil
+				}
+				return add(link.Source, link.URL)
+			})
+		})
+	}
+	return Build(ctx, folder, nodes, stretches...)
+}
+
+func keysOf(ctx context.Context, snapshot *crawl.Snapshot) *table.Cursor[urlkey.Key] {
+	return table.ReadTable[urlkey.Key](ctx, snapshot.FS, snapshot.DB, table.Query{})
+}
+
+// Ranking is the scores of a graph after some rounds. A commit holds it as its score table and its rank note.
+type Ranking struct {
+	Graph string    `json:"graph"`
+	Round int       `json:"round"`
+	Rows  table.Run `json:"rows,omitempty"`
+}
+
+// Last gives the crawl's last completed round on this graph and its scores, or round 0 and uniform scores.
+func (g *Graph) Last(ctx context.Context, snapshot *crawl.Snapshot) (round int, scores []float64, err error) {
+	var last Ranking
+	if json.Unmarshal(snapshot.Rank, &last) != nil || last.Graph != g.ID || snapshot.Scores.Files().Rows() != int64(g.Nodes()) {
+		return 0, g.Uniform(), nil
+	}
+	scores = make([]float64, 0, g.Nodes())
+	err = table.ReadTable[record.Score](ctx, snapshot.FS, snapshot.Scores, table.Query{}).Each(func(row *record.Score) error {
+		scores = append(scores, row.Score)
+		return nil
+	})
+	return last.Round, scores, err
+}
+
+// Store writes a round's scores as a table of the crawl that the graph is of.
+func (g *Graph) Store(ctx context.Context, snapshot *crawl.Snapshot, round int, scores []float64) (Ranking, error) {
+	rows := table.NewWriter[record.Score](ctx, snapshot.FS, crawl.ScoreFiles)
+	defer rows.Discard()
+	mismatch := fmt.Errorf("the db of %s does not have the graph's %d URLs", snapshot.FS.Location(""), len(scores))
+	err := keysOf(ctx, snapshot).Each(func(key *urlkey.Key) error {
+		if rows.Rows() == int64(len(scores)) {
+			return mismatch
+		}
+		return rows.Add(&record.Score{Key: *key, Score: scores[rows.Rows()]})
+	})
+	if err != nil || rows.Rows() != int64(len(scores)) {
+		return Ranking{}, cmp.Or(err, mismatch)
+	}
+	run, err := rows.Finish()
+	return Ranking{g.ID, round, run}, err
+}
+
+// Commit makes the ranking a manifest's own.
+func (r Ranking) Commit(m *crawl.Manifest) {
+	m.Scores = table.Table{r.Rows}
+	m.Rank, _ = json.Marshal(Ranking{Graph: r.Graph, Round: r.Round})
+}
+
+// List writes a line for each URL, with a tab and its score, best first. Equal scores are in the order of the table.
+func (r Ranking) List(ctx context.Context, fs storage.FS, to io.Writer) error {
+	best := table.NewSorterBy(ctx, func(a, b *record.Score) int { return cmp.Compare(b.Score, a.Score) })
+	defer best.Close()
+	if err := table.Read[record.Score](ctx, fs, r.Rows, table.Query{}).Each(best.Add); err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(to, 1<<16)
+	err := best.Sorted().Each(func(row *record.Score) error {
+		_, err := fmt.Fprintf(out, "%s\t%s\n", display.Text(row.URL), strconv.FormatFloat(row.Score, 'f', -1, 64))
+		return err
+	})
+	return cmp.Or(err, out.Flush())
+}
