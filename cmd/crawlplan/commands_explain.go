@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -18,14 +17,19 @@ import (
 )
 
 type explainCommands struct {
-	Why       whyCommand       `cmd:"" help:"Say what became of a URL, and why."`
-	Readlinks readlinksCommand `cmd:"" help:"Print the links to a URL, or all broken links, as JSON lines."`
+	Why       whyCommand       `cmd:"" group:"Reading a crawl" help:"Say what became of a URL, and why."`
+	Readlinks readlinksCommand `cmd:"" group:"Reading a crawl" help:"Print the links to a URL, or all broken links, as JSON lines."`
 }
 
 type whyCommand struct {
 	crawlFlags
 	URL  string `arg:"" help:"Any URL, whether the crawl knows it or not."`
 	JSON bool   `help:"Print one JSON object."`
+}
+
+func (c *whyCommand) Help() string {
+	return "It shows the URL's rewrites, the rule that decided, who links to it, what happened to it and what comes next. " +
+		"It uses no network.\n\nExample:\n\n  crawlplan why https://example.org/missing.html"
 }
 
 func (c *whyCommand) Run(ctx context.Context) error {
@@ -44,21 +48,13 @@ func (c *whyCommand) Run(ctx context.Context) error {
 
 // explain calls ask with the crawl. With beforeAnyRun, a plan's crawl need not exist yet.
 func (f crawlFlags) explain(ctx context.Context, beforeAnyRun bool, ask func(*explain.Crawl) error) error {
-	project, err := f.project()
+	located, err := f.locate(ctx)
 	if err != nil {
 		return err
 	}
-	workspace, err := storage.At(ctx, project.Workspace)
-	if err != nil {
-		return err
-	}
-	store, err := crawl.Open(ctx, workspace, project.Crawl)
-	if err != nil {
-		return err
-	}
-	read := store.Existing
+	project, read := located.project, located.store.Existing
 	if beforeAnyRun && project.Plan != nil && (project.Crawl == "main" || slices.Contains(project.Plan.Written(), project.Crawl)) {
-		read = store.Latest
+		read = located.store.Latest
 	}
 	snapshot, err := read(ctx)
 	if err != nil {
@@ -135,13 +131,17 @@ type readlinksCommand struct {
 	Broken bool   `xor:"what" required:"" help:"Each link to a URL that failed, with the reason."`
 }
 
+func (c *readlinksCommand) Help() string {
+	return "Examples:\n\n  crawlplan readlinks --url https://example.org/about\n  crawlplan readlinks --broken"
+}
+
 func (c *readlinksCommand) Run(ctx context.Context) error {
-	out := bufio.NewWriter(os.Stdout)
-	err := c.explain(ctx, false, func(crawl *explain.Crawl) error {
-		if c.Broken {
-			return crawl.Broken(ctx, func(link explain.BrokenLink) error { return display.JSON(out, link) })
-		}
-		return crawl.Inlinks(ctx, c.URL, func(link explain.Link) error { return display.JSON(out, link) })
+	return c.explain(ctx, false, func(crawl *explain.Crawl) error {
+		return printRows(c.URL, func(emit func(any) error) error {
+			if c.Broken {
+				return crawl.Broken(ctx, func(link explain.BrokenLink) error { return emit(link) })
+			}
+			return crawl.Inlinks(ctx, c.URL, func(link explain.Link) error { return emit(link) })
+		})
 	})
-	return cmp.Or(err, out.Flush())
 }

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"maps"
+	"strings"
+	"testing"
+	"time"
+)
+
+// TestFiveNights follows a changing site. After each night, the pages that the crawl holds must be the last good
+// version of each, whatever the site answered since.
+func TestFiveNights(t *testing.T) {
+	t.Parallel()
+	page := func(word string, links ...string) string {
+		return "<title>" + word + "</title>walrus " + linksTo(links...)
+	}
+	site := newWebsite(t, routes{"/login": htmlPage("<title>login</title>")})
+	p := newProject(t, map[string]string{"crawl.yaml": sitePlan{
+		seeds: []string{site.URL + "/"}, recrawl: "interval: 0s", fetch: "retries: 1", atTheEnd: "uses: mergesegs\n  - uses: index",
+	}.String()})
+	titles := map[string]string{}
+	for night, changes := range []struct {
+		serve routes
+		good  map[string]string // titles; "" for a page that is no more
+	}{
+		{routes{
+			"/": htmlPage(page("home", "/a", "/b", "/c", "/d", "/e")), "/a": htmlPage(page("a1", "/deep")), "/b": htmlPage(page("b1")),
+			"/c": htmlPage(page("c1")), "/d": htmlPage(page("d1")), "/e": htmlPage(page("e1")), "/deep": htmlPage(page("deep1")),
+		}, map[string]string{"/": "home", "/a": "a1", "/b": "b1", "/c": "c1", "/d": "d1", "/e": "e1", "/deep": "deep1"}},
+		{routes{
+			"/a": reply(503, "down"), "/b": reply(401, "who?"), "/deep": htmlPage(page("deep2", "/new")), "/new": htmlPage(page("new1")),
+		}, map[string]string{"/deep": "deep2", "/new": "new1"}},
+		{routes{
+			"/a": htmlPage(page("a1", "/deep")), "/c": movedTo(302, "/login"), "/d": nil,
+			"/e": reply(200, page("half"), "Content-Length", "9999"),
+		}, map[string]string{"/d": "", "/login": "login"}},
+		{routes{"/robots.txt": reply(503, ""), "/a": htmlPage(page("a2")), "/new": reply(410, "")}, nil},
+		{routes{
+			"/robots.txt": nil, "/b": htmlPage(page("b2")), "/d": htmlPage(page("d1")), "/e": movedTo(301, "/f"), "/f": htmlPage(page("f1")),
+		}, map[string]string{"/a": "a2", "/b": "b2", "/d": "d1", "/e": "", "/f": "f1", "/new": ""}},
+	} {
+		site.change(changes.serve)
+		p.run("run")
+		maps.Copy(titles, changes.good)
+		maps.DeleteFunc(titles, func(_, title string) bool { return title == "" })
+		held, known := map[string]string{}, p.known()
+		var indexed []string
+		for _, row := range jsonLines[storedPage](p, "readseg") {
+			if row.Outcome == "success" && known[row.URL].Status == "fetched" {
+				held[strings.TrimPrefix(row.URL, site.URL)] = row.Title
+			}
+		}
+		for path := range titles {
+			if path != "/login" {
+				indexed = append(indexed, site.URL+path)
+			}
+		}
+		if !maps.Equal(held, titles) {
+			t.Fatalf("night %d: the crawl holds\n  %v, want\n  %v", night+1, held, titles)
+		}
+		p.wantHits("walrus", indexed...)
+		if outcome := known[site.URL+"/"].Outcome; (outcome == "notmodified") != (night != 0 && night != 3) {
+			t.Errorf("night %d: the unchanged home page had the outcome %s", night+1, outcome)
+		}
+	}
+}
+
+func TestGiveUp(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, routes{"/": htmlPage(linksTo("/a", "/b")), "*": htmlPage("leaf")})
+	p, _ := sitePlan{seeds: []string{site.URL + "/"}, recrawl: "interval: 0s, give_up: 1ms"}.crawled(t)
+	site.change(routes{"/a": reply(403, ""), "/b": movedTo(302, "/")})
+	p.run("run")
+	p.wantStatuses(site, map[string]string{"/": "fetched", "/a": "fetched", "/b": "fetched"})
+	p.run("run")
+	p.wantStatuses(site, map[string]string{"/": "fetched", "/a": "gone", "/b": "redir_temp"})
+	wantText(t, p.run("why", site.URL+"/a").stdout, "given up", "HTTP 403")
+
+	site.change(routes{"/a": htmlPage("leaf")})
+	p.run("run")
+	p.wantStatuses(site, map[string]string{"/": "fetched", "/a": "fetched", "/b": "redir_temp"})
+}
+
+func TestAdaptiveIntervals(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, routes{"*": htmlPage("same")})
+	plan := sitePlan{seeds: []string{site.URL + "/changes", site.URL + "/stays"}, recrawl: "interval: 10d, adaptive: true, max: 13d", generate: "add_days: 20"}
+	p, _ := plan.crawled(t)
+	site.change(routes{"/changes": htmlPage("changed")})
+	p.run("run")
+	type schedule struct {
+		Last time.Time `json:"last_fetch"`
+		Next time.Time `json:"next_fetch"`
+	}
+	for i, row := range jsonLines[schedule](p, "readdb") {
+		if days, want := row.Next.Sub(row.Last).Round(time.Second).Hours()/24, []float64{8, 13}[i]; days != want {
+			t.Errorf("%s is due after %v days, want %v", plan.seeds[i], days, want)
+		}
+	}
+}
+
+func TestAWidenedFilterAdmitsStoredLinks(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, routes{"/": htmlPage(linksTo("/blog", "/moved")), "/moved": movedTo(301, "/blog2"), "*": htmlPage("leaf")})
+	plan := sitePlan{seeds: []string{site.URL + "/"}, urls: `filters: [{uses: regex, with: {rules: ['-blog', '+.']}}]`, atTheEnd: "uses: mergesegs"}
+	p, _ := plan.crawled(t)
+	site.wantVisits(t, "/", "/moved")
+	plan.urls = ""
+	p.write("crawl.yaml", plan.String())
+	p.run("run")
+	site.wantVisits(t, "/blog", "/blog2")
+}
