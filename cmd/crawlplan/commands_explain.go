@@ -9,10 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crawlplan/crawlplan/internal/crawl"
 	"github.com/crawlplan/crawlplan/internal/display"
 	"github.com/crawlplan/crawlplan/internal/explain"
-	"github.com/crawlplan/crawlplan/internal/storage"
 	"github.com/crawlplan/crawlplan/plugins"
 )
 

@@ -37,15 +37,15 @@ type Fate struct {
 type Report struct {
 	Input string `json:"input"`
 	Fate
-	Rewrites  []plugins.Rewrite `json:"rewrites"`
+	Rewrites  []plugins.Rewrite `json:"rewrites,omitempty"`
 	Accepted  bool              `json:"accepted"`
 	By        string            `json:"by"` // the rule that decided, with its file and line
 	Entry     *record.View      `json:"entry"`
 	Title     string            `json:"title"`
-	Notes     []string          `json:"notes"`
-	Redirects []Fate            `json:"redirects"` // where it leads, hop by hop
+	Notes     []string          `json:"notes,omitempty"`
+	Redirects []Fate            `json:"redirects,omitempty"` // where it leads, hop by hop
 	Linked    int               `json:"linked"`    // pages and redirects that lead to it
-	Inlinks   []Link            `json:"inlinks"`   // the first few
+	Inlinks   []Link            `json:"inlinks,omitempty"`   // the first few
 	Next      string            `json:"next"`
 }
 

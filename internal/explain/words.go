@@ -48,13 +48,13 @@ func knownState(entry *record.Entry) (state, summary string) {
 		if entry.Last.Outcome == record.Retry && entry.Last.Time == entry.LastFetch {
 			return entry.Status, fmt.Sprintf("gone: given up %s, after nothing but failures since %s", at, when(entry.FailingSince))
 		}
-		return entry.Status, fmt.Sprintf("gone, as seen %s%s", at, settledBy(entry))
+		return entry.Status, fmt.Sprintf("gone: %s (as seen %s)", settledBy(entry, "no such page"), at)
 	case record.Denied:
-		return entry.Status, fmt.Sprintf("forbidden by robots.txt, as read %s%s", at, settledBy(entry))
+		return entry.Status, fmt.Sprintf("forbidden by %s (as read %s)", settledBy(entry, "robots.txt"), at)
 	case record.RedirPerm:
-		return entry.Status, fmt.Sprintf("redirected permanently to %s, as seen %s", entry.Redirect, at)
+		return entry.Status, fmt.Sprintf("redirected permanently to %s (as seen %s)", entry.Redirect, at)
 	case record.RedirTemp:
-		return entry.Status, fmt.Sprintf("redirected temporarily to %s, as seen %s", entry.Redirect, at)
+		return entry.Status, fmt.Sprintf("redirected temporarily to %s (as seen %s)", entry.Redirect, at)
 	}
 	if entry.Retries > 0 {
 		return Failed, fmt.Sprintf("failed %s: %s", when(entry.Last.Time), entry.Last.Reason)
@@ -62,12 +62,12 @@ func knownState(entry *record.Entry) (state, summary string) {
 	return Waiting, "waiting: it is known, and has not been fetched yet"
 }
 
-// settledBy quotes the last attempt if that gave the status.
-func settledBy(entry *record.Entry) string {
-	if entry.Last.Outcome != entry.Status || entry.Last.Reason == "" {
-		return ""
+// settledBy quotes the last attempt if that gave the status. A later failure has taken its place otherwise.
+func settledBy(entry *record.Entry, otherwise string) string {
+	if entry.Last.Outcome != entry.Status {
+		return otherwise
 	}
-	return ": " + entry.Last.Reason
+	return cmp.Or(entry.Last.Reason, otherwise)
 }
 
 func when(milliseconds int64) string {
