@@ -16,6 +16,7 @@ type Setting struct {
 	Key     string // such as with.top, or urls.filters.regex.with.rules
 	Value   string
 	Default bool // the plan does not set it
+	Late    bool // it reads steps or round
 
 	items []string // of a list
 	exact string   // Value before anything in it was hidden
@@ -115,7 +116,7 @@ func (d *describer) add(key string, field schema.Field, value any) {
 		d.list(key, itemField(field), items)
 	case value != nil:
 		shown, exact := d.spell(field, value)
-		d.settings = append(d.settings, Setting{Key: key, Value: shown, exact: exact})
+		d.settings = append(d.settings, Setting{Key: key, Value: shown, Late: traitsOf(value)&running != 0, exact: exact})
 	case !d.noDefaults && (field.Default != "" || field.Kind == schema.KindBool):
 		text := field.Default
 		if parsed, _ := field.Parse(text); text == "" || parsed != nil {
@@ -126,7 +127,7 @@ func (d *describer) add(key string, field schema.Field, value any) {
 }
 
 func (d *describer) list(key string, field schema.Field, items []any) {
-	setting := Setting{Key: key, items: []string{}}
+	setting := Setting{Key: key, Late: traitsOf(items)&running != 0, items: []string{}}
 	for _, item := range items {
 		shown, exact := d.spell(field, item)
 		setting.items, setting.exact = append(setting.items, shown), setting.exact+exact+"\n"
@@ -174,7 +175,9 @@ func (d *describer) spell(field schema.Field, value any) (shown, exact string) {
 	return withoutPasswords(spell(withoutCredentials(value))), exact
 }
 
-func withoutPasswords(text string) string { return urlPassword.ReplaceAllString(text, "${1}"+hidden+"@") }
+func withoutPasswords(text string) string {
+	return urlPassword.ReplaceAllString(text, "${1}"+hidden+"@")
+}
 
 // withoutCredentials hides the entries of a map, such as an item of a list of sites, whose keys look like a secret's.
 func withoutCredentials(value any) any {

@@ -42,7 +42,7 @@ type Node struct {
 	own       []*layer      // the sections that it sets itself
 	ordered   []*Node       // a Group's children, so that each follows all that it needs
 	vars      schema.Values // of the plan that a Group includes
-	item      any // its element, if it is a child of a Foreach
+	item      any           // its element, if it is a child of a Foreach
 
 	// The rest is for a Step.
 	spec   *schema.Step

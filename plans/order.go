@@ -72,8 +72,8 @@ func (g *siblings) reportCycle(trail []need) {
 		"reorder them or change needs; a step without needs waits for the one above it")
 }
 
-// inOrder gives the children so that each follows all that it needs; none if they form a cycle.
-func (n *Node) inOrder() []*Node {
+// InOrder gives the children so that each follows all that it needs.
+func (n *Node) InOrder() []*Node {
 	if n.Kind == Group {
 		return n.ordered
 	}
@@ -85,7 +85,7 @@ func (n *Node) Steps() (steps []*Node) {
 	if n.Kind == Step {
 		return []*Node{n}
 	}
-	for _, child := range n.inOrder() {
+	for _, child := range n.InOrder() {
 		steps = append(steps, child.Steps()...)
 	}
 	return steps
@@ -166,7 +166,7 @@ func (p *Plan) usesOf(node *Node, withDormant bool) (uses []use) {
 // checkOrder refuses children of a node that may run side by side when one writes what another uses.
 // The items of a Foreach that are known to be skipped do not count.
 func (l *loader) checkOrder(parent *Node) {
-	order, isGroup := parent.inOrder(), parent.Kind == Group
+	order, isGroup := parent.InOrder(), parent.Kind == Group
 	if len(order) < 2 || l.halted {
 		return
 	}

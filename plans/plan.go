@@ -20,9 +20,9 @@ type Plan struct {
 
 	file       file
 	recipe     Recipe
-	copies     string // the folder that holds copies of the recipe's files, if the plan was loaded from those
-	repository string // if the plan is untrusted, the folder whose files may be quoted
-	documents []string // the paths of the plan and of those that it includes
+	copies     string   // the folder that holds copies of the recipe's files, if the plan was loaded from those
+	repository string   // if the plan is untrusted, the folder whose files may be quoted
+	documents  []string // the paths of the plan and of those that it includes
 	vars       schema.Values
 	notify     any
 	layers     []*layer   // the plan's own sections
@@ -84,6 +84,11 @@ func (p *Plan) Written() []schema.Crawl {
 // or else the plan's. A header whose secret is not set is left out.
 func (p *Plan) Shared(crawl schema.Crawl) (settings.Shared, error) {
 	return p.shared(p.layersOf(crawl), Scope{}, needs{urls: true})
+}
+
+// Sections gives the sections of a Step as they are before the run. A header whose secret is not set is left out.
+func (p *Plan) Sections(step *Node) (settings.Shared, error) {
+	return p.shared(step.layers, Scope{}, needs{urls: len(step.access()) > 0})
 }
 
 func (p *Plan) layersOf(crawl schema.Crawl) []*layer {

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/display"
+	"github.com/crawlplan/crawlplan/internal/journal"
+	"github.com/crawlplan/crawlplan/internal/launch"
+	"github.com/crawlplan/crawlplan/internal/outline"
+	"github.com/crawlplan/crawlplan/internal/preview"
+	"github.com/crawlplan/crawlplan/plans"
+)
+
+type planCommand struct {
+	planArgument
+	workspaceFlags
+	resumeFlags
+	JSON bool `help:"Print the forecast as one JSON object."`
+}
+
+func (c *planCommand) Run(ctx context.Context) error {
+	wish, err := c.wish()
+	if err != nil {
+		return err
+	}
+	plan, err := c.load(c.Plan)
+	if err != nil {
+		return err
+	}
+	return redacted(plan, previewRun(ctx, plan, wish, c.JSON))
+}
+
+// previewRun prints what a run would do.
+func previewRun(ctx context.Context, plan *plans.Plan, wish journal.Wish, asJSON bool) error {
+	printProblems(os.Stderr, plan.Warnings)
+	host := hostFor(plan)
+	defer host.Close()
+	forecast, err := preview.Run(ctx, host, plan)
+	if err != nil {
+		return err
+	}
+	if forecast.Run, err = launch.Preview(ctx, plan, wish); err != nil {
+		return err
+	}
+	if asJSON {
+		return display.JSON(os.Stdout, forecast)
+	}
+	var steps strings.Builder
+	if err := outline.Detailed(&steps, plan); err != nil {
+		return err
+	}
+	if _, err := os.Stdout.WriteString(plan.Redact(steps.String())); err != nil {
+		return err
+	}
+	return forecast.WriteText(os.Stdout)
+}

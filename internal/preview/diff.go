@@ -1,0 +1,152 @@
+package preview
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/plans"
+)
+
+// Diff is all that differs between two plans.
+type Diff struct {
+	Old     string         `json:"old"`
+	New     string         `json:"new"`
+	Changes []plans.Change `json:"changes"`
+	Crawls  []Impact       `json:"crawls,omitzero"` // nil in a static diff
+}
+
+// Reword passes every text that may quote a plan's files or plugins through edit.
+func (d *Diff) Reword(edit func(string) string) {
+	all := func(texts []string) {
+		for i := range texts {
+			texts[i] = edit(texts[i])
+		}
+	}
+	for i := range d.Changes {
+		change := &d.Changes[i]
+		change.Old, change.New = edit(change.Old), edit(change.New)
+		all(change.Gained)
+		all(change.Lost)
+	}
+	for _, impact := range d.Crawls {
+		for _, shift := range impact.shifts() {
+			for _, group := range append(shift.ByRule, shift.ByHost...) {
+				group.Name = edit(group.Name)
+				all(group.Examples)
+			}
+		}
+	}
+}
+
+const noChanges = "No step or setting changes."
+
+// changeLines spells the changes with the signs of a patch: + for new, - for gone, and ! for changed.
+func (d *Diff) changeLines() (lines []string) {
+	const mostItems, longest = 51, 400
+	for _, c := range d.Changes {
+		subject := strings.TrimSpace(fmt.Sprintf("step %s %s", c.Step, c.Key))
+		if c.File != "" {
+			subject = "file " + c.File
+		} else if c.Step == "" {
+			subject = c.Key
+		}
+		var detail string
+		switch {
+		case c.Gained != nil || c.Lost != nil || c.File != "":
+		case c.Kind == plans.Changed && c.Old == c.New:
+			detail = "its hidden value changes"
+		case c.Kind == plans.Changed:
+			detail = c.Old + " -> " + c.New
+		default:
+			detail = c.Old + c.New
+		}
+		if runes := []rune(detail); len(runes) > longest {
+			detail = string(runes[:longest]) + "..."
+		}
+		sign := map[string]string{plans.Added: "+", plans.Removed: "-", plans.Changed: "!"}[c.Kind]
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s %s: %s", sign, subject, detail), ": "))
+		for i, items := range [][]string{c.Lost, c.Gained} {
+			for _, item := range items[:min(len(items), mostItems)] {
+				lines = append(lines, fmt.Sprintf("%c     %s", "-+"[i], item))
+			}
+			if len(items) > mostItems {
+				lines = append(lines, fmt.Sprintf("%c     (and %d more)", "-+"[i], len(items)-mostItems))
+			}
+		}
+	}
+	return lines
+}
+
+// titledShift is a Shift that holds some URLs.
+type titledShift struct {
+	Shift
+	title string
+}
+
+func (i Impact) shifts() (shifts []titledShift) {
+	for _, shift := range []titledShift{
+		{i.Known.Admitted, "known URLs admitted"}, {i.Known.Dropped, "known URLs dropped"}, {i.Known.Rewritten, "known URLs rewritten"},
+		{i.Links.Admitted, "stored links admitted"}, {i.Links.Dropped, "stored links dropped"}, {i.Links.Rewritten, "stored links rewritten"},
+	} {
+		if shift.URLs > 0 {
+			shifts = append(shifts, shift)
+		}
+	}
+	return shifts
+}
+
+func (i Impact) verdict() string {
+	switch {
+	case i.SameRules:
+		return "Its URL rules do not change."
+	case !i.Exists:
+		return "It does not exist yet, so there is no URL to try the new rules on."
+	case len(i.shifts()) == 0 && i.NewURLs == 0:
+		return fmt.Sprintf("The new rules treat its %s and all of its stored links as the old ones do.", plural(int(i.URLs), "URL"))
+	}
+	return fmt.Sprintf("It holds %s. The next updatedb would add %s from stored links.", plural(int(i.URLs), "URL"), number(i.NewURLs))
+}
+
+// shown gives the largest groups, and one that stands for the rest.
+func (s Shift) shown(groups []*Group) []*Group {
+	groups = groups[:min(len(groups), mostShown):min(len(groups), mostShown)]
+	rest := &Group{Name: "others", URLs: s.URLs, Fetched: s.Fetched}
+	for _, group := range groups {
+		rest.URLs, rest.Fetched = rest.URLs-group.URLs, rest.Fetched-group.Fetched
+	}
+	if rest.URLs > 0 {
+		return append(groups, rest)
+	}
+	return groups
+}
+
+// WriteText prints the diff for a terminal.
+func (d *Diff) WriteText(to io.Writer) error {
+	w := newLineWriter(to)
+	w.line(d.Old + " -> " + d.New)
+	w.heading("Steps and settings")
+	if len(d.Changes) == 0 {
+		w.line("  " + noChanges)
+	}
+	for _, line := range d.changeLines() {
+		w.line("  " + line)
+	}
+	for _, impact := range d.Crawls {
+		w.heading("Crawl " + string(impact.Crawl))
+		w.line("  " + impact.verdict())
+		for _, shift := range impact.shifts() {
+			w.heading(fmt.Sprintf("  %s: %s (%s)", shift.title, number(shift.URLs), plural(shift.Fetched, "fetched page")))
+			for _, group := range shift.shown(shift.ByHost) {
+				w.line("    host", number(group.URLs), group.Name)
+			}
+			for _, group := range shift.shown(shift.ByRule) {
+				w.line("    rule", number(group.URLs), group.Name)
+				for _, example := range group.Examples {
+					w.line("", "", "  "+example)
+				}
+			}
+		}
+	}
+	return w.Flush()
+}

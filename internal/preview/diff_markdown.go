@@ -1,0 +1,81 @@
+package preview
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/display"
+)
+
+// mostChangeLines keeps a comment within the size that code hosts take.
+const mostChangeLines = 300
+
+// WriteMarkdown prints the diff for a pull request. All text of a plan or a crawl stands in code, where it can be
+// neither markup, a link nor a mention.
+func (d *Diff) WriteMarkdown(to io.Writer) error {
+	w := bufio.NewWriter(to)
+	fmt.Fprintf(w, "### Crawl plan: %s to %s\n\n", code(d.Old), code(d.New))
+	lines := d.changeLines()
+	if len(lines) > mostChangeLines {
+		lines = append(lines[:mostChangeLines], "  (and "+plural(len(lines)-mostChangeLines, "more line")+")")
+	}
+	if len(lines) == 0 {
+		fmt.Fprintln(w, noChanges)
+	} else {
+		fmt.Fprintln(w, "```diff") // each line starts with a sign, so none can end the block
+		for _, line := range lines {
+			fmt.Fprintln(w, display.Text(line))
+		}
+		fmt.Fprintln(w, "```")
+	}
+	for _, impact := range d.Crawls {
+		fmt.Fprintf(w, "\n#### Crawl %s\n\n%s\n", code(string(impact.Crawl)), impact.verdict())
+		impact.writeTables(w)
+	}
+	return w.Flush()
+}
+
+func (i Impact) writeTables(w io.Writer) {
+	shifts := i.shifts()
+	if len(shifts) > 0 {
+		fmt.Fprint(w, "\n| Change | URLs | Fetched pages |\n|---|--:|--:|\n")
+	}
+	for _, shift := range shifts {
+		fmt.Fprintf(w, "| %s | %s | %s |\n", shift.title, number(shift.URLs), number(shift.Fetched))
+	}
+	for _, shift := range shifts {
+		fmt.Fprintf(w, "\n<details><summary>%s, by rule and host</summary>\n", shift.title)
+		for n, groups := range [][]*Group{shift.ByRule, shift.ByHost} {
+			fmt.Fprintf(w, "\n| %s | URLs | Fetched pages | Examples |\n|---|--:|--:|---|\n", []string{"Rule", "Host"}[n])
+			for _, group := range shift.shown(groups) {
+				var examples []string
+				for _, example := range group.Examples {
+					examples = append(examples, cell(example))
+				}
+				fmt.Fprintf(w, "| %s | %s | %s | %s |\n", cell(group.Name), number(group.URLs), number(group.Fetched), strings.Join(examples, "<br>"))
+			}
+		}
+		fmt.Fprint(w, "\n</details>\n")
+	}
+}
+
+// code makes a code span, whose fence is longer than any run of backticks in the text.
+func code(text string) string {
+	const longest = 300
+	if runes := []rune(text); len(runes) > longest {
+		text = string(runes[:longest]) + "..."
+	}
+	fence := "`"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	if len(fence) > 1 {
+		text = " " + text + " "
+	}
+	return fence + display.Text(text) + fence
+}
+
+// cell is code for a table, in which even a code span ends at a bare |.
+func cell(text string) string { return strings.ReplaceAll(code(text), "|", `\|`) }

@@ -1,0 +1,100 @@
+package preview
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/crawlplan/crawlplan/internal/display"
+)
+
+// mostShown is the length of a list of hosts, rules or reasons in text.
+const mostShown = 10
+
+func number(n int) string { return humanize.Comma(int64(n)) }
+
+func plural(n int, noun string) string {
+	return number(n) + " " + english.PluralWord(n, noun, noun+"s")
+}
+
+// amount is a count as the subject of "to be".
+func amount(n int) string { return number(n) + " " + english.PluralWord(n, "is", "are") }
+
+func span(seconds float64) string {
+	if seconds >= 2*24*3600 {
+		return fmt.Sprintf("%.1f days", seconds/(24*3600))
+	}
+	return time.Duration(seconds * float64(time.Second)).Round(time.Millisecond).String()
+}
+
+// lineWriter prints lines in columns, with every text made safe for a terminal.
+type lineWriter struct{ *tabwriter.Writer }
+
+func newLineWriter(w io.Writer) lineWriter {
+	return lineWriter{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+}
+
+func (w lineWriter) line(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = display.Text(cell)
+	}
+	fmt.Fprintln(w, strings.Join(cells, "\t"))
+}
+
+func (w lineWriter) heading(title string) {
+	w.line()
+	w.line(title)
+}
+
+// WriteText prints the forecast.
+func (f Forecast) WriteText(to io.Writer) error {
+	w := newLineWriter(to)
+	w.heading("State")
+	for _, crawl := range f.Crawls {
+		state := "does not exist yet"
+		if crawl.Exists {
+			state = fmt.Sprintf("%s, %s", plural(int(crawl.URLs), "URL"), plural(crawl.Segments, "segment"))
+		}
+		w.line("  crawl "+string(crawl.Name), fmt.Sprintf("%s (%s)", state, crawl.Location))
+	}
+	w.line("  " + f.Run)
+	if len(f.Steps) > 0 {
+		w.heading("What the steps would do")
+	}
+	for _, step := range f.Steps {
+		w.line("  "+step.Step, step.Summary)
+		for _, reason := range step.Reasons[:min(len(step.Reasons), mostShown)] {
+			w.line("", strings.TrimSuffix(fmt.Sprintf("  %s %s, such as %s", number(reason.Count), reason.Reason, reason.Example), ", such as "))
+		}
+		if len(step.Reasons) > mostShown {
+			w.line("", "  and others, for rarer reasons")
+		}
+	}
+	f.Due.writeText(w)
+	if len(f.Unknown) > 0 {
+		w.heading("Not known before the run")
+	}
+	for _, doubt := range f.Unknown {
+		w.line("  - " + doubt)
+	}
+	return w.Flush()
+}
+
+func (d Due) writeText(w lineWriter) {
+	if d.URLs == 0 {
+		w.heading("Due: no known URL")
+		return
+	}
+	w.heading(fmt.Sprintf("Due: %s on %s, for which politeness needs at least %s", plural(d.URLs, "URL"), plural(d.Hosts, "host"), span(d.LeastSeconds)))
+	for _, host := range d.ByHost[:min(len(d.ByHost), mostShown)] {
+		w.line("  "+host.Host, plural(host.URLs, "URL"), span(host.LeastSeconds))
+	}
+	if d.Hosts > mostShown {
+		w.line("  and " + plural(d.Hosts-mostShown, "more host"))
+	}
+}

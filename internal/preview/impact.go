@@ -1,0 +1,168 @@
+package preview
+
+import (
+	"context"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/frontier"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/plans"
+	"github.com/crawlplan/crawlplan/plugins"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// Side is one of two plans, with the host of its plugins.
+type Side struct {
+	Plan *plans.Plan
+	Host *plugins.Host
+	// Original gives the location that one in the plan stands for, since the plan may be a copy in another place.
+	Original func(location string) string
+}
+
+// Impact is what a change of URL rules does to one crawl.
+type Impact struct {
+	Crawl     schema.Crawl `json:"crawl"`
+	Exists    bool         `json:"exists"`
+	SameRules bool         `json:"same_rules"`
+	URLs      int64        `json:"urls"`
+	Known     Shifts       `json:"known_urls"`
+	Links     Shifts       `json:"stored_links"` // counted by distinct targets
+	// NewURLs counts the targets that the new rules follow and the db lacks: what the next updatedb adds.
+	NewURLs int `json:"new_urls"`
+}
+
+// Impacts compares two plans' URL rules over each crawl that the second writes.
+func Impacts(ctx context.Context, workspace storage.FS, before, after Side) ([]Impact, error) {
+	impacts := []Impact{}
+	for _, name := range after.Plan.Written() {
+		name = schema.Crawl(after.Original(string(name)))
+		store, err := crawl.Open(ctx, workspace, name)
+		if err != nil {
+			return nil, err
+		}
+		c := comparison{Impact: Impact{Crawl: name}}
+		if c.snapshot, err = store.Latest(ctx); err != nil {
+			return nil, err
+		}
+		if c.before, err = before.rules(ctx, name, c.snapshot); err != nil {
+			return nil, err
+		}
+		if c.after, err = after.rules(ctx, name, c.snapshot); err != nil {
+			return nil, err
+		}
+		if err := c.run(ctx); err != nil {
+			return nil, err
+		}
+		impacts = append(impacts, c.Impact)
+	}
+	return impacts, nil
+}
+
+func (s Side) rules(ctx context.Context, name schema.Crawl, of *crawl.Snapshot) (frontier.Rules, error) {
+	for _, written := range s.Plan.Written() {
+		if s.Original(string(written)) == string(name) {
+			name = written
+		}
+	}
+	shared, err := s.Plan.Shared(name)
+	if err != nil {
+		return frontier.Rules{}, err
+	}
+	chain, err := s.Host.Chain(ctx, shared.URLs)
+	return frontier.Rules{Chain: chain, Follow: shared.URLs.Follow, Purged: of.Purged}, err
+}
+
+type comparison struct {
+	Impact
+	snapshot      *crawl.Snapshot
+	before, after frontier.Rules
+}
+
+func (c *comparison) run(ctx context.Context) (err error) {
+	c.Exists, c.URLs, c.SameRules = c.snapshot.Number > 0, c.snapshot.URLs, c.before.Digest() == c.after.Digest()
+	defer c.Known.finish()
+	defer c.Links.finish()
+	if !c.Exists || c.SameRules {
+		return nil
+	}
+	if c.before.Chain.Digest() != c.after.Chain.Digest() {
+		err = c.snapshot.Entries(ctx, table.Query{Columns: []string{"status"}}).Batches(frontier.BatchSize, func(entries []record.Entry) error {
+			return c.compareEntries(ctx, entries)
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return c.compareLinks(ctx)
+}
+
+func (c *comparison) compareEntries(ctx context.Context, entries []record.Entry) error {
+	urls := make([]string, len(entries))
+	for i := range entries {
+		urls[i] = entries[i].URL
+	}
+	answers, err := c.ask(ctx, urls)
+	for i, answer := range answers {
+		switch was, is, fetched := answer.was, answer.is, entries[i].HasPage(); {
+		case was.Accepted && !is.Accepted:
+			c.Known.Dropped.add(urls[i], "", "rejected by "+is.By, fetched)
+		case is.Accepted && !was.Accepted:
+			c.Known.Admitted.add(urls[i], "", "no longer rejected by "+was.By, fetched)
+		case answer.rewriter != "":
+			c.Known.Rewritten.add(urls[i], is.URL, answer.rewriter, fetched)
+		}
+	}
+	return err
+}
+
+// answer is both sides' verdicts on a URL.
+type answer struct {
+	was, is  plugins.Verdict
+	rewriter string // if both accept it, in different spellings: the rule that makes the difference
+}
+
+func (c *comparison) ask(ctx context.Context, urls []string) ([]answer, error) {
+	was, err := c.before.Decide(ctx, urls, frontier.BothStages)
+	if err != nil {
+		return nil, err
+	}
+	is, err := c.after.Decide(ctx, urls, frontier.BothStages)
+	if err != nil {
+		return nil, err
+	}
+	answers := make([]answer, len(urls))
+	var respelled []string
+	var places []int
+	for i := range answers {
+		answers[i] = answer{was: was[i], is: is[i]}
+		if was[i].Accepted && is[i].Accepted && was[i].URL != is[i].URL {
+			respelled, places = append(respelled, urls[i]), append(places, i)
+		}
+	}
+	oldWays, err := c.before.Chain.ExplainAll(ctx, respelled)
+	if err != nil {
+		return nil, err
+	}
+	newWays, err := c.after.Chain.ExplainAll(ctx, respelled)
+	for i := range newWays {
+		answers[places[i]].rewriter = rewriter(oldWays[i].Rewrites, newWays[i].Rewrites)
+	}
+	return answers, err
+}
+
+// rewriter names the first rule at which two ways of normalizing a URL part.
+func rewriter(was, is []plugins.Rewrite) string {
+	same := 0
+	for same < len(was) && same < len(is) && was[same].URL == is[same].URL {
+		same++
+	}
+	switch {
+	case len(was) > len(is):
+		return "no longer rewritten by " + was[same].By
+	case same < len(is):
+		return "rewritten by " + is[same].By
+	}
+	return "rewritten by a plugin whose answers vary"
+}
