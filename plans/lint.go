@@ -21,6 +21,12 @@ type crawlSoFar struct {
 func (l *loader) lint() {
 	steps := l.plan.Root.Steps()
 	l.checkAgent(steps)
+	for name, at := range l.envPlaces {
+		if _, isSecret := l.plan.secrets.names[name]; isSecret {
+			l.report(at, "misplaced-secret", name+" is read as a secret too, and what is read as env may be printed or stored",
+				"read it only as secrets."+name)
+		}
+	}
 	incomplete := false // a step is missing for a mistake, and may be the one that a warning would ask for
 	l.plan.Root.Walk(func(node *Node) { incomplete = incomplete || node.broken })
 	crawls := map[string]*crawlSoFar{}
