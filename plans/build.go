@@ -175,7 +175,7 @@ func isPlanPath(uses string) bool {
 
 // with reads a step's with against the given fields.
 func (c surroundings) with(source *yamltree.Node, fields []schema.Field, allowed traits, places places) schema.Values {
-	s := &setting{surroundings: c, field: object(fields), path: "with", allowed: allowed, places: places}
+	s := &setting{surroundings: c, field: object(fields), path: "with", owner: source.Get("uses").Text, allowed: allowed, places: places}
 	key, written := source.Key("with"), source.Get("with")
 	if written == nil {
 		key, written = source.Get("uses"), &yamltree.Node{At: source.Get("uses").At}
@@ -191,9 +191,16 @@ func (c surroundings) with(source *yamltree.Node, fields []schema.Field, allowed
 	return schema.Values{"": unknownValue(anything)}
 }
 
+// spec finds a step of the catalog, or gives nil.
+func (l *loader) spec(name string) *schema.Step {
+	if i := slices.IndexFunc(l.catalog.Steps, func(step schema.Step) bool { return step.Name == name }); i >= 0 {
+		return &l.catalog.Steps[i]
+	}
+	return nil
+}
+
 func (c surroundings) use(node *Node, source *yamltree.Node) *Node {
-	index := slices.IndexFunc(c.catalog.Steps, func(step schema.Step) bool { return step.Name == node.Uses })
-	if index < 0 {
+	if node.spec = c.spec(node.Uses); node.spec == nil {
 		var names []string
 		for _, step := range c.catalog.Steps {
 			names = append(names, step.Name)
@@ -202,7 +209,7 @@ func (c surroundings) use(node *Node, source *yamltree.Node) *Node {
 		node.Kind, node.broken = Group, true
 		return node
 	}
-	node.Kind, node.spec, node.layers = Step, &c.catalog.Steps[index], c.layers
+	node.Kind, node.layers = Step, c.layers
 	node.outputs, node.places = node.spec.Outputs, places{"": node.At}
 	node.with = c.with(source, node.spec.Settings, running, node.places)
 	if node.spec.Check != nil && traitsOf(node.with) == 0 && !c.dormant {

@@ -165,7 +165,7 @@ func (d *describer) plugins(key string, plugins []any) {
 // spell gives a value as it may be shown, and as it is. Paths are relative to the plan, wherever that lies.
 func (d *describer) spell(field schema.Field, value any) (shown, exact string) {
 	isPath := field.Kind == schema.KindFile || field.Kind == schema.KindPath || field.Kind == schema.KindCrawl
-	if path, ok := value.(string); ok && isPath && filepath.IsAbs(path) {
+	if path, ok := value.(string); ok && isPath {
 		value = d.plan.relative(path)
 	}
 	exact = spell(value)
@@ -199,7 +199,7 @@ func withoutCredentials(value any) any {
 func (p *Plan) relative(path string) string {
 	dir := filepath.Dir(p.file.path)
 	relative, err := filepath.Rel(dir, path)
-	if err != nil || strings.HasPrefix(relative, filepath.Join("..", "..", "..")) {
+	if err != nil || !filepath.IsAbs(path) || strings.HasPrefix(relative, filepath.Join("..", "..", "..")) {
 		return path
 	}
 	return filepath.ToSlash(relative)

@@ -71,7 +71,7 @@ func syntaxFix(node *yamltree.Node, fault *expression.Error) string {
 
 func typeFix(fault *expression.Error) string {
 	if fault.Message == "unknown name now" {
-		return "only where may read the clock: pass the time in with --var"
+		return "now() is only for where: pass a time in with --var"
 	}
 	return "make the types agree; int(), float() and string() convert"
 }

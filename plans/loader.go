@@ -82,6 +82,7 @@ func (l *loader) fresh() *loader {
 }
 
 func (l *loader) add(problem schema.Problem) {
+	problem.Fix = cmp.Or(problem.Fix, "correct it, or remove it")
 	key := problemKey{problem.At, problem.Code, problem.Fix}
 	if l.halted || l.reported[key] {
 		return

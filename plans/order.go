@@ -57,7 +57,7 @@ func (g *siblings) reportCycle(trail []need) {
 		if trail[0].why == reads {
 			fix = "read another step; inside a group, name the step and not the group"
 		}
-		g.surroundings.report(at, "cycle", first+" waits for itself", fix)
+		g.around.report(at, "cycle", first+" waits for itself", fix)
 		return
 	}
 	var links []string
@@ -68,7 +68,7 @@ func (g *siblings) reportCycle(trail []need) {
 	if len(links) > mostShown {
 		links = append(links[:mostShown], "in the end waits for "+first)
 	}
-	g.surroundings.report(at, "cycle", fmt.Sprintf("these steps wait for one another: %s %s", first, strings.Join(links, ", which ")),
+	g.around.report(at, "cycle", fmt.Sprintf("these steps wait for one another: %s %s", first, strings.Join(links, ", which ")),
 		"reorder them or change needs; a step without needs waits for the one above it")
 }
 
@@ -216,7 +216,7 @@ func (l *loader) reportConflict(parent, node, rival *Node, mine use) {
 		fix = "give each item its own crawl, as in crawl: ${{ item.name }}, and merge them afterwards"
 	}
 	l.report(node.At, "unordered", fmt.Sprintf("%s %s the %s of the crawl %s while %s %s it, so the result would depend on timing",
-		mine.step.Path(), mine.verb(), mine.part, mine.name, theirs.step.Path(), theirs.verb()), fix)
+		mine.step.Path(), mine.verb(), mine.part, l.plan.relative(string(mine.name)), theirs.step.Path(), theirs.verb()), fix)
 }
 
 // Path names the node as a run does, but without rounds: sites[2].fetch.

@@ -74,12 +74,12 @@ func (s *setting) quantity(node *yamltree.Node) any {
 
 func (s *setting) bounded(node *yamltree.Node, value any) any {
 	for _, bound := range []struct {
-		text, words string
-		wrong       int
-	}{{s.field.Min, "at least", -1}, {s.field.Max, "at most", 1}} {
+		text, words, fix string
+		wrong            int
+	}{{s.field.Min, "at least", "raise it", -1}, {s.field.Max, "at most", "lower it", 1}} {
 		if limit, err := s.field.Parse(bound.text); err == nil && cmp.Compare(number[float64](value), number[float64](limit)) == bound.wrong {
 			return s.fail(node.At, "out-of-range", fmt.Sprintf("%s must be %s %s, not %s", s.name(), bound.words, bound.text, node.Text),
-				"write "+bound.text+", or a value within it")
+				bound.fix)
 		}
 	}
 	return value

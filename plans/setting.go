@@ -31,6 +31,7 @@ type setting struct {
 	surroundings
 	field   schema.Field
 	path    string
+	owner   string // for a with, what it is given to
 	allowed traits // what its value may wait for
 	literal bool   // the value was computed, so ${{ in it is plain text
 	places  places // nil if they are not wanted
@@ -55,6 +56,9 @@ func (s *setting) name() string {
 	if index, err := strconv.Atoi(last); err == nil && s.field.Key == "" && last != s.path {
 		outer := setting{path: strings.TrimSuffix(s.path, "."+last)}
 		return fmt.Sprintf("item %d of %s", index+1, outer.name())
+	}
+	if s.path == "with" {
+		return "the with of " + s.owner
 	}
 	return strings.TrimPrefix(s.path, "with.")
 }
@@ -258,14 +262,14 @@ func (s *setting) checkKeys(node *yamltree.Node) (meant []string) {
 			what += " in " + s.name()
 		}
 		fix := suggest.Fix(key, "keys", keys)
-		if closest := suggest.Closest(key, keys); closest != "" {
+		if home := homeOf(key, s.field); home != "" {
+			fix = fmt.Sprintf("did you mean to put it under %s?", home)
+		} else if closest := suggest.Closest(key, keys); closest != "" {
 			meant = append(meant, closest)
 		} else if i > 0 && node.Entries[i-1].Value.Cut && entry.Value.Kind == yamltree.Null {
 			fix = "inside { }, YAML ends a value at a comma: quote the value before this"
 		} else if before, _, found := strings.Cut(key, ":"); found && slices.Contains(keys, before) {
 			meant, fix = append(meant, before), "put a space after the colon"
-		} else if home := homeOf(key, s.field); home != "" {
-			fix = fmt.Sprintf("did you mean to put it under %s?", home)
 		}
 		s.fail(entry.Key.At, "unknown-key", what, fix)
 	}

@@ -26,9 +26,10 @@ func identifierFix(wrong string) string {
 
 // siblings is a steps list while it is built.
 type siblings struct {
-	surroundings surroundings
-	all          []*sibling
-	byID         map[string]*sibling
+	around    surroundings
+	all       []*sibling
+	byID      map[string]*sibling
+	lacksEdge bool // one of the needs is wrong, so steps may only seem to be unordered
 }
 
 type sibling struct {
@@ -77,7 +78,7 @@ func (c surroundings) group(node *Node, source *yamltree.Node) *Node {
 		c.report(list.At, "wrong-type", "steps must be a list", "start each step with a dash, as in: - uses: fetch")
 		return node
 	}
-	group := &siblings{surroundings: c, byID: map[string]*sibling{}}
+	group := &siblings{around: c, byID: map[string]*sibling{}}
 	for _, item := range list.Items {
 		group.declare(node, item)
 	}
@@ -90,13 +91,14 @@ func (c surroundings) group(node *Node, source *yamltree.Node) *Node {
 		node.outputs = append(node.outputs, keyed(step.node.ID, object(step.node.outputs)))
 		node.broken = node.broken || step.node.broken
 	}
-	node.ordered = group.order()
-	c.checkOrder(node)
+	if node.ordered = group.order(); !group.lacksEdge {
+		c.checkOrder(node)
+	}
 	return node
 }
 
 func (g *siblings) declare(parent *Node, source *yamltree.Node) {
-	c := g.surroundings
+	c := g.around
 	if !c.spend(1, source.At) || source.Kind == yamltree.Invalid {
 		return
 	}
@@ -109,9 +111,12 @@ func (g *siblings) declare(parent *Node, source *yamltree.Node) {
 		parent.broken = true
 		return
 	}
-	c.setting(stepField, 0).checkKeys(source)
+	c.setting(c.stepKeys(source), 0).checkKeys(source)
 	step := &sibling{index: len(g.all), source: source, node: &Node{}}
 	step.node.ID, step.node.At = c.identifyStep(source)
+	if source.Get("id") == nil && step.node.ID == "group" && g.byID["group"] != nil {
+		step.node.ID = fmt.Sprintf("group_%d", step.index+1)
+	}
 	if first := g.byID[step.node.ID]; first != nil {
 		c.report(step.node.At, "repeated-id", fmt.Sprintf("the id %q is taken by the step on line %d", first.node.ID, first.node.At.Line),
 			fmt.Sprintf("give this step its own, as in id: %s_2", first.node.ID))
@@ -124,6 +129,15 @@ func (g *siblings) declare(parent *Node, source *yamltree.Node) {
 	g.all, g.byID[step.node.ID] = append(g.all, step), step
 }
 
+// stepKeys is the keys of a step with those of its with, so that a setting that is indented too little is recognized.
+func (c surroundings) stepKeys(source *yamltree.Node) schema.Field {
+	keys := object(slices.Clone(stepField.Fields))
+	if uses := source.Get("uses"); uses != nil && c.spec(uses.Text) != nil {
+		keys.Fields[slices.Index(keysOf(keys.Fields), "with")].Fields = c.spec(uses.Text).Settings
+	}
+	return keys
+}
+
 // identifyStep gives a step's id, or "" if it has none, and the place that stands for the step.
 func (c surroundings) identifyStep(source *yamltree.Node) (string, schema.Position) {
 	id, uses := source.Get("id"), source.Get("uses")
@@ -134,7 +148,7 @@ func (c surroundings) identifyStep(source *yamltree.Node) (string, schema.Positi
 		c.report(id.At, "bad-id", quote(id.Text)+" cannot be an id", identifierFix(id.Text))
 		return "", id.At
 	case uses == nil && source.Get("steps") != nil:
-		return c.unnamedGroup(source), source.Entries[0].Key.At
+		return "group", source.Entries[0].Key.At
 	case uses == nil:
 		return "", source.At
 	case isPlanPath(uses.Text) || strings.Contains(uses.Text, expression.Opener):
@@ -144,13 +158,8 @@ func (c surroundings) identifyStep(source *yamltree.Node) (string, schema.Positi
 	return uses.Text, uses.At
 }
 
-func (c surroundings) unnamedGroup(source *yamltree.Node) string {
-	c.report(source.Entries[0].Key.At, "missing-key", "a group needs an id", "add one, as in id: crawl")
-	return ""
-}
-
 func (g *siblings) declareNeeds(step *sibling) {
-	c, written := g.surroundings, step.source.Get("needs")
+	c, written := g.around, step.source.Get("needs")
 	if written == nil {
 		if step.index > 0 {
 			step.needs = []need{{g.all[step.index-1], step.node.At, follows}}
@@ -162,7 +171,8 @@ func (g *siblings) declareNeeds(step *sibling) {
 	}
 	keys := c.setting(stepField, 0)
 	keys.literal, keys.dormant = true, false
-	ids, _ := keys.entry(step.source, "needs").([]any)
+	ids, listed := keys.entry(step.source, "needs").([]any)
+	defer func() { g.lacksEdge = g.lacksEdge || !listed || len(step.needs) < len(ids) }()
 	for i, id := range ids {
 		id, isText := id.(string)
 		at := written.Items[i].At
@@ -193,7 +203,7 @@ func (g *siblings) ids(except *sibling) (ids []string) {
 func (g *siblings) build(step *sibling) {
 	if !step.started {
 		step.started = true
-		c := g.surroundings
+		c := g.around
 		c.level = &level{outer: c.level, siblings: g, self: step}
 		c.step(step.node, step.source)
 		step.built = true

@@ -13,6 +13,10 @@ type graphCommand struct {
 	Format string `enum:"text,mermaid,dot" default:"text" help:"The notation: ${enum}."`
 }
 
+func (graphCommand) Help() string {
+	return "Example:\n\n  crawlplan graph --format dot | dot -Tsvg > plan.svg"
+}
+
 func (c *graphCommand) Run(context.Context) error {
 	plan, err := c.load(c.Plan)
 	switch {

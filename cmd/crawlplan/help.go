@@ -15,6 +15,10 @@ import (
 
 type schemaCommand struct{}
 
+func (schemaCommand) Help() string {
+	return "Example:\n\n  crawlplan schema > crawlplan.schema.json"
+}
+
 func (schemaCommand) Run(context.Context) error {
 	_, err := os.Stdout.Write(reference.JSONSchema(steps.Catalog()))
 	return err
@@ -22,6 +26,10 @@ func (schemaCommand) Run(context.Context) error {
 
 type helpCommand struct {
 	Topic []string `arg:"" optional:"" help:"A step such as fetch, a section such as http, a stock plugin or a command. Left out, the topics are listed."`
+}
+
+func (helpCommand) Help() string {
+	return "Example:\n\n  crawlplan help generate"
 }
 
 func (c *helpCommand) Run(parsed *kong.Context) error {

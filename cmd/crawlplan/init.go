@@ -24,6 +24,10 @@ type initCommand struct {
 	Plan string   `default:"crawl.yaml" placeholder:"FILE" help:"Where to write the plan. By default ./crawl.yaml."`
 }
 
+func (initCommand) Help() string {
+	return "Example:\n\n  crawlplan init https://example.org/docs/"
+}
+
 func (c *initCommand) Run(ctx context.Context) error {
 	files, err := c.draft(ctx)
 	if err != nil {

@@ -20,6 +20,10 @@ type planCommand struct {
 	JSON bool `help:"Print the forecast as one JSON object."`
 }
 
+func (planCommand) Help() string {
+	return "Example:\n\n  crawlplan plan nightly.yaml --var batch=1000"
+}
+
 func (c *planCommand) Run(ctx context.Context) error {
 	wish, err := c.wish()
 	if err != nil {

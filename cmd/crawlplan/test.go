@@ -20,6 +20,10 @@ type testCommand struct {
 	varFlags
 }
 
+func (testCommand) Help() string {
+	return "Example:\n\n  crawlplan test nightly.yaml"
+}
+
 func (c *testCommand) Run(ctx context.Context) error {
 	plan, err := c.load(c.Plan)
 	if err != nil {

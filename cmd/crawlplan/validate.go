@@ -21,6 +21,10 @@ type validateCommand struct {
 	Strict bool     `help:"Exit with 1 on warnings too."`
 }
 
+func (validateCommand) Help() string {
+	return "Example:\n\n  crawlplan validate plans/*.yaml --format github"
+}
+
 func (c *validateCommand) Run(context.Context) error {
 	options := c.options()
 	options.Untrusted = true

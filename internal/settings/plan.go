@@ -25,7 +25,7 @@ type Notify struct {
 
 // Step declares the keys of an item of steps.
 type Step struct {
-	ID      string           `key:"id" help:"The step's name: letters, digits and _, unique among its siblings. By default the value of uses."`
+	ID      string           `key:"id" help:"The step's name: letters, digits and _, unique among its siblings. By default the value of uses, or group."`
 	Uses    string           `key:"uses" help:"The step to run, or the path of another plan to run as a group, such as ./other.yaml."`
 	With    map[string]any   `key:"with" help:"The step's settings, or the vars of the other plan."`
 	Steps   []any            `key:"steps" help:"The steps of a group."`
