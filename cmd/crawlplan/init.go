@@ -12,16 +12,22 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crawlplan/crawlplan/internal/display"
+	"github.com/crawlplan/crawlplan/internal/nutchconf"
 	"github.com/crawlplan/crawlplan/internal/reference"
 	"github.com/crawlplan/crawlplan/internal/starter"
 	"github.com/crawlplan/crawlplan/steps"
 )
 
-const schemaFile = "crawlplan.schema.json"
+const (
+	schemaFile = "crawlplan.schema.json"
+	seedsFile  = "seeds.txt"
+)
 
 type initCommand struct {
-	URLs []string `arg:"" optional:"" name:"url" sep:"none" help:"Where the crawl starts. It keeps below these URLs."`
-	Plan string   `default:"crawl.yaml" placeholder:"FILE" help:"Where to write the plan. By default ./crawl.yaml."`
+	URLs      []string `arg:"" optional:"" name:"url" sep:"none" help:"Where the crawl starts. It keeps below these URLs."`
+	FromNutch string   `placeholder:"CONF" help:"Convert the settings and rule files of a Nutch conf folder. The URLs, if any are given, are the seeds."`
+	Plan      string   `default:"crawl.yaml" placeholder:"FILE" help:"Where to write the plan. By default ./crawl.yaml."`
 }
 
 func (initCommand) Help() string {
@@ -29,7 +35,7 @@ func (initCommand) Help() string {
 }
 
 func (c *initCommand) Run(ctx context.Context) error {
-	files, err := c.draft(ctx)
+	files, skipped, err := c.draft(ctx)
 	if err != nil {
 		return err
 	}
@@ -43,6 +49,12 @@ func (c *initCommand) Run(ctx context.Context) error {
 	if err := ignoreWorkspace(filepath.Join(dir, ".gitignore")); err != nil {
 		return err
 	}
+	if len(skipped) > 0 {
+		fmt.Printf("\nNot carried over:\n  %s\n", strings.ReplaceAll(display.Lines(strings.Join(skipped, "\n")), "\n", "\n  "))
+	}
+	if files[seedsFile] != nil {
+		fmt.Printf("\nPut your seeds in %s, one URL a line.\n", filepath.Join(dir, seedsFile))
+	}
 	argument := ""
 	if c.Plan != defaultPlan {
 		argument = " " + c.Plan
@@ -51,16 +63,32 @@ func (c *initCommand) Run(ctx context.Context) error {
 	return nil
 }
 
-// draft gives the files to write, by their names beside the plan.
-func (c *initCommand) draft(ctx context.Context) (map[string][]byte, error) {
+// draft gives the files to write, by their names beside the plan, and the settings of Nutch that it left out.
+func (c *initCommand) draft(ctx context.Context) (files map[string][]byte, skipped []string, err error) {
+	if c.FromNutch != "" {
+		return c.convert()
+	}
 	if len(c.URLs) == 0 {
-		return nil, usageError{errors.New("init needs a URL, as in: crawlplan init https://example.org/docs/")}
+		return nil, nil, usageError{errors.New("init needs a URL or --from-nutch, as in: crawlplan init https://example.org/docs/")}
 	}
 	plan, err := starter.Plan(ctx, c.URLs)
 	if err != nil {
-		return nil, usageError{err}
+		return nil, nil, usageError{err}
 	}
-	return map[string][]byte{filepath.Base(c.Plan): plan}, nil
+	return map[string][]byte{filepath.Base(c.Plan): plan}, nil, nil
+}
+
+func (c *initCommand) convert() (files map[string][]byte, skipped []string, err error) {
+	converted, err := nutchconf.Convert(c.FromNutch, c.URLs...)
+	if err != nil {
+		return nil, nil, reported(err)
+	}
+	files = map[string][]byte{filepath.Base(c.Plan): converted.Plan}
+	maps.Copy(files, converted.Files)
+	if _, err := os.Stat(filepath.Join(filepath.Dir(c.Plan), seedsFile)); err == nil {
+		delete(files, seedsFile) // the user's own list takes the place of the empty one
+	}
+	return files, converted.Skipped, nil
 }
 
 // createAll writes files, unless any of them exists.

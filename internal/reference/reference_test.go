@@ -1,0 +1,125 @@
+package reference_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"gopkg.in/yaml.v3"
+
+	"github.com/crawlplan/crawlplan/internal/reference"
+	"github.com/crawlplan/crawlplan/internal/starter"
+	"github.com/crawlplan/crawlplan/plans"
+	"github.com/crawlplan/crawlplan/schema"
+	"github.com/crawlplan/crawlplan/steps"
+)
+
+var update = flag.Bool("update", false, "rewrite the generated files")
+
+const root = "../../"
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestGeneratedFilesAreCurrent(t *testing.T) {
+	for path, generate := range map[string]func(schema.Catalog) []byte{
+		"schema/crawlplan.schema.json": reference.JSONSchema, "docs/steps.md": reference.StepsPage, "docs/plan-keys.md": reference.KeysPage,
+	} {
+		want := generate(steps.Catalog())
+		if *update {
+			check(t, os.WriteFile(root+path, want, 0o644))
+		}
+		if got, _ := os.ReadFile(root + path); !bytes.Equal(bytes.ReplaceAll(got, []byte("\r\n"), []byte("\n")), want) {
+			t.Errorf("%s is stale: run go generate ./internal/reference", path)
+		}
+	}
+}
+
+// validator gives a function that tries a plan against the JSON Schema.
+func validator(t *testing.T) func(plan []byte) error {
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(reference.JSONSchema(steps.Catalog())))
+	check(t, err)
+	compiler := jsonschema.NewCompiler()
+	check(t, compiler.AddResource("plan.json", document))
+	compiled, err := compiler.Compile("plan.json")
+	check(t, err)
+	return func(plan []byte) error {
+		var value any
+		check(t, yaml.Unmarshal(plan, &value))
+		text, err := json.Marshal(value)
+		check(t, err)
+		value, err = jsonschema.UnmarshalJSON(bytes.NewReader(text))
+		check(t, err)
+		return compiled.Validate(value)
+	}
+}
+
+func TestSchemaAcceptsRightPlans(t *testing.T) {
+	validate := validator(t)
+	paths, err := filepath.Glob(root + "examples/*.yaml")
+	check(t, err)
+	for _, path := range append(paths, root+"plans/testdata/whole/crawl.yaml") {
+		plan, err := os.ReadFile(path)
+		check(t, err)
+		if err := validate(plan); err != nil {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+	first, err := starter.Plan(t.Context(), []string{"https://example.org/docs/", "http://127.0.0.1:8000"})
+	check(t, err)
+	check(t, validate(first))
+}
+
+func TestSchemaRefusesWrongPlans(t *testing.T) {
+	validate := validator(t)
+	archive, err := txtar.ParseFile(root + "plans/testdata/wrong.txtar")
+	check(t, err)
+	refused := 0
+	for _, file := range archive.Files {
+		if strings.HasSuffix(file.Name, "(schema)") {
+			if refused++; validate(file.Data) == nil {
+				t.Errorf("it accepts: %s", file.Name)
+			}
+		} else if strings.HasPrefix(file.Name, "warning:") {
+			check(t, validate(file.Data))
+		}
+	}
+	if refused < 40 {
+		t.Errorf("only %d plans were tried", refused)
+	}
+}
+
+func TestEveryStepIsDescribed(t *testing.T) {
+	validate := validator(t)
+	for _, step := range steps.Catalog().Steps {
+		t.Run(step.Name, func(t *testing.T) {
+			help := reference.Help(steps.Catalog(), step.Name)
+			for _, field := range append(step.Settings, step.Outputs...) {
+				if field.Help == "" || !strings.Contains(help, "\n  "+field.Key+" (") {
+					t.Errorf("the help lacks %s", field.Key)
+				}
+			}
+			// An example may read a crawl in rounds that comes before it.
+			plan := fmt.Sprintf("agent: {name: bot}\nsteps:\n- {id: crawl, repeat: {max: 2}, steps: [{uses: generate}, {uses: fetch}, {uses: updatedb}]}\n%s", step.Example)
+			check(t, validate([]byte(plan)))
+			path := filepath.Join(t.TempDir(), "crawl.yaml")
+			check(t, os.WriteFile(path, []byte(plan), 0o644))
+			loaded, err := plans.Load(path, plans.Options{Catalog: steps.Catalog()})
+			check(t, err)
+			if last := loaded.Root.Children[len(loaded.Root.Children)-1]; last.Uses != step.Name {
+				t.Errorf("its example ends with %s", last.ID)
+			}
+		})
+	}
+}
