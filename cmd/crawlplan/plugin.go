@@ -26,6 +26,10 @@ type pluginNewCommand struct {
 	Checkout string `placeholder:"DIR" help:"For Go: the checkout of crawlplan to build against. By default, the one that this program was built from."`
 }
 
+func (pluginNewCommand) Help() string {
+	return "Example:\n\n  crawlplan plugin new no_calendars --lang python"
+}
+
 func (c pluginNewCommand) Run(context.Context) error {
 	plugin := scaffold.Plugin{Dir: c.Name, Language: c.Lang, Kind: c.Kind, Checkout: scaffold.OwnCheckout()}
 	err := plugin.Check()
@@ -49,6 +53,10 @@ type pluginCheckCommand struct {
 	Env     map[string]string `mapsep:"none" placeholder:"NAME=VALUE" help:"An environment variable for the plugin. May be repeated."`
 	URLs    []byte            `name:"urls" type:"filecontent" placeholder:"FILE" help:"Your own URLs, one a line, to try beside the suite's."`
 	Command []string          `arg:"" help:"The program and its arguments, after --."`
+}
+
+func (pluginCheckCommand) Help() string {
+	return "It exits 1 if a check fails.\n\nExample:\n\n  crawlplan plugin check --with max_year=2030 -- python3 no_calendars/no_calendars.py"
 }
 
 func (c pluginCheckCommand) Run(ctx context.Context) error {
@@ -87,6 +95,10 @@ func (c pluginCheckCommand) Run(ctx context.Context) error {
 type pluginListCommand struct {
 	Name string `arg:"" optional:"" help:"Show this plugin alone, with the help of each setting."`
 	JSON bool   `help:"Print a JSON line for each plugin."`
+}
+
+func (pluginListCommand) Help() string {
+	return "Example:\n\n  crawlplan plugin list traps"
 }
 
 func (c pluginListCommand) Run(context.Context) error {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/crawlplan/crawlplan/internal/display"
+	"github.com/crawlplan/crawlplan/internal/settings"
 	"github.com/crawlplan/crawlplan/plugins"
 )
 
@@ -32,6 +32,10 @@ type urlsLine struct {
 	Reason   string `json:"reason,omitempty"`
 }
 
+func (urlsCommand) Help() string {
+	return "Each line is answered as soon as it arrives, with a line of JSON.\n\nExample:\n\n  echo 'HTTP://Example.org/a/../b.zip' | crawlplan urls"
+}
+
 func (c urlsCommand) Run(ctx context.Context) error {
 	project, err := c.project()
 	if err != nil {
@@ -41,9 +45,15 @@ func (c urlsCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	host := plugins.NewHost(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	if project.Plan == nil {
+		return answerInput(ctx, plugins.NewHost(nil), shared.URLs)
+	}
+	return redacted(project.Plan, answerInput(ctx, hostFor(project.Plan), shared.URLs))
+}
+
+func answerInput(ctx context.Context, host *plugins.Host, urls settings.URLs) error {
 	defer host.Close()
-	chain, err := host.Chain(ctx, shared.URLs)
+	chain, err := host.Chain(ctx, urls)
 	if err != nil {
 		return err
 	}

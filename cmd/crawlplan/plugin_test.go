@@ -1,0 +1,202 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/crawlplan/crawlplan/internal/testsite"
+)
+
+// shell runs another program in one of the project's folders.
+func (p *testProject) shell(dir string, command ...string) {
+	p.t.Helper()
+	process := exec.CommandContext(p.t.Context(), command[0], command[1:]...)
+	process.Dir = p.path(dir)
+	if printed, err := process.CombinedOutput(); err != nil {
+		p.t.Fatalf("%s: %v\n%s", command, err, printed)
+	}
+}
+
+// linkingSite serves pages that all link to these paths, and gives those that were asked for.
+func linkingSite(t *testing.T, links ...string) (url string, requested func() []string) {
+	var mu sync.Mutex
+	var paths []string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/robots.txt" {
+			http.NotFound(w, r)
+			return
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		paths = append(paths, r.URL.RequestURI())
+		w.Header().Set("Content-Type", "text/html")
+		for _, link := range links {
+			fmt.Fprintf(w, `<a href="%s">link</a>`, link)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL, func() []string {
+		mu.Lock()
+		defer mu.Unlock()
+		return slices.Sorted(slices.Values(paths))
+	}
+}
+
+func planWithChain(seed, chain string) string {
+	return fmt.Sprintf(`version: 1
+agent: {name: testbot}
+http: {delay: 0s, allow_private: [127.0.0.0/8]}
+steps:
+  - {uses: inject, with: {urls: [%q]}}
+  - id: crawl
+    repeat: {max: 20, until: steps.generate.urls == 0 && steps.updatedb.added == 0}
+    steps: [{uses: generate}, {uses: fetch}, {uses: updatedb}]
+%s`, seed, chain)
+}
+
+func wantPaths(t *testing.T, got []string, want string) {
+	t.Helper()
+	if strings.Join(got, " ") != want {
+		t.Errorf("the site was asked for %q, want %s", got, want)
+	}
+}
+
+func TestANewPluginWorksUnedited(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ lang, kind, want string }{
+		{"go", "filter", "/ /a/ /a/index.html"}, {"go", "normalizer", "/ /a/ /calendar/"},
+		{"python", "filter", "/ /a/ /a/index.html"}, {"python", "normalizer", "/ /a/ /calendar/"},
+	} {
+		t.Run(c.lang+" "+c.kind, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, nil)
+			printed := p.run("plugin", "new", "my-own", "--lang", c.lang, "--kind", c.kind).stdout
+			command := []string{"./my-own/my-own"}
+			if c.lang == "go" {
+				p.shell("my-own", testsite.Program(t, "go"), "test", "-vet=off")
+				p.shell("my-own", "go", "build")
+			} else {
+				command = []string{testsite.PluginPython(t), "my-own/my-own.py"}
+				printed = strings.ReplaceAll(printed, "python3", command[0])
+				p.shell(".", command[0], "my-own/test_my_own.py")
+			}
+			wantText(t, p.run(append([]string{"plugin", "check", "--"}, command...)...).stdout, "ok    clean exit", "URLs a second")
+
+			_, lines, _ := strings.Cut(printed, "your plan:\n")
+			chain := strings.ReplaceAll(lines, "\n  ", "\n")
+			site, requested := linkingSite(t, "/a/", "/a/index.html", "/calendar/")
+			p.write("crawl.yaml", planWithChain(site+"/", strings.Replace(chain, "with: {", "with: {wrong: 1, ", 1)))
+			p.run("validate")
+			for _, command := range []string{"test", "plan", "run"} {
+				failed := p.exit(exitProblems, command)
+				if !regexp.MustCompile(`crawl.yaml:1[34]:\d+: .*my-own has no setting "wrong"`).MatchString(failed.stdout + failed.stderr) {
+					t.Errorf("%s printed %v", command, failed)
+				}
+			}
+			p.write("crawl.yaml", planWithChain(site+"/", chain))
+			p.run("run")
+			wantPaths(t, requested(), c.want)
+		})
+	}
+}
+
+func TestPluginCommandsRefuseWhatCannotWork(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, map[string]string{"taken/main.go": "mine"})
+	wantText(t, p.exit(exitUsage, "plugin", "new", "taken").stderr, "already exists")
+	wantText(t, p.exit(exitUsage, "plugin", "new", "two words").stderr, "cannot name a plugin")
+	wantText(t, p.exit(exitUsage, "plugin", "new", "calendar", "--lang", "python").stderr, "calendar_filter")
+	wantText(t, p.exit(exitUsage, "plugin", "new", "a", "--checkout", "taken").stderr, "not a checkout")
+	wantText(t, p.exit(exitUsage, "plugin", "list", "trap").stderr, `did you mean "traps"`)
+	wantText(t, p.exit(exitProblems, "plugin", "check", "--", "crawlplan").stdout, "FAIL  handshake", "is not a crawlplan plugin")
+	wantText(t, p.run("plugin", "list").stdout, "domaindenylist", "tracking")
+	wantText(t, p.run("plugin", "list", "basic").stdout, "unicode|ascii|keep")
+}
+
+func TestTheExamplePluginsPassTheirPlansTests(t *testing.T) {
+	t.Parallel()
+	p, python := newProject(t, nil), testsite.PluginPython(t)
+	for _, dir := range []string{"examples/plugins", "plugins/sdk/python"} {
+		if err := os.CopyFS(p.path(dir), os.DirFS(filepath.Join(testsite.Repository(t), dir))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p.shell(".", testsite.Program(t, "go"), "build", "-C", testsite.Repository(t), "-o", p.path("examples/plugins/blocklist/blocklist"), "./examples/plugins/blocklist")
+	p.dir = p.path("examples/plugins")
+	wantText(t, p.run("test", "--var", "python="+python).stdout, "4 tests passed")
+	p.run("plugin", "check", "--with", "hosts=blocklist/hosts.txt", "--", "./blocklist/blocklist")
+	p.run("plugin", "check", "--with", "max_year=2030", "--env", "PYTHONPATH=../../plugins/sdk/python", "--", python, "no_calendars/no_calendars.py")
+	wantText(t, p.exit(exitProblems, "plugin", "check", "--", "./blocklist/blocklist").stdout, "needs the setting hosts", "--with KEY=VALUE")
+}
+
+func TestURLsAnswersEachLineAsItIsTyped(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, map[string]string{
+		"crawl.yaml": planWithChain("http://a.example/", "urls: {filters: [{uses: regex, with: {file: rules.txt}}]}"),
+		"rules.txt":  "-\\.zip$\n+.\n",
+	})
+	command := p.command("urls")
+	typed, _ := command.StdinPipe()
+	printed, _ := command.StdoutPipe()
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	answers := bufio.NewReader(printed)
+	for _, c := range [][2]string{
+		{"\ufeffHTTP://A.example/?a&b\r\n\r\n", `{"input":"HTTP://A.example/?a&b","url":"http://a.example/?a&b","accepted":true,"by":"regex +. (rules.txt:2)"}`},
+		{"http://a.example/a.zip\n", `"accepted":false,"by":"regex -\\.zip$ (rules.txt:1)"`},
+	} {
+		_, _ = io.WriteString(typed, c[0])
+		answer, _ := answers.ReadString('\n')
+		wantText(t, answer, c[1])
+	}
+	typed.Close()
+	if err := command.Wait(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestTheTrapsFilterEndsACrawlAndIsNamed(t *testing.T) {
+	t.Parallel()
+	site, requested := linkingSite(t, "a/b/")
+	p := newProject(t, map[string]string{"crawl.yaml": planWithChain(site+"/", "urls: {filters: [{uses: traps}]}")})
+	wantText(t, p.run("run").stdout, "traps max_repeats: 2")
+	wantPaths(t, requested(), "/ /a/b/ /a/b/a/b/")
+}
+
+func TestAPlanFromNutchsShippedFilesCrawlsAsNutchWould(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, map[string]string{"conf/nutch-site.xml": `<configuration>
+		<property><name>http.agent.name</name><value>testbot</value></property>
+		<property><name>fetcher.server.delay</name><value>0.0</value></property>
+		<property><name>db.ignore.external.links</name><value>true</value></property>
+		<property><name>parser.timeout</name><value>5</value></property>
+	</configuration>`})
+	for _, name := range []string{"urlfilter-regex/regex-urlfilter.txt", "urlnormalizer-regex/regex-normalize.xml"} {
+		content, err := os.ReadFile(testsite.Conformance(t, "nutch-rules/"+name+".template"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		p.write("conf/"+filepath.Base(name), string(content))
+	}
+	printed := p.run("init", "--from-nutch", "conf")
+	wantText(t, printed.stdout+printed.stderr, "nutch-site.xml:5: parser.timeout")
+
+	site, requested := linkingSite(t, "/a;jsessionid=1", "/b.gif", "/c?d=e")
+	p.write("seeds.txt", site+"/\n")
+	p.run("validate")
+	p.write("crawl.yaml", strings.Replace(p.read("crawl.yaml"), "allow_private: []", "allow_private: [127.0.0.0/8]", 1))
+	p.run("run")
+	wantPaths(t, requested(), "/ /a")
+}
