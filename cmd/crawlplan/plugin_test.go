@@ -111,6 +111,41 @@ func TestANewPluginWorksUnedited(t *testing.T) {
 	}
 }
 
+// The tutorial's own code blocks, in an empty folder.
+func TestThePluginTutorial(t *testing.T) {
+	t.Parallel()
+	tutorial, err := os.ReadFile(filepath.Join(testsite.Repository(t), "docs", "plugins.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	block := func(language string) string {
+		return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(string(tutorial))[1]
+	}
+	for _, lang := range []string{"go", "python"} {
+		t.Run(lang, func(t *testing.T) {
+			t.Parallel()
+			p, command := newProject(t, nil), []string{"./no_print/no_print"}
+			p.run("plugin", "new", "no_print", "--lang", lang)
+			if lang == "go" {
+				p.write("no_print/main.go", block(lang))
+				p.shell("no_print", testsite.Program(t, "go"), "test", "-vet=off")
+				p.shell("no_print", "go", "build")
+			} else {
+				command = []string{testsite.PluginPython(t), "no_print/no_print.py"}
+				p.write(command[1], block(lang))
+				p.shell(".", command[0], "no_print/test_no_print.py")
+			}
+			p.run(append([]string{"plugin", "check", "--"}, command...)...)
+			plan := strings.Replace(block("yaml"), "./no_print/no_print", strings.Join(command, ", "), 1)
+			p.write("crawl.yaml", plan+"http: {delay: 0s, allow_private: [127.0.0.0/8]}\n")
+			wantText(t, p.run("test").stdout, "2 tests passed")
+			site, requested := linkingSite(t, "/print/a", "/blueprints/")
+			p.run("run", "--var", "site="+site+"/")
+			wantPaths(t, requested(), "/ /blueprints/")
+		})
+	}
+}
+
 func TestPluginCommandsRefuseWhatCannotWork(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"taken/main.go": "mine"})
