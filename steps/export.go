@@ -89,7 +89,7 @@ func (e *exportPages) cursor() string {
 func (e *exportPages) write(ctx context.Context, _ whole) (result export.Result, err error) {
 	options := e.with.options()
 	if options.Counter = e.counter; options.Remembers() {
-		options.Delivered = e.snapshot.Cursors[e.cursor()].Rows
+		options.Last = e.snapshot.Cursors[e.cursor()].Rows
 	}
 	if options.Where, err = record.CompileWhere(e.with.Where, e.shared().Recrawl); err != nil {
 		return result, err

@@ -47,7 +47,7 @@ func TestDedupAndExportOverTwoNights(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if body, found := (*pages.Load())[r.URL.Path]; found {
 			w.Header().Set("Content-Type", "text/html")
-			io.WriteString(w, body)
+			_, _ = io.WriteString(w, body)
 		} else if r.URL.Path == "/back" {
 			http.Redirect(w, r, "/named", http.StatusMovedPermanently)
 		} else {

@@ -27,10 +27,10 @@ type Options struct {
 	To          string // a folder or a bucket's URL; or a file, if NamesFile says so
 	Where       *record.Where
 	SkipNoIndex bool
-	// Changes narrows the export to what differs from Delivered, and lists that in changes.jsonl.
+	// Changes narrows the export to what differs from Last, and lists that in changes.jsonl.
 	Changes bool
-	// Delivered is the Result.Delivered of the export before this one.
-	Delivered table.Table
+	// Last is the Result.Delivered of the export before this one.
+	Last table.Table
 	// Counter starts a stage of the work, and gives a function to call for each page. It may be nil.
 	Counter func(doing string, total int64) func()
 }
@@ -42,7 +42,7 @@ type Result struct {
 	Bodiless int64
 	// Delivered is what the destination has been given so far. It is only kept up if Options.Remembers.
 	Delivered table.Table
-	Moved     bool // it differs from Options.Delivered
+	Moved     bool // it differs from Options.Last
 }
 
 // Remembers tells whether the export needs to know what it delivered before: Markdown does, to delete files.

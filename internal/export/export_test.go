@@ -59,7 +59,7 @@ func write(t *testing.T, snapshot *crawl.Snapshot, options *export.Options) expo
 	if err != nil {
 		t.Fatal(err)
 	}
-	options.Delivered = result.Delivered
+	options.Last = result.Delivered
 	return result
 }
 
@@ -183,7 +183,7 @@ func TestWARCIsValidAndHoldsEachBody(t *testing.T) {
 func TestMarkdownFiles(t *testing.T) {
 	const title = `Tea: "hot" --- #1`
 	snapshot := crawled(t, at("Docs/Tea%20Pot.html?v=2", "<title>"+title+"</title><nav>Menu</nav><h1>Tea</h1><a href=cup>Cup</a>"),
-		answer{URL: site, ContentType: "text/plain", Body: "# plain"})
+		answer{URL: site, ContentType: "text/plain", Body: "# plain"}, answer{URL: site + "logo", ContentType: "image/png", Body: "PNG"})
 	options := export.Options{Format: export.Markdown}
 	write(t, snapshot, &options)
 	names := files(options.To)

@@ -55,6 +55,9 @@ func writeDocument(ctx context.Context, w io.Writer, stored *loaded, body []byte
 	}
 	if err != nil || content == "" {
 		content = markdown.FromText(stored.TextValue)
+		if stored.isMarkup() { // its lines are blocks, where those of a PDF may end within a sentence
+			content = strings.ReplaceAll(content, "\n", "\n\n")
+		}
 	}
 	front, err := yaml.Marshal(struct {
 		URL         string `yaml:"url"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
 	"github.com/crawlplan/crawlplan/internal/pack"
@@ -21,6 +22,10 @@ type item struct {
 
 // hasBody is false for a page that was imported without its content.
 func (i *item) hasBody() bool { return i.Body.Length > 0 || i.Signature == record.Signature(nil) }
+
+func (i *item) isMarkup() bool {
+	return strings.Contains(strings.ToLower(i.ContentType), "html")
+}
 
 // delivery is a row of a cursor: a page as it was last exported.
 type delivery struct {
@@ -47,7 +52,7 @@ func (e *exporter) newPlan() *plan {
 		exporter:  e,
 		pages:     table.NewSorterBy(e.ctx, func(a, b *item) int { return mainValue(a).Compare(mainValue(b)) }),
 		changes:   table.NewSorter[change](e.ctx, nil),
-		before:    table.ReadTable[delivery](e.ctx, e.crawl.FS, e.Options.Delivered, table.Query{}),
+		before:    table.ReadTable[delivery](e.ctx, e.crawl.FS, e.Last, table.Query{}),
 		delivered: table.NewWriter[delivery](e.ctx, e.crawl.FS, crawl.CursorFiles),
 	}
 }
@@ -67,11 +72,11 @@ func (p *plan) make() error {
 		return err
 	}
 	if p.changes.Len() == 0 {
-		p.Result.Delivered = p.Options.Delivered
+		p.Delivered = p.Last
 		return nil
 	}
 	run, err := p.delivered.Finish()
-	p.Result.Delivered, p.Moved = table.Table{run}, true
+	p.Delivered, p.Moved = table.Table{run}, true
 	return err
 }
 
@@ -109,6 +114,9 @@ func (p *plan) eachSelected(visit func(*item) error) error {
 func (p *plan) take(page *item) error {
 	if p.Format == WARC && !page.hasBody() {
 		p.Bodiless++
+		return nil
+	}
+	if p.Format == Markdown && page.Text.Length == 0 && !page.isMarkup() {
 		return nil
 	}
 	if p.Remembers() {

@@ -52,7 +52,7 @@ type loaded struct {
 
 // writeRows reads the packs in their order, and writes in key order, so that one crawl always gives one file.
 func (e *exporter) writeRows(pages *table.Cursor[item], newWriter func(io.Writer) rowWriter) error {
-	sorted := table.NewSorterBy(e.ctx, func(a, b *loaded) int { return a.Key.Compare(b.Key) })
+	sorted := table.NewSorterBy(e.ctx, func(a, b *loaded) int { return a.Compare(b.Key) })
 	defer sorted.Close()
 	texts, links := e.crawl.Packs(e.ctx), e.crawl.Packs(e.ctx)
 	defer texts.Close()

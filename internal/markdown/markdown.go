@@ -77,7 +77,7 @@ var (
 	blockMark   = regexp.MustCompile(`(?m)^([#>+=~|-])`)
 )
 
-// FromText makes each line a paragraph, in which nothing is taken for Markdown or HTML.
+// FromText escapes text, so that nothing in it is taken for Markdown or HTML.
 func FromText(text string) string {
-	return strings.ReplaceAll(blockMark.ReplaceAllString(inlineMarks.Replace(text), `\$1`), "\n", "\n\n")
+	return blockMark.ReplaceAllString(inlineMarks.Replace(text), `\$1`)
 }

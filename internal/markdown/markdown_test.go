@@ -43,7 +43,7 @@ func TestIntricatePagesAreRefused(t *testing.T) {
 }
 
 func TestFromText(t *testing.T) {
-	if got, want := markdown.FromText("# a <b>\n*c* [d](e)"), "\\# a &lt;b>\n\n\\*c\\* \\[d](e)"; got != want {
+	if got, want := markdown.FromText("# a <b>\n*c* [d](e)"), "\\# a &lt;b>\n\\*c\\* \\[d](e)"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

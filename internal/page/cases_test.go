@@ -213,6 +213,8 @@ func TestLimits(t *testing.T) {
 		{"too deep for a tree", "<template></template>" + strings.Repeat("<div>", 100_000) + "<a href=x>", "", 1},
 		{"too many nodes for a tree", "<template></template><p>" + numbered("<b id=%d>", 400) +
 			strings.Repeat("<p>x", 500_000) + "<a href=x>", "", 1},
+		{"too many attributes for a tree", "<template></template><p><b " + numbered("a%d ", 1000) + ">" +
+			strings.Repeat("<p>x", 300_000) + "<a href=x>", "", 1},
 		{"very many attributes", "<a href=x " + numbered("a%d ", 500_000) + ">", "", 1},
 	} {
 		got := parse(t, htmlPage(test.markup))

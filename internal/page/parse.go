@@ -66,7 +66,7 @@ func (c *collector) readHTML(ctx context.Context, source Source) error {
 	if verdict := scan(markup, c); !verdict.odd || verdict.nodes > maxTreeNodes {
 		return nil
 	}
-	// A page that nests too deeply for the library keeps the scanner's reading.
+	// A page that is too much for the library keeps the scanner's reading.
 	if root, err := parseTree(ctx, markup); err == nil {
 		c.restart()
 		walk(root, c)

@@ -8,8 +8,8 @@ import (
 
 // verdict is what a scan learnt of a page's structure.
 type verdict struct {
-	odd   bool // a tree builder might find other links or another title
-	nodes int  // about how many elements it would make, at most
+	odd   bool  // a tree builder might find other links or another title
+	nodes int64 // about how many elements it would make, at most
 }
 
 // scanner follows HTML's tokenization rules, in place and without allocating. It builds no tree: on nearly every
@@ -23,9 +23,21 @@ type scanner struct {
 	rawName     []byte
 	selfClosing bool
 	bases       int
-	unclosed    []atom.Atom // formatting elements, which a tree builder copies into each block that follows
-	closable    int         // how many of the last of those were opened in the present scope
-	foreign     [][]byte    // the open elements of an <svg> or <math>
+	unclosed    []opened // formatting elements, which a tree builder copies into each block that follows
+	closable    int      // how many of the last of those were opened in the present scope
+	foreign     [][]byte // the open elements of an <svg> or <math>
+}
+
+type opened struct {
+	name atom.Atom
+	cost int64 // of copying this element and those before it, in nodes
+}
+
+func (s *scanner) copyCost() int64 {
+	if len(s.unclosed) == 0 {
+		return 0
+	}
+	return s.unclosed[len(s.unclosed)-1].cost
 }
 
 func scan(markup []byte, out *collector) verdict {
@@ -129,7 +141,7 @@ func (s *scanner) readTag(i int) bool {
 	return false
 }
 
-// maxAttributes bounds the memory that one tag takes. Those past it are skipped.
+// maxAttributes bounds the memory that one tag takes. Those past it are skipped, and no tree is built.
 const maxAttributes = 1024
 
 func (s *scanner) readAttribute(i int) (end int) {
@@ -148,6 +160,8 @@ func (s *scanner) readAttribute(i int) (end int) {
 	}
 	if len(s.tag.attributes) < maxAttributes {
 		s.tag.attributes = append(s.tag.attributes, found)
+	} else {
+		s.nodes += maxTreeNodes
 	}
 	return end
 }
@@ -167,13 +181,13 @@ func lookupName(name []byte) atom.Atom {
 }
 
 func (s *scanner) startTag() {
-	s.nodes += 1 + len(s.unclosed)
+	s.nodes += 1 + s.copyCost()
 	if len(s.foreign) > 0 && s.startForeign() {
 		return
 	}
 	role := roleOf(s.tag.name)
 	if role&formatting != 0 && s.nodes <= maxTreeNodes {
-		s.unclosed = append(s.unclosed, s.tag.name)
+		s.unclosed = append(s.unclosed, opened{s.tag.name, s.copyCost() + 1 + int64(len(s.tag.attributes)/2)})
 		s.closable++
 	}
 	if role&scope != 0 {
@@ -204,11 +218,11 @@ func (s *scanner) endTag() {
 	if len(s.foreign) > 0 && s.endForeign() {
 		return
 	}
-	if last := len(s.unclosed) - 1; s.closable > 0 && s.unclosed[last] == s.tag.name {
+	if last := len(s.unclosed) - 1; s.closable > 0 && s.unclosed[last].name == s.tag.name {
 		s.unclosed = s.unclosed[:last]
 		s.closable--
 	}
-	s.nodes += len(s.unclosed)
+	s.nodes += s.copyCost()
 	s.out.end(s.tag.name, roleOf(s.tag.name))
 }
 

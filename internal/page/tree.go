@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -13,6 +14,9 @@ import (
 
 // maxTreeNodes keeps a tree to a few hundred MiB. A small page can ask for far more, by leaving formatting open.
 const maxTreeNodes = 1_000_000
+
+// maxTreeTime is many times what the largest tree takes, and ends the library's quadratic cases.
+const maxTreeTime = 20 * time.Second
 
 // Tree gives an HTML page's tree, in which each href and src is an absolute http or https URL, or empty.
 // It fails for other types, and for a page whose tree would be too large or too deep.
@@ -46,6 +50,8 @@ func Tree(ctx context.Context, source Source) (*html.Node, error) {
 
 // parseTree builds the tree of a browser that runs no scripts, in which <noscript> holds markup.
 func parseTree(ctx context.Context, markup []byte) (*html.Node, error) {
+	ctx, cancel := context.WithTimeout(ctx, maxTreeTime)
+	defer cancel()
 	return html.ParseWithOptions(interruptible{ctx, bytes.NewReader(markup)}, html.ParseOptionEnableScripting(false))
 }
 
@@ -59,7 +65,7 @@ func (r interruptible) Read(buffer []byte) (int, error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, err
 	}
-	return r.source.Read(buffer)
+	return r.source.Read(buffer[:min(len(buffer), 1024)])
 }
 
 // walk hands the collector all that is below a node.

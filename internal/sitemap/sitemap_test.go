@@ -38,7 +38,7 @@ func list(body io.Reader) (entries []string, invalid int, err error) {
 func compressed(text string) string {
 	var out bytes.Buffer
 	writer, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed)
-	io.WriteString(writer, text)
+	_, _ = io.WriteString(writer, text)
 	writer.Close()
 	return out.String()
 }
@@ -98,6 +98,7 @@ var formats = []struct {
 		<updated>2021-01-01T00:00:00Z</updated><published>2020-01-01T00:00:00Z</published>
 		<source><link href="no"/></source></entry></feed>`, "/blog/2020/a@2021-01-01T00:00:00Z", 0},
 	{"text", "\uFEFF# pages\r\n HTTP://S.test/a \r\n\r\n/relative\r\nhttp://s.test/b", "/a /b", 1},
+	{"text with CR and tabs", "http://s.test/a\rhttp://s.test/b\t2020\r", "/a /b", 0},
 	{"empty", " \n", "", 0},
 	{"no entries", "<urlset/>", "", 0},
 }

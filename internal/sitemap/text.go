@@ -18,9 +18,12 @@ func readText(content io.Reader, line int, out *listing) error {
 		return bufio.ScanLines(data, atEnd && source.err == nil) // half a URL is no URL
 	})
 	for line++; lines.Scan(); line++ {
-		if text := strings.TrimFunc(lines.Text(), isBlank); text != "" && text[0] != '#' {
-			if err := out.add(text, Entry{}); err != nil {
-				return atLine(line, err)
+		// Resolving would drop a lone CR or a tab, and join what they part.
+		for text := range strings.SplitSeq(lines.Text(), "\r") {
+			if url, _, _ := strings.Cut(strings.TrimFunc(text, isBlank), "\t"); url != "" && url[0] != '#' {
+				if err := out.add(url, Entry{}); err != nil {
+					return atLine(line, err)
+				}
 			}
 		}
 	}

@@ -68,7 +68,7 @@ var endless = file("<</Pages 2 0 R>>", "<</Kids[2 0 R 2 0 R]>>")
 func TestABadFileCostsOnlyItself(t *testing.T) {
 	var bomb bytes.Buffer
 	compressor := zlib.NewWriter(&bomb)
-	compressor.Write([]byte("(" + strings.Repeat("x", 48<<20)))
+	_, _ = compressor.Write([]byte("(" + strings.Repeat("x", 48<<20)))
 	compressor.Close()
 	whole := onePage(stream("", "BT /F 10 Tf (text) Tj ET"))
 	for _, test := range []struct {

@@ -1,0 +1,38 @@
+package export_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/crawlplan/crawlplan/internal/export"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/internal/testcrawl"
+	"github.com/crawlplan/crawlplan/internal/testsite"
+)
+
+func TestABucketIsKeptUpToDate(t *testing.T) {
+	if !testsite.Full() {
+		t.Skip("it starts an S3 server")
+	}
+	for _, setting := range testsite.S3Environment(testsite.S3(t)) {
+		name, value, _ := strings.Cut(setting, "=")
+		t.Setenv(name, value)
+	}
+	snapshot := crawled(t, at("a", "one"), at("b", "two"))
+	options := export.Options{Format: export.Markdown, Changes: true, To: "s3://" + testsite.S3Bucket + "/corpus"}
+	write(t, snapshot, &options)
+	testcrawl.Crawl(t, snapshot, at("a", "edited"), ended("b", record.Gone))
+	write(t, snapshot, &options)
+	write(t, snapshot, &export.Options{Format: export.JSONLines, To: options.To + "/all.jsonl"})
+
+	bucket := must(storage.At(t.Context(), options.To))
+	var all string
+	listed := must(bucket.List(t.Context(), ""))
+	for _, file := range listed {
+		all += string(must(storage.ReadFile(t.Context(), bucket, file.Name)))
+	}
+	if len(listed) != 3 || strings.Count(all, "edited") != 2 || !strings.Contains(all, `"op":"delete"`) {
+		t.Errorf("the bucket holds %v:\n%s", listed, all)
+	}
+}
