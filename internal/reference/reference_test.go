@@ -110,8 +110,11 @@ func TestEveryStepIsDescribed(t *testing.T) {
 					t.Errorf("the help lacks %s", field.Key)
 				}
 			}
-			// An example may read a crawl in rounds that comes before it.
-			plan := fmt.Sprintf("agent: {name: bot}\nsteps:\n- {id: crawl, repeat: {max: 2}, steps: [{uses: generate}, {uses: fetch}, {uses: updatedb}]}\n%s", step.Example)
+			before := ""
+			if strings.Contains(step.Example, "steps.") {
+				before = "- uses: fetch\n- {id: crawl, repeat: {max: 2}, steps: [{uses: generate}, {uses: fetch}, {uses: updatedb}]}\n"
+			}
+			plan := fmt.Sprintf("agent: {name: bot}\nsteps:\n%s%s", before, step.Example)
 			check(t, validate([]byte(plan)))
 			path := filepath.Join(t.TempDir(), "crawl.yaml")
 			check(t, os.WriteFile(path, []byte(plan), 0o644))
