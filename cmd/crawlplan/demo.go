@@ -44,6 +44,10 @@ func (c *demoCommand) Run(ctx context.Context) error {
 	if err := showTopPages(ctx, path); err != nil {
 		return err
 	}
+	fmt.Println("\nA search for \"rock pools\":")
+	if err := runArguments(ctx, "search", "rock pools", "--limit=2", "--plan="+path); err != nil {
+		return err
+	}
 	_, err = fmt.Printf(`
 What to try next, in %s:
   crawlplan search puffin

@@ -229,7 +229,7 @@ func TestDemo(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"mine/crawl.yaml": "version: 1"})
 	for range 2 {
-		wantText(t, p.run("demo").stdout, "12 pages", "404", "Disallow: /staff/", "top pages")
+		wantText(t, p.run("demo").stdout, "12 pages", "404", "Disallow: /staff/", "top pages", "/shore/pools.html")
 	}
 	p.run("test", "crawlplan-demo/crawl.yaml")
 	wantText(t, p.exit(exitUsage, "demo", "mine").stderr, "is not the demo's plan")

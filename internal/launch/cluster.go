@@ -29,6 +29,9 @@ func OnCluster(ctx context.Context, request Request, cluster *temporal.Cluster) 
 		return journal.Summary{}, err
 	}
 	defer func() { _ = client.Release() }() // or it ends with this process
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer s.heedCancel(ctx, job.Journal, cancel)() // a worker does too, if there is one
 	ending, err := cluster.Watch(ctx, job, s.Renew)
 	if err == nil {
 		err = s.concludeUnlessDone(ctx, job.Journal, ending)

@@ -9,8 +9,10 @@ import (
 	"log/slog"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/every"
 	"github.com/crawlplan/crawlplan/internal/journal"
 	"github.com/crawlplan/crawlplan/internal/storage"
 	"github.com/crawlplan/crawlplan/plans"
@@ -180,6 +182,7 @@ func Local(ctx context.Context, request Request) (journal.Summary, error) {
 
 	job, engine := s.job(request.Watcher), s.newEngine(host)
 	defer engine.Close()
+	defer s.heedCancel(ctx, job.Journal, func() { stop(nil) })()
 	ending, err := runner.Local(ctx, job, engine)
 	if lost := context.Cause(ctx); errors.Is(lost, errLockLost) {
 		return journal.Summary{}, lost // the journal may be another's by now
@@ -192,6 +195,15 @@ func Local(ctx context.Context, request Request) (journal.Summary, error) {
 	}
 	err = s.conclude(ctx, job.Journal, ending)
 	return job.Journal.Summary(), err
+}
+
+// heedCancel calls cancel if another process asks for that, until the function that it gives is called.
+func (s *site) heedCancel(ctx context.Context, log *journal.Journal, cancel func()) (stop func()) {
+	return every.Interval(time.Second, func() {
+		if run := log.Brief(); run.State == journal.Running && journal.CancelRequested(ctx, s.workspace, run) {
+			cancel()
+		}
+	})
 }
 
 var errLockLost = errors.New("the run has lost the lock")

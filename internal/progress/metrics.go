@@ -5,16 +5,14 @@ import (
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/crawlplan/crawlplan/internal/journal"
+	"github.com/crawlplan/crawlplan/internal/metrics"
 )
 
 // Metrics gives Prometheus the figures of the steps or tasks of a process. It is safe for concurrent use.
 type Metrics struct {
-	registry *prometheus.Registry
+	registry *metrics.Registry
 	counters map[string]prometheus.Counter // by figure
 	gauges   map[string]prometheus.Gauge
 	running  *prometheus.GaugeVec
@@ -23,11 +21,9 @@ type Metrics struct {
 
 // NewMetrics counts units of work, which are "steps" for a run and "tasks" for a worker.
 func NewMetrics(units string) *Metrics {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: "crawlplan"}))
-	add := promauto.With(prometheus.WrapRegistererWithPrefix("crawlplan_", registry))
+	add := metrics.New()
 	return &Metrics{
-		registry: registry,
+		registry: add,
 		counters: map[string]prometheus.Counter{
 			"pages":  add.NewCounter(prometheus.CounterOpts{Name: "fetch_pages_total", Help: "Pages fetched."}),
 			"errors": add.NewCounter(prometheus.CounterOpts{Name: "fetch_errors_total", Help: "URLs that failed."}),
@@ -47,8 +43,7 @@ func NewMetrics(units string) *Metrics {
 // Handler serves /metrics and /healthz.
 func (m *Metrics) Handler() http.Handler {
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
-	routes.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	m.registry.Mount(routes)
 	return routes
 }
 

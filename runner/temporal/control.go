@@ -44,13 +44,16 @@ func (t *task) advance(ctx context.Context, input advance) (starts []schedule.St
 	return starts, err
 }
 
-// keep renews the run's leases and samples its progress, for as long as the run lasts. It fails only if a lease is
-// lost: storage that is away may come back in time.
+// keep renews the run's leases and samples its progress, until it finds that the run is to be cancelled. It fails
+// only if a lease is lost: storage that is away may come back in time.
 func (t *task) keep(ctx context.Context, _ ticket) (none struct{}, err error) {
 	sampler, err := journal.NewSampler(ctx, t.workspace, t.Run)
 	news := newReader(t.workspace, t.ticket)
 	var renewed time.Time
 	for ctx.Err() == nil {
+		if journal.CancelRequested(ctx, t.workspace, t.listed) {
+			return none, nil
+		}
 		if time.Since(renewed) >= renewalInterval {
 			if err := t.run.Renew(ctx); errors.As(err, new(*storage.HeldError)) {
 				return none, fmt.Errorf("the run has lost its lease: %w", err)
@@ -63,7 +66,7 @@ func (t *task) keep(ctx context.Context, _ ticket) (none struct{}, err error) {
 		} else if sampler.Due() {
 			t.sample(ctx, sampler, news)
 		}
-		sleep(ctx, time.Second/2)
+		sleep(ctx, time.Second)
 	}
 	return none, ctx.Err()
 }

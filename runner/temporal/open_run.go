@@ -26,6 +26,7 @@ type openRun struct {
 	opening   sync.Mutex
 	run       Run
 	workspace storage.FS
+	listed    journal.Summary // as it was when the worker met it
 	bulletin  *bulletin
 	splits    *lru.Cache[string, record] // which every task of a pass reads
 
@@ -83,17 +84,16 @@ func (r *openRun) open(ctx context.Context, a *activities) (err error) {
 	if r.workspace, err = storage.At(ctx, r.Workspace); err != nil {
 		return err
 	}
-	summary, err := journal.Find(ctx, r.workspace, r.Run)
-	if err != nil {
+	if r.listed, err = journal.Find(ctx, r.workspace, r.Run); err != nil {
 		return fmt.Errorf("%s must be the same workspace for every worker, a shared folder or on S3: %w", r.Workspace, err)
 	}
-	if err := r.checkCurrent(summary); err != nil {
+	if err := r.checkCurrent(r.listed); err != nil {
 		return err
 	}
 	r.splits, _ = lru.New[string, record](64) // fails only for a size below 1
 	r.bulletin = newBulletin(r.workspace, r.ticket)
 	log := slog.New(slog.NewMultiHandler(a.log.With("run", r.Run).Handler(), r.bulletin.handler()))
-	if r.run, err = a.options.Open(ctx, r.workspace, summary.Header, log); err != nil {
+	if r.run, err = a.options.Open(ctx, r.workspace, r.listed.Header, log); err != nil {
 		r.bulletin.close()
 		return err
 	}
