@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+	"runtime/pprof"
 
 	"github.com/crawlplan/crawlplan/internal/table"
 	"github.com/crawlplan/crawlplan/schema"
@@ -11,10 +13,24 @@ import (
 // globalFlags hold for every command.
 type globalFlags struct {
 	Memory memorySize `default:"256MiB" env:"CRAWLPLAN_MEMORY" placeholder:"SIZE" help:"The memory for sorting and buffers: ${default} by default. More also lets more cores work at once."`
+
+	CPUProfile string `hidden:"" placeholder:"FILE" help:"Write a CPU profile, for go tool pprof."`
 }
 
-func (f globalFlags) apply(ctx context.Context) context.Context {
-	return table.WithMemory(ctx, int64(f.Memory))
+// around does a command under the flags.
+func (f globalFlags) around(ctx context.Context, command func(context.Context) error) error {
+	if f.CPUProfile != "" {
+		file, err := os.Create(f.CPUProfile)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+	}
+	return command(table.WithMemory(ctx, int64(f.Memory)))
 }
 
 type memorySize schema.Size

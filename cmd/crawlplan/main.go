@@ -80,8 +80,10 @@ func runArguments(ctx context.Context, args ...string) error {
 	if err != nil {
 		return usageError{fmt.Errorf("%w (see crawlplan --help)", err)}
 	}
-	command.BindTo(line.apply(ctx), (*context.Context)(nil))
-	return command.Run()
+	return line.around(ctx, func(ctx context.Context) error {
+		command.BindTo(ctx, (*context.Context)(nil))
+		return command.Run()
+	})
 }
 
 func exitCode(ctx context.Context, err error) int {

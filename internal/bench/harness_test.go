@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -68,6 +69,7 @@ func writeFile(b *testing.B, path, content string) {
 type usage struct {
 	cpu, wall time.Duration
 	memory    int64  // the sum of each process's peak resident bytes
+	written   int64  // bytes sent to the disk
 	output    string // standard output and error, unless the command had somewhere to put them
 }
 
@@ -101,11 +103,16 @@ func start(b *testing.B, command *exec.Cmd) (wait func() usage) {
 			b.Fatalf("%s: %v\n%s", command, err, &output)
 		}
 		used.cpu = command.ProcessState.UserTime() + command.ProcessState.SystemTime()
+		used.written = bytesWritten(command.ProcessState)
 		for _, peak := range peaks {
 			used.memory += peak
 		}
 		return used
 	}
+}
+
+func bytesWritten(process *os.ProcessState) int64 {
+	return process.SysUsage().(*syscall.Rusage).Oublock * 512
 }
 
 func notePeaks(pid string, peaks map[string]int64) {
