@@ -1,10 +1,8 @@
 package table
 
 import (
-	"cmp"
 	"context"
 	"reflect"
-	"slices"
 	"unsafe"
 
 	"github.com/crawlplan/crawlplan/internal/urlkey"
@@ -14,6 +12,7 @@ import (
 type Sorter[T any] struct {
 	ctx     context.Context
 	compare func(a, b *T) int
+	sort    func([]sortItem[T])
 	fields  []field
 	limit   int
 
@@ -30,20 +29,22 @@ type Sorter[T any] struct {
 // NewSorter makes a sorter by key, and among equal keys by then, which may be nil. Defer its Close.
 func NewSorter[T any](ctx context.Context, then func(a, b *T) int) *Sorter[T] {
 	mustBeKeyed[T]()
-	if then == nil {
-		return NewSorterBy(ctx, byKey[T])
-	}
-	return NewSorterBy(ctx, func(a, b *T) int {
-		if order := byKey(a, b); order != 0 {
+	sorter := NewSorterBy(ctx, func(a, b *T) int {
+		if order := byKey(a, b); order != 0 || then == nil {
 			return order
 		}
 		return then(a, b)
 	})
+	sorter.sort = func(items []sortItem[T]) { (&keySort[T]{then: then}).sort(items, false, 0) }
+	return sorter
 }
 
 // NewSorterBy makes a sorter with an order of its own, whose cursor cannot seek. Defer its Close.
 func NewSorterBy[T any](ctx context.Context, compare func(a, b *T) int) *Sorter[T] {
-	return &Sorter[T]{ctx: ctx, compare: compare, fields: fieldsOf[T](), limit: BufferSize(ctx)}
+	return &Sorter[T]{
+		ctx: ctx, fields: fieldsOf[T](), limit: BufferSize(ctx),
+		compare: compare, sort: func(items []sortItem[T]) { sortStably(items, compare) },
+	}
 }
 
 // Add copies a row and its strings.
@@ -62,7 +63,7 @@ func (s *Sorter[T]) Add(row *T) error {
 	s.last = row
 	s.held++
 	s.added++
-	if s.used += int(unsafe.Sizeof(*row) + unsafe.Sizeof(sortItem[T]{})); s.used < s.limit {
+	if s.used += int(unsafe.Sizeof(*row) + 2*unsafe.Sizeof(sortItem[T]{})); s.used < s.limit {
 		return nil
 	}
 	return s.spillRows()
@@ -89,26 +90,16 @@ func (s *Sorter[T]) keepString(row *T, offset uintptr) {
 // Len counts the rows added so far.
 func (s *Sorter[T]) Len() int64 { return s.added }
 
-type sortItem[T any] struct {
-	row     *T
-	arrival int
-}
-
 // takeSorted empties the buffer into a cursor.
 func (s *Sorter[T]) takeSorted() *Cursor[T] {
 	items := make([]sortItem[T], 0, s.held)
 	for _, chunk := range s.chunks {
 		for i := range chunk {
-			items = append(items, sortItem[T]{&chunk[i], len(items)})
+			items = append(items, sortItem[T]{row: &chunk[i]})
 		}
 	}
 	s.chunks, s.last, s.held, s.used = nil, nil, 0, 0
-	slices.SortFunc(items, func(a, b sortItem[T]) int {
-		if order := s.compare(a.row, b.row); order != 0 {
-			return order
-		}
-		return cmp.Compare(a.arrival, b.arrival)
-	})
+	s.sort(items)
 	return &Cursor[T]{source: &memorySource[T]{items}}
 }
 

@@ -145,6 +145,9 @@ func TestAppendKeepsNewestRowsInFewRuns(t *testing.T) {
 
 func TestSorterIsStableAtAnyMemory(t *testing.T) {
 	rows := randomRows(3, 20000, 3000)
+	for i := range 2000 { // keys that are prefixes of one another, and hold the least byte
+		rows[i].Key = urlkey.Of("http://" + strings.Repeat("a.", i%9) + "/" + strings.Repeat("\x00", i%17))
+	}
 	byScore := func(a, b *row) int { return cmp.Compare(a.Score, b.Score) }
 	for _, memory := range []int64{64 << 10, 4 << 20, DefaultMemory} {
 		ctx := WithMemory(t.Context(), memory)
