@@ -27,7 +27,7 @@ func (c *clusterCommand) Run(ctx context.Context) error {
 	if len(c.Etcd) == 0 {
 		return usageError{errors.New("cluster needs --etcd")}
 	}
-	client, err := cluster.Open(ctx, c.access(), "")
+	client, err := cluster.Open(ctx, c.access(c.Token), "")
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,13 @@ type searchCommands struct {
 
 // clusterFlags is for every command that reaches etcd or search nodes.
 type clusterFlags struct {
+	etcdFlags
+	Token string `group:"Cluster" env:"CRAWLPLAN_NODE_TOKEN" help:"The nodes' token."`
+}
+
+// etcdFlags is clusterFlags for a command whose --token means another.
+type etcdFlags struct {
 	Etcd         []string `group:"Cluster" placeholder:"ADDR" help:"The cluster's etcd, as host:port or https://host:port. Separate several with commas."`
-	Token        string   `group:"Cluster" env:"CRAWLPLAN_NODE_TOKEN" help:"The nodes' token."`
 	CAFile       string   `group:"Cluster" name:"ca-file" placeholder:"FILE" help:"The authority behind the nodes' certificates."`
 	EtcdUser     string   `group:"Cluster" env:"CRAWLPLAN_ETCD_USER" placeholder:"NAME:PASSWORD" help:"The user for etcd."`
 	EtcdCAFile   string   `group:"Cluster" name:"etcd-ca-file" placeholder:"FILE" help:"The authority behind etcd's certificate."`
@@ -19,7 +24,7 @@ type clusterFlags struct {
 	EtcdKeyFile  string   `group:"Cluster" placeholder:"FILE" help:"Its key."`
 }
 
-func (f clusterFlags) access() cluster.Access {
+func (f etcdFlags) access(token string) cluster.Access {
 	return cluster.Access{Etcd: f.Etcd, EtcdUser: f.EtcdUser, EtcdCAFile: f.EtcdCAFile, EtcdCertFile: f.EtcdCertFile, EtcdKeyFile: f.EtcdKeyFile,
-		Token: f.Token, CAFile: f.CAFile}
+		Token: token, CAFile: f.CAFile}
 }

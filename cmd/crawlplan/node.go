@@ -7,9 +7,14 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/door"
+	"github.com/crawlplan/crawlplan/internal/metrics"
 	"github.com/crawlplan/crawlplan/internal/search/cluster"
 	"github.com/crawlplan/crawlplan/internal/search/indexing"
 	"github.com/crawlplan/crawlplan/internal/search/node"
@@ -40,8 +45,8 @@ func (c *nodeCommand) Run(ctx context.Context) error {
 	case len(c.Etcd) == 0 && (c.Advertise != "" || c.ReadCrawls):
 		return usageError{errors.New("--advertise and --read-crawls need --etcd")}
 	}
-	listener, err := node.Door{Address: c.Listen, Token: c.Token, CertFile: c.CertFile, KeyFile: c.KeyFile}.Listen()
-	if errors.Is(err, node.ErrNeedsToken) {
+	listener, err := door.Door{Address: c.Listen, Token: c.Token, CertFile: c.CertFile, KeyFile: c.KeyFile}.Listen()
+	if errors.Is(err, door.ErrNeedsToken) {
 		return usageError{fmt.Errorf("%w: give --token, or set CRAWLPLAN_NODE_TOKEN", err)}
 	} else if err != nil {
 		return err
@@ -62,7 +67,7 @@ func (c *nodeCommand) Run(ctx context.Context) error {
 	defer server.Close()
 	var keep func(context.Context)
 	if len(c.Etcd) > 0 {
-		keep, err = cluster.Node{Access: c.access(), URL: listener.URL(c.advertised(listener)), Disk: disk, ReadCrawls: c.ReadCrawls, Log: log}.Join(server)
+		keep, err = cluster.Node{Access: c.access(c.Token), URL: listener.URL(c.advertised(listener)), Disk: disk, ReadCrawls: c.ReadCrawls, Log: log}.Join(server)
 	} else {
 		keep, err = c.follow(ctx, inPlace, &node.Follower{Server: server, Disk: disk, Log: log})
 	}
@@ -70,7 +75,15 @@ func (c *nodeCommand) Run(ctx context.Context) error {
 		return err
 	}
 	log.Info("listening", "url", listener.URL(listener.Addr().String()))
-	return listener.ServeWhile(ctx, server, keep)
+	return listener.ServeWhile(ctx, withMetrics(server), keep)
+}
+
+func withMetrics(server *node.Server) http.Handler {
+	figures := metrics.New()
+	figures.Mount(&server.ServeMux)
+	figures.NewGaugeFunc(prometheus.GaugeOpts{Name: "node_shards", Help: "Shards that the node serves."},
+		func() float64 { return float64(len(server.Catalog().Serving)) })
+	return figures.Time(&server.ServeMux)
 }
 
 // dataAsCrawl gives the crawl that --data names, if it does, as in Nutch's "server PORT CRAWL".

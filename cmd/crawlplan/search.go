@@ -74,7 +74,7 @@ func (c *searchCommand) openIndex(ctx context.Context) (search.Index, error) {
 	case len(c.Etcd) > 0 && c.Servers != "":
 		return nil, usageError{errors.New("give --etcd or --servers, not both")}
 	case len(c.Etcd) > 0:
-		return cluster.Open(ctx, c.access(), name)
+		return cluster.Open(ctx, c.access(c.Token), name)
 	case c.Servers != "":
 		client, err := node.NewClient(c.Token, c.CAFile)
 		if err != nil {

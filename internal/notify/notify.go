@@ -12,7 +12,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/service"
 )
 
-// Post sends summary, which must encode as a JSON object, with "id" added to it and as the Idempotency-Key header.
+// Post sends a summary with id as "id" and as the Idempotency-Key header, and the summary's own "id" as "run".
 // The id stays the same whenever one event is posted again, so that a receiver can drop repeats. Post keeps trying
 // for about eight seconds.
 func Post(ctx context.Context, url string, headers map[string]string, id string, summary any) error {
@@ -41,6 +41,7 @@ func withID(id string, summary any) ([]byte, error) {
 	if err := json.Unmarshal(encoded, &members); err != nil {
 		return nil, err
 	}
+	members["run"] = members["id"]
 	members["id"], _ = json.Marshal(id)
 	return json.Marshal(members)
 }

@@ -20,8 +20,8 @@ func TestARepeatCarriesTheSameID(t *testing.T) {
 		}
 	}))
 	defer receiver.Close()
-	err := Post(t.Context(), receiver.URL+"/hook/?k=1", map[string]string{"authorization": "key"}, "r1", map[string]int{"pages": 3})
-	want := `POST /hook/?k=1 r1 key application/json {"id":"r1","pages":3}`
+	err := Post(t.Context(), receiver.URL+"/hook/?k=1", map[string]string{"authorization": "key"}, "r1", map[string]string{"id": "r"})
+	want := `POST /hook/?k=1 r1 key application/json {"id":"r1","run":"r"}`
 	if err != nil || !slices.Equal(got, []string{want, want}) {
 		t.Errorf("got %q, %v; want twice %q", got, err, want)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/crawlplan/crawlplan/internal/door"
 	"github.com/crawlplan/crawlplan/internal/search"
 	"github.com/crawlplan/crawlplan/internal/search/node"
 	"github.com/crawlplan/crawlplan/internal/search/searchtest"
@@ -45,7 +46,7 @@ func must[T any](value T, err error) T {
 // startNode gives a function that stops the node.
 func (c testCluster) startNode(data string, readCrawls bool) (stop func()) {
 	ctx, cancel := context.WithCancel(c.Context())
-	listener, server := must(node.Door{Address: ":0", Token: c.access.Token}.Listen()), node.NewServer()
+	listener, server := must(door.Door{Address: ":0", Token: c.access.Token}.Listen()), node.NewServer()
 	disk := must(node.OpenDisk(ctx, data))
 	run := must(Node{c.access, listener.URL(listener.Addr().String()), disk, readCrawls, slog.New(slog.DiscardHandler)}.Join(server))
 	var group sync.WaitGroup

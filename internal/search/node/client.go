@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/crawlplan/crawlplan/internal/door"
 	"github.com/crawlplan/crawlplan/internal/search"
 	"github.com/crawlplan/crawlplan/internal/service"
 )
@@ -31,18 +32,22 @@ const (
 // Client reaches nodes by their URLs. It is safe for concurrent use.
 type Client struct {
 	token    string
-	secure   bool
+	scheme   string // for a node that is named without one
 	http     http.Client
 	failedAt sync.Map // time.Time by node
 }
 
 // NewClient gives a client that shows a token, if there is one, and trusts the authorities in caFile, if there is one.
 func NewClient(token, caFile string) (*Client, error) {
-	trust, err := TLS(caFile, "", "")
+	trust, err := door.TLS(caFile, "", "")
 	if err != nil {
 		return nil, err
 	}
-	return &Client{token: token, secure: caFile != "", http: http.Client{Transport: &http.Transport{
+	scheme := "http"
+	if caFile != "" {
+		scheme = "https"
+	}
+	return &Client{token: token, scheme: scheme, http: http.Client{Transport: &http.Transport{
 		DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext, TLSClientConfig: trust,
 		MaxIdleConnsPerHost: 128, IdleConnTimeout: time.Minute,
 	}}}, nil

@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/crawlplan/crawlplan/internal/door"
 	"github.com/crawlplan/crawlplan/internal/search"
 	"github.com/crawlplan/crawlplan/internal/search/searchtest"
 	"github.com/crawlplan/crawlplan/internal/search/shard"
@@ -37,8 +38,8 @@ func follow(t *testing.T, crawl storage.FS, shards *[]shard.Info) *Follower {
 	return follower
 }
 
-func serve(t *testing.T, door Door, handler http.Handler) (address string) {
-	listener := must(door.Listen())
+func serve(t *testing.T, at door.Door, handler http.Handler) (address string) {
+	listener := must(at.Listen())
 	go func() { _ = listener.Serve(t.Context(), handler) }()
 	return listener.Addr().String()
 }
@@ -77,7 +78,7 @@ func TestServersAnswerAsOneIndex(t *testing.T) {
 	second := follow(t, crawl, &two)
 	var list string
 	for _, follower := range []*Follower{follow(t, crawl, &one), follow(t, crawl, &one), second} {
-		list += serve(t, Door{Address: ":0"}, follower.Server) + "\n"
+		list += serve(t, door.Door{Address: ":0"}, follower.Server) + "\n"
 	}
 	servers := must(readList(t, must(NewClient("", "")), list))
 	for range 2 {
@@ -110,7 +111,7 @@ func TestLoadIsSpreadAndAHungReplicaIsPassedOver(t *testing.T) {
 	replicas := Replicas{Client: must(NewClient("", "")), ID: shards[0].ID(), Nodes: []string{"http://" + hung.Addr().String()}}
 	for i := range calls {
 		counted := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { calls[i].Add(1); server.ServeHTTP(w, r) })
-		replicas.Nodes = append(replicas.Nodes, "http://"+serve(t, Door{Address: ":0"}, counted))
+		replicas.Nodes = append(replicas.Nodes, "http://"+serve(t, door.Door{Address: ":0"}, counted))
 	}
 	for range 100 {
 		must(replicas.Count(t.Context(), search.Call{Query: "page"}))
@@ -120,22 +121,15 @@ func TestLoadIsSpreadAndAHungReplicaIsPassedOver(t *testing.T) {
 	}
 }
 
-func TestTheDoor(t *testing.T) {
-	if _, err := (Door{Address: "0.0.0.0:0"}).Listen(); !errors.Is(err, ErrNeedsToken) {
-		t.Errorf("beyond loopback with no token: %v", err)
-	}
+func TestTokenAndTLS(t *testing.T) {
 	crawl, certificate := storage.Folder(t.TempDir()), searchtest.NewCertificate(t)
 	shards := searchtest.Build(t, crawl, 1, "text")
 	server := follow(t, crawl, &shards).Server
-	address := serve(t, Door{":0", "token", certificate.File, certificate.KeyFile}, server)
+	address := serve(t, door.Door{Address: ":0", Token: "token", CertFile: certificate.File, KeyFile: certificate.KeyFile}, server)
 	for _, c := range [][3]string{{"token", certificate.File, "<nil>"}, {"", certificate.File, "401"}, {"token", "", "certificate"}} {
 		_, err := must(readList(t, must(NewClient(c[0], c[1])), "https://"+address)).Search(t.Context(), search.Request{Query: "page"})
 		if !strings.Contains(fmt.Sprint(err), c[2]) {
 			t.Errorf("with token %q and authority %q: %v", c[0], c[1], err)
 		}
-	}
-	answer := httptest.NewRecorder()
-	if (Door{}).guard(server).ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "http://foreign.test/v1/catalog", nil)); answer.Code != http.StatusForbidden {
-		t.Errorf("a foreign Host header got %d", answer.Code)
 	}
 }

@@ -43,7 +43,7 @@ func ReadServers(path, index string, client *Client) (*Servers, error) {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
-		node, ok := parseServer(strings.Fields(strings.ToLower(line)), client.secure)
+		node, ok := parseServer(strings.Fields(strings.ToLower(line)), client.scheme)
 		switch {
 		case !ok:
 			return nil, fmt.Errorf(`%s:%d: %.80q is not "host port" or "host:port"`, path, number, strings.TrimSpace(line))
@@ -63,17 +63,17 @@ func ReadServers(path, index string, client *Client) (*Servers, error) {
 	return s, nil
 }
 
-func parseServer(fields []string, secure bool) (node string, ok bool) {
+func parseServer(fields []string, scheme string) (node string, ok bool) {
 	address := fields[0]
-	if scheme, rest, found := strings.Cut(address, "://"); found && (scheme == "http" || scheme == "https") {
-		address, secure = strings.TrimSuffix(rest, "/"), scheme == "https"
+	if named, rest, found := strings.Cut(address, "://"); found && (named == "http" || named == "https") {
+		address, scheme = strings.TrimSuffix(rest, "/"), named
 	}
 	host, port, err := net.SplitHostPort(address)
 	if err != nil && len(fields) > 1 {
 		host, port = strings.Trim(address, "[]"), fields[1]
 	}
 	number, err := strconv.ParseUint(port, 10, 16)
-	return urlOf(net.JoinHostPort(host, port), secure), err == nil && number > 0 && host != "" && !strings.ContainsAny(host, "/@?")
+	return scheme + "://" + net.JoinHostPort(host, port), err == nil && number > 0 && host != "" && !strings.ContainsAny(host, "/@?")
 }
 
 // Search implements search.Index. Nobody knows what a dead server held, so it always counts as missing.

@@ -1,4 +1,5 @@
-package node
+// Package door opens a server to loopback, or with a token to other machines.
+package door
 
 import (
 	"context"
@@ -12,15 +13,16 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 )
 
 // ErrNeedsToken is behind the error for an address that other machines could reach with no token.
-var ErrNeedsToken = errors.New("a node that listens beyond loopback needs a token")
+var ErrNeedsToken = errors.New("a server that listens beyond loopback needs a token")
 
-// Door is where a node listens, and whom it lets in.
+// Door is where a server listens, and whom it lets in.
 type Door struct {
 	Address           string // with no host, it is on 127.0.0.1
 	Token             string
@@ -42,7 +44,7 @@ func (d Door) Listen() (*Listener, error) {
 	if host == "" {
 		host = "127.0.0.1"
 	}
-	if d.Token == "" && !isLoopback(host) {
+	if d.Token == "" && !IsLoopback(host) {
 		return nil, fmt.Errorf("%s: %w", d.Address, ErrNeedsToken)
 	}
 	var secure *tls.Config
@@ -61,16 +63,15 @@ func (d Door) Listen() (*Listener, error) {
 	return &Listener{listener, d}, nil
 }
 
-func isLoopback(host string) bool {
+// IsLoopback tells whether a host, with no port, is this machine.
+func IsLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
-// URL gives the node's URL under an address at which others reach it.
-func (l *Listener) URL(address string) string { return urlOf(address, l.door.CertFile != "") }
-
-func urlOf(address string, secure bool) string {
-	if secure {
+// URL gives the server's URL under an address at which others reach it.
+func (l *Listener) URL(address string) string {
+	if l.door.CertFile != "" {
 		return "https://" + address
 	}
 	return "http://" + address
@@ -78,7 +79,8 @@ func urlOf(address string, secure bool) string {
 
 // Serve answers until the context ends, then lets the requests under way finish.
 func (l *Listener) Serve(ctx context.Context, handler http.Handler) error {
-	server := &http.Server{Handler: l.door.guard(handler), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	server := &http.Server{Handler: l.door.guard(handler), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 64 << 10}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(l.Listener) }()
 	select {
@@ -107,15 +109,25 @@ func (l *Listener) ServeWhile(ctx context.Context, handler http.Handler, keep fu
 func (d Door) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
-		case d.Token != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+d.Token)) != 1:
+		case d.Token != "" && !d.isShownBy(r) && (r.Method != http.MethodGet || r.URL.Path != "/healthz"):
+			w.Header().Set("WWW-Authenticate", `Basic realm="crawlplan"`)
 			http.Error(w, "the token is missing or wrong", http.StatusUnauthorized)
-		case d.Token == "" && !isLoopback((&url.URL{Host: r.Host}).Hostname()):
-			// A web page could otherwise read the index through a name of its own that points here.
-			http.Error(w, "a node with no token answers only to localhost or a loopback address", http.StatusForbidden)
+		case d.Token == "" && !IsLoopback((&url.URL{Host: r.Host}).Hostname()):
+			// A web page could otherwise read our answers through a name of its own that points here.
+			http.Error(w, "a server with no token answers only to localhost or a loopback address", http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+// isShownBy also takes the token as a password, which is how a browser signs in.
+func (d Door) isShownBy(r *http.Request) bool {
+	shown, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if !isBearer {
+		_, shown, _ = r.BasicAuth()
+	}
+	return subtle.ConstantTimeCompare([]byte(shown), []byte(d.Token)) == 1
 }
 
 // TLS gives settings that trust the authorities in caFile, or else the system's, and show a certificate if one is named.
