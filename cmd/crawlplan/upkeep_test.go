@@ -1,0 +1,163 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/parquet-go/parquet-go"
+)
+
+const mainCrawl = ".crawlplan/crawls/main"
+
+// files lists the files below a folder of the project.
+func (p *testProject) files(folder string) (names []string) {
+	p.t.Helper()
+	err := fs.WalkDir(os.DirFS(p.dir), folder, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			names = append(names, name)
+		}
+		return err
+	})
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return names
+}
+
+// plainContent gives what a stored file holds once its compression is undone.
+func (p *testProject) plainContent(name string) string {
+	p.t.Helper()
+	stored := []byte(p.read(name))
+	switch path.Ext(name) {
+	case ".zst":
+		decoder, _ := zstd.NewReader(nil)
+		defer decoder.Close()
+		content, err := decoder.DecodeAll(stored, nil)
+		if err != nil {
+			p.t.Fatal(err)
+		}
+		return string(content)
+	case ".parquet":
+		rows, err := parquet.Read[any](bytes.NewReader(stored), int64(len(stored)))
+		if err != nil {
+			p.t.Fatal(err)
+		}
+		return fmt.Sprint(rows) + string(stored)
+	}
+	return string(stored)
+}
+
+func (p *testProject) filesHolding(text string) []string {
+	return slices.DeleteFunc(p.files(".crawlplan"), func(name string) bool { return !strings.Contains(p.plainContent(name), text) })
+}
+
+// twoSites is a nightly crawl of two hosts that link to each other. Only the second says "zugzwang".
+func twoSites(t *testing.T) (p *testProject, kept, other *website) {
+	kept, other = newWebsite(t, nil), newWebsiteAt(t, "127.0.0.2", nil)
+	kept.change(routes{"/": htmlPage("<title>Kept</title>" + strings.Repeat("plain words ", 200) + linksTo(other.URL+"/"))})
+	other.change(routes{"/": htmlPage(`<title>zugzwang</title>zugzwang one <a href="` + kept.URL + `/">zugzwang</a>`)})
+	p, _ = sitePlan{
+		seeds: []string{kept.URL + "/", other.URL + "/"}, urls: "follow: any, filters: [{uses: prefix, with: {rules: ['http://127.']}}]", recrawl: "interval: 0s",
+		atTheEnd: "uses: mergesegs\n  - uses: dat\n  - uses: index\n  - {uses: export, with: {format: jsonl, to: out, changes: nightly}}",
+	}.crawled(t)
+	return p, kept, other
+}
+
+func TestCheckFindsOneFlippedByteInEachKindOfFile(t *testing.T) {
+	t.Parallel()
+	p, _, _ := twoSites(t)
+	wantText(t, p.run("check").stdout, "is whole")
+	kinds := map[string]string{}
+	for _, name := range p.files(mainCrawl) {
+		if folder, file := path.Split(strings.TrimPrefix(name, mainCrawl+"/")); folder != "" {
+			kinds[folder+file[strings.Index(file+".", "."):]] = name
+		}
+	}
+	if len(kinds) < 10 {
+		t.Fatalf("the crawl has only these kinds of file: %v", kinds)
+	}
+	for _, name := range kinds {
+		whole := p.read(name)
+		damaged := []byte(whole)
+		damaged[len(damaged)/2] ^= 1
+		p.write(name, string(damaged))
+		wantText(t, p.exit(exitFailed, "check").stdout, filepath.FromSlash(name)+" is damaged")
+		p.write(name, whole)
+	}
+	if err := os.Remove(p.path(kinds["db/.parquet"])); err != nil {
+		t.Fatal(err)
+	}
+	wantText(t, p.exit(exitFailed, "check").stdout, "is missing")
+}
+
+func TestPurgeLeavesNoTextAndKeepsTheDomainOut(t *testing.T) {
+	t.Parallel()
+	p, kept, other := twoSites(t)
+	// After this night the first version is in no row, and still in a pack that is mostly live.
+	other.change(routes{"/": htmlPage("<title>zugzwang</title>zugzwang two")})
+	p.run("run")
+	wantText(t, p.run("purge", "--domain", "127.0.0.2", "--dry-run").stdout, "would remove 1 URL and 1 stored page")
+	if len(p.filesHolding("zugzwang")) < 5 {
+		t.Fatal("the search does not see into the files")
+	}
+	p.exit(exitUsage, "purge", "--domain", "http://127.0.0.2/")
+	p.run("purge", "--domain", "127.0.0.2")
+	if holding := p.filesHolding("zugzwang"); len(holding) > 0 {
+		t.Errorf("the text is still in %v", holding)
+	}
+	p.run("check")
+
+	firstNight := regexp.MustCompile(`(?m)^(\d+) .*\n\z`).FindStringSubmatch(p.run("rollback", "--list").stdout)[1]
+	p.run("rollback", firstNight)
+	other.takeVisits()
+	wantText(t, p.run("run").stderr, "the purge of 127.0.0.2")
+	other.wantVisits(t)
+	if known := p.known(); len(known) != 1 || known[kept.URL+"/"].Status != "fetched" {
+		t.Errorf("the db holds %v", known)
+	}
+	wantText(t, p.run("readseg").stdout, "plain words")
+}
+
+func TestRollbackUndoesTheLastRun(t *testing.T) {
+	t.Parallel()
+	p, kept, _ := twoSites(t)
+	wantText(t, p.exit(exitFailed, "rollback").stderr, "keeps no commit from before its last run")
+	state := func() string { return p.run("readdb").stdout + p.run("readseg").stdout + p.run("search", "plain").stdout }
+	before := state()
+	kept.change(routes{"/": reply(404, "")})
+	if p.run("run"); state() == before {
+		t.Fatal("the second night changed nothing")
+	}
+	p.run("rollback")
+	p.run("gc", "--keep", "0")
+	if p.run("check"); state() != before {
+		t.Errorf("got:\n%s\nwant:\n%s", state(), before)
+	}
+}
+
+func TestDiskUseOfANightlyCrawlLevelsOff(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, nil)
+	p := newProject(t, map[string]string{"crawl.yaml": "keep: 2\n" + sitePlan{seeds: []string{site.URL + "/"}, recrawl: "interval: 0s", atTheEnd: "uses: mergesegs"}.String()})
+	var counts []int
+	for night := range 5 {
+		site.change(routes{"/": htmlPage(fmt.Sprintf("the news of night%d", night))})
+		p.run("run")
+		counts = append(counts, len(p.files(mainCrawl)))
+	}
+	if counts[4] != counts[2] || len(p.filesHolding("night2")) > 0 || len(p.filesHolding("night3")) == 0 {
+		t.Errorf("files after each night: %v; the third night is in %v", counts, p.filesHolding("night2"))
+	}
+	if p.run("gc", "--keep", "1"); len(p.filesHolding("night3")) > 0 {
+		t.Errorf("the fourth night is still in %v", p.filesHolding("night3"))
+	}
+}
