@@ -2,103 +2,168 @@ package steps
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
-	"github.com/crawlplan/crawlplan/internal/frontier"
+	"github.com/crawlplan/crawlplan/internal/nutch"
 	"github.com/crawlplan/crawlplan/internal/storage"
-	"github.com/crawlplan/crawlplan/internal/table"
-	"github.com/crawlplan/crawlplan/internal/urlkey"
-	"github.com/crawlplan/crawlplan/plugins"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// rewriting is the settings that both merges share.
-type rewriting struct {
-	Filter    bool `key:"filter" help:"Drop the URLs that the filters reject."`
-	Normalize bool `key:"normalize" help:"Put the URLs through the normalizers, and merge those that come out alike."`
+// source is what a name in a merge's from stands for: one of our crawls at a commit, or a folder of Nutch's.
+type source struct {
+	location string
+	ours     *crawl.Snapshot
+	nutch    *nutch.Folder
 }
 
-func (r rewriting) stages() (stages plugins.Stages) {
-	if r.Normalize {
-		stages |= plugins.Normalize
+// findSources gives each of the named inputs once.
+func (j *job) findSources(ctx context.Context, names []schema.Crawl) (sources []source, err error) {
+	for _, name := range names {
+		found, err := j.findSource(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(sources, func(s source) bool { return samePlace(s.location, found.location) }) {
+			sources = append(sources, found)
+		}
 	}
-	if r.Filter {
-		stages |= plugins.Filter
-	}
-	return stages
+	return sources, nil
 }
 
-// mergeRules starts no plugin for a merge that asks none.
-func (j *job) mergeRules(ctx context.Context, with rewriting) (frontier.Rules, error) {
-	if with.stages() == 0 {
-		return frontier.Rules{}, nil
+func (j *job) ownSource() source { return source{location: j.store.Location(), ours: j.snapshot} }
+
+func (j *job) findSource(ctx context.Context, name schema.Crawl) (source, error) {
+	store, err := crawl.Open(ctx, j.engine.options.Workspace, name)
+	if err != nil {
+		return source{}, err
 	}
-	return j.rules(ctx)
+	found := source{location: store.Location()}
+	found.ours, err = store.Existing(ctx)
+	switch {
+	case err == nil && samePlace(found.location, j.store.Location()):
+		return j.ownSource(), nil
+	case !errors.Is(err, crawl.ErrNoCrawl):
+		return found, err
+	}
+	missing := err
+	if found.nutch, err = nutch.Find(ctx, store.FS()); err != nil || found.nutch != nil {
+		return found, err
+	}
+	if _, err := os.Stat(string(name)); err == nil && filepath.Base(string(name)) == string(name) {
+		return found, fmt.Errorf("%w; for the folder %s, write ./%s", missing, name, name)
+	}
+	return found, fmt.Errorf("%w, and no crawl db or segment of Nutch's", missing)
 }
 
-// mergeInput is a crawl, at the commit that every phase of a merge reads.
+func samePlace(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return a == b || firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+// mergeInput is what every phase of a merge reads of a source: a db, or some segments at one stage.
 type mergeInput struct {
 	Location string
-	Commit   int64
+	Commit   int64       `json:",omitempty"`
+	Stage    crawl.Stage `json:",omitempty"` // empty for a db
+	Segments []string    `json:",omitempty"`
+	// Nutch is set for a db or one segment of Nutch's. Its files, once they are converted, lie in the step's own crawl.
+	Nutch *crawl.Manifest `json:",omitempty"`
 }
 
-// findInputs gives each of the named crawls once.
-func (j *job) findInputs(ctx context.Context, names []schema.Crawl) (inputs []mergeInput, err error) {
-	for _, name := range names {
-		store, err := crawl.Open(ctx, j.engine.options.Workspace, name)
-		if err != nil {
-			return nil, err
+func (s source) db() (mergeInput, error) {
+	switch {
+	case s.ours != nil:
+		return mergeInput{Location: s.location, Commit: s.ours.Number}, nil
+	case !s.nutch.HasDB():
+		return mergeInput{}, fmt.Errorf("%s holds segments of Nutch's, but no crawl db", s.location)
+	}
+	return mergeInput{Location: s.location, Nutch: &crawl.Manifest{}}, nil
+}
+
+// segmentsOf gives an input for each segment of the sources. Nutch's are named together, to keep their order.
+func segmentsOf(ctx context.Context, sources []source) ([]mergeInput, error) {
+	var inputs []mergeInput
+	var foreign []*nutch.Segment
+	for _, s := range sources {
+		if s.nutch != nil {
+			foreign = append(foreign, s.nutch.Segments...)
+			continue
 		}
-		snapshot, err := store.Existing(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(inputs, func(input mergeInput) bool { return input.Location == store.Location() }) {
-			inputs = append(inputs, mergeInput{store.Location(), snapshot.Number})
+		for _, segment := range s.ours.Segments {
+			inputs = append(inputs, mergeInput{Location: s.location, Commit: s.ours.Number, Stage: segment.Stage, Segments: []string{segment.Name}})
 		}
 	}
-	return inputs, nil
+	names, err := nutch.Names(ctx, foreign)
+	for _, segment := range foreign {
+		if !slices.ContainsFunc(inputs, func(input mergeInput) bool { return input.Location == segment.Location }) {
+			inputs = append(inputs, mergeInput{Location: segment.Location, Stage: segment.Stage(), Segments: []string{names[segment.Name]}, Nutch: &crawl.Manifest{}})
+		}
+	}
+	return inputs, err
 }
 
-func (j *job) ownInput() mergeInput { return mergeInput{j.store.Location(), j.state.Commit} }
+// among picks the input's segments from its crawl.
+func (input mergeInput) among(from *crawl.Snapshot) []crawl.Segment {
+	return from.SegmentsWhere(func(s crawl.Segment) bool { return slices.Contains(input.Segments, s.Name) })
+}
 
-func (j *job) isOwn(input mergeInput) bool { return input.Location == j.store.Location() }
+func (j *job) isOwn(input mergeInput) bool {
+	return input.Nutch == nil && input.Location == j.store.Location()
+}
 
 func (j *job) openInput(ctx context.Context, input mergeInput) (*crawl.Snapshot, error) {
-	if j.isOwn(input) {
+	switch {
+	case input.Nutch != nil:
+		return &crawl.Snapshot{Manifest: input.Nutch, FS: j.snapshot.FS}, nil
+	case j.isOwn(input):
 		return j.snapshot, nil
 	}
-	fs, err := storage.At(ctx, input.Location)
+	folder, err := storage.At(ctx, input.Location)
 	if err != nil {
 		return nil, err
 	}
-	return crawl.In(fs).At(ctx, input.Commit)
-}
-
-// largest finds, among the files of several crawls, those to divide a merge by.
-type largest struct {
-	fs    storage.FS
-	files table.Run
-}
-
-func (l *largest) consider(fs storage.FS, files table.Run) {
-	if l.fs == nil || files.Rows() > l.files.Rows() {
-		l.fs, l.files = fs, files
+	snapshot, err := crawl.In(folder).At(ctx, input.Commit)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("the commit that the merge reads has been collected meanwhile: %w", err)
 	}
+	return snapshot, err
 }
 
-func (l *largest) ranges(ctx context.Context, j *job) ([]urlkey.Range, error) {
-	return table.Split(ctx, l.fs, l.files, j.taskCount(ctx, l.files.Rows()))
-}
-
-// readsFrom is the Access of a merge to the crawls in its from setting.
-func readsFrom(with schema.Values, parts ...schema.Part) (accesses []schema.Access) {
-	named, _ := schema.Decode[struct {
-		From []schema.Crawl `key:"from"`
-	}](with)
-	for _, name := range named.From {
-		accesses = append(accesses, schema.Access{Crawl: name, Reads: parts})
+// verifyInput checks the files that a merge will read. It would otherwise store damage under a new checksum.
+func (j *job) verifyInput(ctx context.Context, input mergeInput) error {
+	from, err := j.openInput(ctx, input)
+	if err != nil {
+		return err
 	}
-	return accesses
+	stored := crawl.Gather(input.among(from))
+	if input.Stage == "" {
+		stored.Rows = slices.Concat(from.DB.Files(), from.Scores.Files())
+	}
+	for _, file := range stored.Rows {
+		if err := file.Verify(ctx, from.FS, io.Discard); err != nil {
+			return err
+		}
+	}
+	for _, file := range stored.Packs {
+		if j.isOwn(input) { // as a rule it is only pointed to, and each block that is copied has a checksum
+			var opened storage.File
+			if opened, err = file.Open(ctx, from.FS); err == nil {
+				err = opened.Close()
+			}
+		} else {
+			err = file.Verify(ctx, from.FS, io.Discard)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

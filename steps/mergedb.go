@@ -2,6 +2,7 @@ package steps
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
@@ -31,13 +32,11 @@ func mergedbStep() step {
 			}
 			return nil
 		},
-	},
-		pass((*mergedb).splitInputs, (*mergedb).mergeRange, (*mergedb).gather),
-		pass((*mergedb).splitNormalized, (*mergedb).mergeNormalized, (*mergedb).commit))
+	}, prepareInputs(), mergeEntries(), mergeNormalizedEntries(), commitOnly((*mergedb).commit))
 }
 
 type mergedbSettings struct {
-	From []schema.Crawl `key:"from" help:"The crawls whose dbs are merged in."`
+	From []schema.Crawl `key:"from" help:"The crawls whose dbs are merged in. Each may also be a crawl folder or crawldb of Nutch's."`
 	rewriting
 	Replace bool `key:"replace" help:"Leave this crawl's own db out of the merge."`
 }
@@ -47,11 +46,22 @@ type mergedbOutputs struct {
 }
 
 type mergedb struct {
-	configured[mergedbSettings]
-	Inputs        []mergeInput
-	LastSegment   string
-	HasDuplicates bool
-	Normalized    table.Run // each sorted anew, so their keys overlap
+	merge[mergedbSettings]
+	Merged table.Run // after normalizing, the files' keys overlap until the next pass
+}
+
+func mergeEntries() phases {
+	return pass(dbMerger.splitEntries, dbMerger.mergeRange, dbMerger.gatherEntries)
+}
+
+func mergeNormalizedEntries() phases {
+	return pass((*mergedb).splitNormalized, (*mergedb).mergeNormalized, (*mergedb).gatherNormalized)
+}
+
+type dbMerger interface {
+	splitEntries(context.Context) ([]urlkey.Range, error)
+	mergeRange(context.Context, urlkey.Range) (mergedEntries, error)
+	gatherEntries(context.Context, []mergedEntries) error
 }
 
 type mergedEntries struct {
@@ -59,26 +69,41 @@ type mergedEntries struct {
 	Dropped tally.Tally
 }
 
-func (m *mergedb) splitInputs(ctx context.Context) (ranges []urlkey.Range, err error) {
-	if m.Inputs, err = m.findInputs(ctx, m.with.From); err != nil {
+func (m *mergedb) splitInputs(ctx context.Context) ([]mergeInput, error) {
+	sources, err := m.findSources(ctx, m.with.From)
+	if err != nil {
 		return nil, err
 	}
-	if !m.with.Replace && !slices.ContainsFunc(m.Inputs, m.isOwn) {
-		m.Inputs = append(m.Inputs, m.ownInput())
+	if len(sources) == 0 && m.with.Replace {
+		return nil, errors.New("replace with no from would leave an empty db")
 	}
-	if len(m.Inputs) == 1 && m.isOwn(m.Inputs[0]) && (m.with.stages() == 0 || m.snapshot.URLs == 0) {
+	inputs, err := m.dbsOf(sources)
+	if err == nil && len(inputs) == 1 && m.isOwn(inputs[0]) && (m.with.stages() == 0 || m.snapshot.URLs == 0) {
 		return nil, m.finish(mergedbOutputs{int(m.snapshot.URLs)})
 	}
-	var guide largest
-	for _, input := range m.Inputs {
-		snapshot, err := m.openInput(ctx, input)
+	return inputs, err
+}
+
+func (m *mergedb) dbsOf(sources []source) (inputs []mergeInput, err error) {
+	if !m.with.Replace && !slices.Contains(sources, m.ownSource()) {
+		sources = append(sources, m.ownSource())
+	}
+	for _, source := range sources {
+		input, err := source.db()
 		if err != nil {
 			return nil, err
 		}
-		guide.consider(snapshot.FS, snapshot.DB.Files())
-		m.LastSegment, m.HasDuplicates = max(m.LastSegment, snapshot.LastSegment), m.HasDuplicates || snapshot.HasDuplicates
+		inputs = append(inputs, input)
 	}
-	return guide.ranges(ctx, m.job)
+	return inputs, nil
+}
+
+func (m *mergedb) splitEntries(ctx context.Context) ([]urlkey.Range, error) {
+	inputs, err := m.openInputs(ctx, isDB)
+	if err != nil || len(inputs) == 0 {
+		return nil, err
+	}
+	return m.mergeRanges(ctx, inputs)
 }
 
 func (m *mergedb) mergeRange(ctx context.Context, keys urlkey.Range) (result mergedEntries, err error) {
@@ -86,18 +111,18 @@ func (m *mergedb) mergeRange(ctx context.Context, keys urlkey.Range) (result mer
 	if err != nil {
 		return result, err
 	}
-	var inputs []*table.Cursor[record.Entry]
-	for _, input := range m.Inputs {
-		snapshot, err := m.openInput(ctx, input)
-		if err != nil {
-			return result, err
-		}
-		inputs = append(inputs, snapshot.Entries(ctx, table.Query{Range: keys}))
+	inputs, err := m.openInputs(ctx, isDB)
+	if err != nil {
+		return result, err
 	}
-	count := m.counter("merging", 0)
+	var cursors []*table.Cursor[record.Entry]
+	for _, input := range inputs {
+		cursors = append(cursors, input.from.Entries(ctx, table.Query{Range: keys}))
+	}
+	merged, count := table.Reduce(table.Merge(cursors...), (*record.Entry).Merge), m.counter("merging", 0)
 	sift := func(keep func(*record.Entry) error) error {
 		url := func(entry *record.Entry) string { return entry.URL }
-		return frontier.Sift(ctx, rules, m.with.stages(), table.Merge(inputs...), url, func(entry *record.Entry, verdict plugins.Verdict) error {
+		return frontier.Sift(ctx, rules, m.with.stages(), merged, url, func(entry *record.Entry, verdict plugins.Verdict) error {
 			if count(); !verdict.Accepted {
 				result.Dropped.Add(verdict.By, entry.URL)
 				return nil
@@ -111,78 +136,70 @@ func (m *mergedb) mergeRange(ctx context.Context, keys urlkey.Range) (result mer
 			return keep(entry)
 		})
 	}
-	if !m.with.Normalize {
-		result.Rows, err = m.writeMerged(ctx, sift)
+	if m.with.Normalize {
+		sorter := table.NewSorter[record.Entry](ctx, nil)
+		defer sorter.Close()
+		if err = sift(sorter.Add); err == nil {
+			result.Rows, err = table.Write(ctx, m.snapshot.FS, crawl.WorkFiles, sorter.Sorted())
+		}
 		return result, err
 	}
-	sorter := table.NewSorter[record.Entry](ctx, nil)
-	defer sorter.Close()
-	if err = sift(sorter.Add); err == nil {
-		result.Rows, err = table.Write(ctx, m.snapshot.FS, crawl.WorkFiles, sorter.Sorted())
+	db := table.NewWriter[record.Entry](ctx, m.snapshot.FS, crawl.DBFiles)
+	defer db.Discard()
+	if err = sift(db.Add); err == nil {
+		result.Rows, err = db.Finish()
 	}
 	return result, err
 }
 
-// writeMerged writes one entry for each URL of those that each gives in key order.
-func (m *mergedb) writeMerged(ctx context.Context, each func(func(*record.Entry) error) error) (table.Run, error) {
-	db := table.NewWriter[record.Entry](ctx, m.snapshot.FS, crawl.DBFiles)
-	defer db.Discard()
-	var alike []record.Entry
-	flush := func() error {
-		if len(alike) > 1 {
-			alike[0] = record.MergeEntries(alike)
-		}
-		defer func() { alike = alike[:0] }()
-		return db.Add(&alike[0])
-	}
-	err := each(func(entry *record.Entry) (err error) {
-		if len(alike) > 0 && alike[0].URL != entry.URL {
-			err = flush()
-		}
-		alike = append(alike, *entry)
-		return err
-	})
-	if err == nil && len(alike) > 0 {
-		err = flush()
-	}
-	if err != nil {
-		return nil, err
-	}
-	return db.Finish()
-}
-
-func (m *mergedb) gather(ctx context.Context, results []mergedEntries) error {
-	var rows []table.Run
+func (m *mergedb) gatherEntries(_ context.Context, results []mergedEntries) error {
 	var dropped tally.Tally
 	for _, result := range results {
-		rows = append(rows, result.Rows)
+		m.Merged = append(m.Merged, result.Rows...)
 		dropped.Merge(result.Dropped)
 	}
 	m.noteEach(dropped, runner.Note{Text: "entries dropped by "})
-	if !m.with.Normalize {
-		return m.commit(ctx, rows)
-	}
-	m.Normalized = slices.Concat(rows...)
 	return nil
 }
 
 func (m *mergedb) splitNormalized(ctx context.Context) ([]urlkey.Range, error) {
-	return m.ranges(ctx, m.Normalized)
+	if !m.with.Normalize {
+		return nil, nil
+	}
+	return m.ranges(ctx, m.Merged)
 }
 
 func (m *mergedb) mergeNormalized(ctx context.Context, keys urlkey.Range) (table.Run, error) {
-	return m.writeMerged(ctx, table.Read[record.Entry](ctx, m.snapshot.FS, m.Normalized, table.Query{Range: keys}).Each)
+	entries := table.Read[record.Entry](ctx, m.snapshot.FS, m.Merged, table.Query{Range: keys})
+	return table.Write(ctx, m.snapshot.FS, crawl.DBFiles, table.Reduce(entries, (*record.Entry).Merge))
 }
 
-func (m *mergedb) commit(ctx context.Context, parts []table.Run) error {
-	db := slices.Concat(parts...)
-	m.snapshot.DB, m.snapshot.URLs, m.snapshot.HasDuplicates = nil, 0, m.HasDuplicates
-	if err := m.snapshot.ChangeDB(ctx, db.Rows(), db); err != nil {
-		return err
+func (m *mergedb) gatherNormalized(_ context.Context, parts []table.Run) error {
+	if m.with.Normalize {
+		m.Merged = slices.Concat(parts...)
 	}
-	return m.publish(ctx, mergedbOutputs{int(db.Rows())}, func(next *crawl.Manifest) {
+	return nil
+}
+
+// takeDB makes the merged entries the snapshot's db, and gives the change that commits it.
+func (m *mergedb) takeDB(ctx context.Context) (func(*crawl.Manifest), error) {
+	inputs, err := m.openInputs(ctx, isDB)
+	if err != nil || len(inputs) == 0 {
+		return func(*crawl.Manifest) {}, err
+	}
+	m.snapshot.HasDuplicates = slices.ContainsFunc(inputs, func(input openedInput) bool { return input.from.HasDuplicates })
+	m.snapshot.DB, m.snapshot.URLs, m.snapshot.Scores = nil, 0, nil
+	return func(next *crawl.Manifest) {
 		next.SetDB(m.snapshot)
 		next.Scores, next.Rank = nil, nil // the entries now hold their scores
-		next.LastSegment = max(next.LastSegment, m.LastSegment)
-	})
+		next.LastSegment = max(next.LastSegment, lastSegment(inputs))
+	}, m.snapshot.ChangeDB(ctx, m.Merged.Rows(), m.Merged)
+}
+
+func (m *mergedb) commit(ctx context.Context) error {
+	change, err := m.takeDB(ctx)
+	if err != nil {
+		return err
+	}
+	return m.publish(ctx, mergedbOutputs{int(m.snapshot.URLs)}, change)
 }

@@ -2,8 +2,11 @@ package steps
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
 	"github.com/crawlplan/crawlplan/internal/frontier"
@@ -13,69 +16,90 @@ import (
 	"github.com/crawlplan/crawlplan/runner"
 )
 
-// segmentInput is some segments of one crawl, all at one stage.
-type segmentInput struct {
-	mergeInput
-	Stage    crawl.Stage
-	Segments []string
+// splitInputs also sets the stage of the output.
+func (m *mergesegs) splitInputs(ctx context.Context) ([]mergeInput, error) {
+	inputs, err := m.chooseSegments(ctx)
+	if err == nil {
+		inputs, err = m.settleStage(inputs)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case len(inputs) == 0:
+		return nil, m.finish(mergesegsOutputs{})
+	case len(inputs) == 1 && m.isOwn(inputs[0]) && m.with.stages() == 0 && m.with.Slice == 0:
+		return nil, m.finish(mergesegsOutputs{1, int(m.snapshot.Segment(inputs[0].Segments[0]).Rows.Rows())})
+	}
+	return m.joinByCrawl(append(inputs, m.earlierOutput()...)), nil
 }
 
-// chooseInputs sets the inputs, and the stage of the output.
-func (m *mergesegs) chooseInputs(ctx context.Context) error {
-	crawls, err := m.findInputs(ctx, m.with.From)
+// chooseSegments gives an input for each segment that the settings ask for.
+func (m *mergesegs) chooseSegments(ctx context.Context) ([]mergeInput, error) {
+	sources, err := m.findSources(ctx, m.with.From)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if len(crawls) == 0 {
-		crawls = []mergeInput{m.ownInput()}
-	}
-	missing := slices.Clone(m.with.Segments)
-	for _, input := range crawls {
-		from, err := m.openInput(ctx, input)
-		if err != nil {
-			return err
+	var others []string
+	for _, source := range sources {
+		if source.nutch != nil && len(source.nutch.Segments) == 0 {
+			return nil, fmt.Errorf("%s holds a crawl db of Nutch's, but no segment", source.location)
 		}
-		for _, segment := range from.SegmentsWhere(m.takes) {
-			m.addInput(input, segment)
-			missing = slices.DeleteFunc(missing, func(name string) bool { return name == segment.Name })
+		if source != m.ownSource() {
+			others = append(others, source.location)
 		}
 	}
-	if len(missing) > 0 {
-		return fmt.Errorf("no input has a segment %q; readseg --list shows a crawl's segments", missing[0])
+	if slices.Sort(others); len(others) > 0 {
+		m.Source = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q%q", others, m.with.Segments)))
 	}
-	return m.settleStage()
-}
-
-func (m *mergesegs) takes(segment crawl.Segment) bool {
-	if len(m.with.Segments) > 0 {
-		return slices.Contains(m.with.Segments, segment.Name)
+	if len(sources) == 0 {
+		sources = []source{m.ownSource()}
 	}
-	return len(m.with.From) > 0 || segment.Applied
-}
-
-func (m *mergesegs) addInput(from mergeInput, segment crawl.Segment) {
-	i := slices.IndexFunc(m.Inputs, func(input segmentInput) bool { return input.mergeInput == from && input.Stage == segment.Stage })
-	if i < 0 {
-		i, m.Inputs = len(m.Inputs), append(m.Inputs, segmentInput{mergeInput: from, Stage: segment.Stage})
+	inputs, err := segmentsOf(ctx, sources)
+	if err != nil {
+		return nil, err
 	}
-	m.Inputs[i].Segments = append(m.Inputs[i].Segments, segment.Name)
-}
-
-func (m *mergesegs) settleStage() error {
-	for _, input := range m.Inputs {
-		if m.Stage == "" || m.Stage.Before(input.Stage) {
-			m.Stage = input.Stage
+	for _, name := range m.with.Segments {
+		if !slices.ContainsFunc(inputs, func(input mergeInput) bool { return input.isNamed(name) }) {
+			return nil, fmt.Errorf("no input has a segment %q; readseg --list shows a crawl's segments", name)
 		}
 	}
-	highest := m.Stage
-	for _, input := range m.Inputs {
+	return slices.DeleteFunc(inputs, func(input mergeInput) bool {
+		if len(m.with.Segments) > 0 {
+			return !slices.ContainsFunc(m.with.Segments, input.isNamed)
+		}
+		return len(m.with.From) == 0 && !m.snapshot.Segment(input.Segments[0]).Applied
+	}), nil
+}
+
+func (input mergeInput) isNamed(name string) bool {
+	return name == input.Segments[0] || input.Nutch != nil && name == filepath.Base(input.Location)
+}
+
+func (input mergeInput) describe() string {
+	if input.Nutch != nil {
+		return "segment " + input.Location
+	}
+	return fmt.Sprintf("segment %s of %s", input.Segments[0], input.Location)
+}
+
+// settleStage gives the inputs that take part.
+func (m *mergesegs) settleStage(inputs []mergeInput) ([]mergeInput, error) {
+	var highest crawl.Stage
+	for _, input := range inputs {
+		if highest.Before(input.Stage) {
+			highest = input.Stage
+		}
+	}
+	m.Stage = highest
+	var faults []string
+	for _, input := range inputs {
 		if input.Stage == highest {
 			continue
 		}
-		fault := fmt.Sprintf("segment %s of %s is only %s, where others are %s", input.Segments[0], input.Location, input.Stage, highest)
+		fault := fmt.Sprintf("%s is only %s, where others are %s", input.describe(), input.Stage, highest)
 		switch m.with.Mixed {
 		case "refuse":
-			return fmt.Errorf("%s; set mixed to lowest or skip to merge anyway", fault)
+			faults = append(faults, fault)
 		case "skip":
 			m.note(runner.Note{Text: fault + ", so it is left out", Warning: true})
 		default:
@@ -85,49 +109,77 @@ func (m *mergesegs) settleStage() error {
 			}
 		}
 	}
-	m.Inputs = slices.DeleteFunc(m.Inputs, func(input segmentInput) bool { return input.Stage.Before(m.Stage) })
-	return nil
+	if len(faults) > 0 {
+		return nil, fmt.Errorf("%s; set mixed to lowest or skip to merge anyway", strings.Join(faults, "; "))
+	}
+	return slices.DeleteFunc(inputs, func(input mergeInput) bool { return input.Stage.Before(m.Stage) }), nil
 }
 
-func (m *mergesegs) eachInput(ctx context.Context, visit func(segmentInput, *crawl.Snapshot, []crawl.Segment)) error {
-	for _, input := range m.Inputs {
-		from, err := m.openInput(ctx, input.mergeInput)
-		if err != nil {
-			return err
+// earlierOutput is what the same merge made before. It takes part, or each repetition would add a copy.
+func (m *mergesegs) earlierOutput() (inputs []mergeInput) {
+	for _, segment := range m.snapshot.Segments {
+		if m.Source != "" && segment.Source == m.Source && segment.Stage == m.Stage {
+			inputs = append(inputs, mergeInput{Location: m.store.Location(), Commit: m.snapshot.Number, Stage: m.Stage, Segments: []string{segment.Name}})
 		}
-		visit(input, from, from.SegmentsWhere(func(s crawl.Segment) bool { return slices.Contains(input.Segments, s.Name) }))
 	}
-	return nil
+	return inputs
+}
+
+// joinByCrawl makes one input of a crawl's segments at one stage. The step's own come first: of two copies of a
+// fetch the first is kept, and theirs need no copying.
+func (m *mergesegs) joinByCrawl(inputs []mergeInput) (joined []mergeInput) {
+	for _, input := range inputs {
+		i := slices.IndexFunc(joined, func(other mergeInput) bool { return other.Location == input.Location && other.Stage == input.Stage })
+		switch {
+		case i >= 0:
+			joined[i].Segments = append(joined[i].Segments, input.Segments...)
+		case m.isOwn(input):
+			joined = slices.Insert(joined, 0, input)
+		default:
+			joined = append(joined, input)
+		}
+	}
+	return joined
 }
 
 // readInputs gives every row of the inputs in a range, less the parts that the output will not have.
-func (m *mergesegs) readInputs(ctx context.Context, keys urlkey.Range) (*table.Cursor[record.Page], error) {
+func (m *mergesegs) readInputs(ctx context.Context, inputs []openedInput, keys urlkey.Range) *table.Cursor[record.Page] {
 	var cursors []*table.Cursor[record.Page]
-	err := m.eachInput(ctx, func(input segmentInput, from *crawl.Snapshot, segments []crawl.Segment) {
-		rows := table.Read[record.Page](ctx, from.FS, crawl.Gather(segments).Rows, table.Query{Range: keys})
-		switch {
-		case m.Stage == crawl.Generated && (input.Stage != crawl.Generated || !m.isOwn(input.mergeInput)):
-			rows = m.asFetchList(ctx, rows, keys)
-		case m.Stage == crawl.Fetched:
-			rows = table.Filter(rows, func(row *record.Page) bool {
+	for _, input := range inputs {
+		ownList := input.Stage == crawl.Generated && m.isOwn(input.mergeInput)
+		rows := table.Read[record.Page](ctx, input.from.FS, input.rows(), table.Query{Range: keys})
+		cursors = append(cursors, table.Filter(rows, func(row *record.Page) bool {
+			if m.Stage == crawl.Generated && (!ownList || m.with.Normalize) { // only this crawl's own lists know which bodies it holds
+				*row = *(&frontier.Pick{Key: row.Key, Discovery: row.Discovery, Score: row.Score}).Pending()
+			} else if m.Stage == crawl.Fetched {
 				row.Parse = record.Parse{}
-				return true
-			})
-		}
-		cursors = append(cursors, rows)
-	})
-	return table.Merge(cursors...), err
+			}
+			return true
+		}))
+	}
+	return table.Merge(cursors...)
 }
 
-// asFetchList makes rows pending, and drops those that this crawl has fetched.
-func (m *mergesegs) asFetchList(ctx context.Context, rows *table.Cursor[record.Page], keys urlkey.Range) *table.Cursor[record.Page] {
-	pages := m.snapshot.Pages(ctx, table.Query{Range: keys, Columns: table.KeysOnly()})
-	entries := m.snapshot.Entries(ctx, table.Query{Range: keys, Columns: []string{"status"}})
-	return table.Filter(rows, func(row *record.Page) bool {
-		if entry := entries.Find(row.Key); entry != nil && entry.Status != record.Unfetched || pages.Find(row.Key) != nil {
-			return false
+// stillToFetch drops the URLs that this crawl has fetched or that wait in another of its lists, but for those that
+// one of its lists among the inputs holds.
+func (m *mergesegs) stillToFetch(ctx context.Context, inputs []openedInput, rows *table.Cursor[record.Page]) *table.Cursor[record.Page] {
+	var merged []string
+	for _, input := range inputs {
+		if m.isOwn(input.mergeInput) && input.Stage == crawl.Generated {
+			merged = input.Segments
 		}
-		*row = *(&frontier.Pick{Key: row.Key, Discovery: row.Discovery, Score: row.Score}).Pending()
-		return true
-	}, pages, entries)
+	}
+	keysIn := func(isMerged bool) *table.Cursor[urlkey.Key] {
+		segments := m.snapshot.SegmentsWhere(func(s crawl.Segment) bool { return slices.Contains(merged, s.Name) == isMerged })
+		return table.Read[urlkey.Key](ctx, m.snapshot.FS, crawl.Gather(segments).Rows, table.Query{})
+	}
+	listed, elsewhere := keysIn(true), keysIn(false)
+	entries := m.snapshot.Entries(ctx, table.Query{Columns: []string{"status"}})
+	return table.Filter(rows, func(row *record.Page) bool {
+		if listed.Find(row.Key) != nil {
+			return true
+		}
+		entry := entries.Find(row.Key)
+		return (entry == nil || entry.Status == record.Unfetched) && elsewhere.Find(row.Key) == nil
+	}, listed, elsewhere, entries)
 }

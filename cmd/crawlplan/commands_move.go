@@ -1,3 +1,5 @@
 package main
 
-type moveCommands struct{}
+type moveCommands struct {
+	Import importCommand `cmd:"" help:"Bring in a crawl folder, crawldb or segment of Nutch's."`
+}

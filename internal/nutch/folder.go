@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/storage"
 )
@@ -47,7 +49,7 @@ var (
 
 // Find looks in a folder for a crawl, a crawl db, a segment or a folder of segments. It gives nil if there is none.
 func Find(ctx context.Context, fs storage.FS) (*Folder, error) {
-	files, err := fs.List(ctx, "")
+	files, err := list(ctx, fs, "")
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +61,25 @@ func Find(ctx context.Context, fs storage.FS) (*Folder, error) {
 		return nil, err
 	}
 	return folder, nil
+}
+
+// list follows the symbolic links that people put where Nutch has folders. A listing shows each as a file.
+func list(ctx context.Context, fs storage.FS, folder string) ([]storage.Info, error) {
+	const deepest = 3 // segments/NAME/content
+	files, err := fs.List(ctx, folder)
+	var all []storage.Info
+	for _, file := range files {
+		below := []storage.Info{file}
+		if _, local := fs.(storage.Folder); local && strings.Count(file.Name, "/") < deepest {
+			if target, statErr := os.Stat(fs.Location(file.Name)); statErr == nil && target.IsDir() {
+				if below, err = list(ctx, fs, file.Name); err != nil {
+					return nil, err
+				}
+			}
+		}
+		all = append(all, below...)
+	}
+	return all, err
 }
 
 func dataOf(name string) string { return path.Join(path.Dir(name), "data") }

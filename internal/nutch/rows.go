@@ -159,7 +159,7 @@ func (d *Datum) score() float64 {
 func (d *Datum) row(url, segment string) record.Page {
 	row := record.Page{Key: urlkey.Of(url), Discovery: d.discovery(), Score: d.score()}
 	if d.Status.ofDB() {
-		row.Segment, row.Outcome = segment, record.Pending
+		row.Outcome = record.Pending
 		return row
 	}
 	row.Attempt = d.attempt(d.fetchOutcome(), record.Stamp{Segment: segment, Time: d.FetchTime})
@@ -204,7 +204,7 @@ func (c *Content) isCutOff() bool {
 
 // wireHeaders leaves out Nutch's own notes, whose names have a dot or an underscore, and those that rows never hold.
 func wireHeaders(headers http.Header) string {
-	omit := map[string]bool{"Set-Cookie": true, "Connection": true, "Keep-Alive": true,
+	omit := map[string]bool{"Set-Cookie": true, "Set-Cookie2": true, "Connection": true, "Keep-Alive": true,
 		"Transfer-Encoding": true, "Content-Encoding": true, "Content-Length": true}
 	for name := range headers {
 		omit[name] = omit[name] || strings.ContainsAny(name, "._")

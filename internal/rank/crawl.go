@@ -9,6 +9,8 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/crawlplan/crawlplan/internal/crawl"
 	"github.com/crawlplan/crawlplan/internal/display"
 	"github.com/crawlplan/crawlplan/internal/record"
@@ -19,8 +21,8 @@ import (
 
 // Choice says which of a crawl's links are edges.
 type Choice struct {
-	Links        string `key:"links" enum:"all,cross_host,cross_domain" default:"all" help:"Which links count: all, or only those between hosts or between domains."`
-	OutlinkLimit int    `key:"outlink_limit" min:"1" default:"10000" help:"Only a page's first so many distinct links are edges."`
+	Links        string `json:"links" key:"links" enum:"all,cross_host,cross_domain" default:"all" help:"Which links count: all, or only those between hosts or between domains."`
+	OutlinkLimit int    `json:"outlink_limit" key:"outlink_limit" min:"1" default:"10000" help:"Only a page's first so many distinct links are edges."`
 }
 
 // OfCrawl builds the graph of a crawl whose link table is current. It reads ranges of targets side by side, and
@@ -58,8 +60,19 @@ func OfCrawl(ctx context.Context, snapshot *crawl.Snapshot, choice Choice, range
 			})
 		})
 	}
-	return Build(ctx, folder, nodes, stretches...)
+	graph, err := Build(ctx, folder, nodes, stretches...)
+	if err == nil {
+		graph.Choice, graph.Basis = choice, basis(snapshot)
+	}
+	return graph, err
 }
+
+func basis(snapshot *crawl.Snapshot) uint64 {
+	return xxh3.HashString(fmt.Sprint(snapshot.DB, snapshot.Links.Rows))
+}
+
+// IsOf tells whether the graph was made from the files that a crawl has now. Other files may give an equal graph.
+func (g *Graph) IsOf(snapshot *crawl.Snapshot) bool { return g.Basis == basis(snapshot) }
 
 func keysOf(ctx context.Context, snapshot *crawl.Snapshot) *table.Cursor[urlkey.Key] {
 	return table.ReadTable[urlkey.Key](ctx, snapshot.FS, snapshot.DB, table.Query{})

@@ -99,10 +99,13 @@ func (g *Graph) openRound(ctx context.Context, folder storage.FS) (*Round, error
 // StartsFrom tells whether these are the scores that the round goes on from.
 func (r *Round) StartsFrom(scores []float64) bool { return slices.Equal(r.scores, scores) }
 
+// ErrNoSuchPart is wrapped by the error for a part that a round does not have.
+var ErrNoSuchPart = errors.New("there is no part")
+
 // Compute does one part, takes no lock, and writes one file, whose location it gives.
 func (r *Round) Compute(ctx context.Context, part int) (string, error) {
 	if part < 0 || part >= r.Parts {
-		return "", fmt.Errorf("%s has parts 0 to %d, and no part %d", r.folder.Location(""), r.Parts-1, part)
+		return "", fmt.Errorf("%w %d: %s has parts 0 to %d", ErrNoSuchPart, part, r.folder.Location(""), r.Parts-1)
 	}
 	var from outflow
 	from.set(r.graph, r.scores, r.Damping)

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+type importCommand struct {
+	Dir string `arg:"" help:"A folder with crawldb and segments in it, a crawldb, a folder of segments, or a segment."`
+	crawlFlags
+}
+
+func (c *importCommand) Help() string {
+	return "It reads the binary files of Nutch 1.0 to 1.22, and changes none. Due times and signatures are kept, so the next run fetches only what is due.\n\n" +
+		"Example:\n\n  crawlplan import ../nutch/crawl"
+}
+
+func (c *importCommand) Run(ctx context.Context) error {
+	into, err := c.locate(ctx)
+	if err != nil {
+		return err
+	}
+	outputs, err := into.takeIn(ctx, "import", []string{absolute(c.Dir)}, schema.Values{})
+	if err == nil {
+		fmt.Printf("imported %s with %s; the db of %s has %s\n",
+			plural(outputs["segments"], "segment"), plural(outputs["rows"], "row"), c.Crawl, plural(outputs["urls"], "URL"))
+	}
+	return err
+}

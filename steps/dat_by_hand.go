@@ -1,0 +1,126 @@
+package steps
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/rank"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// NewCommandEngine is NewEngine with the steps that only commands use: import, dat init and dat complete.
+func NewCommandEngine(options Options) *Engine {
+	engine := NewEngine(options)
+	for _, step := range []step{
+		importStep(),
+		define[datInit, datInitOutputs](schema.Step{Name: "dat init"}, refreshLinks(), commitOnly((*datInit).commit)),
+		define[datComplete, datCompleteOutputs](schema.Step{Name: "dat complete"}, refreshLinks(), commitOnly((*datComplete).commit)),
+	} {
+		engine.steps[step.Name] = step
+	}
+	return engine
+}
+
+type datInitSettings struct {
+	Dist  schema.Path `key:"dist"`
+	Parts int         `key:"parts"`
+	graphSettings
+}
+
+type datInitOutputs struct {
+	Round int `json:"round" key:"round"`
+	Nodes int `json:"nodes" key:"nodes"`
+	Edges int `json:"edges" key:"edges"`
+}
+
+type datInit struct{ configured[datInitSettings] }
+
+func (d *datInit) commit(ctx context.Context) error {
+	dist, err := storage.At(ctx, string(d.with.Dist))
+	if err != nil {
+		return err
+	}
+	if err := rank.Clear(ctx, dist); err != nil {
+		return err
+	}
+	graph, err := d.buildGraph(ctx, d.with.Choice, dist)
+	if err != nil {
+		return err
+	}
+	last, scores, err := graph.Last(ctx, d.snapshot)
+	if err != nil {
+		return err
+	}
+	if err := graph.Save(ctx); err != nil {
+		return err
+	}
+	if err := graph.Init(ctx, dist, last+1, d.with.Parts, d.with.Damping, scores); err != nil {
+		return err
+	}
+	outputs := datInitOutputs{last + 1, graph.Nodes(), int(graph.Edges())}
+	if d.state.Links == nil {
+		return d.finish(outputs)
+	}
+	return d.publish(ctx, outputs, func(*crawl.Manifest) {})
+}
+
+type datCompleteSettings struct {
+	Dist      schema.Path `key:"dist"`
+	ScoreFile schema.Path `key:"score_file"`
+}
+
+type datCompleteOutputs struct {
+	Round int     `json:"round" key:"round"`
+	Delta float64 `json:"delta" key:"delta"`
+}
+
+type datComplete struct {
+	configured[datCompleteSettings]
+}
+
+func (d *datComplete) commit(ctx context.Context) error {
+	dist, err := storage.At(ctx, string(d.with.Dist))
+	if err != nil {
+		return err
+	}
+	graph, round, err := rank.OpenRound(ctx, dist, dist)
+	if err != nil {
+		return err
+	}
+	if err := d.checkIsNext(ctx, graph, round); err != nil {
+		return err
+	}
+	scores, delta, err := round.Complete(ctx)
+	if err != nil {
+		return err
+	}
+	ranking, err := graph.Store(ctx, d.snapshot, round.Number, scores)
+	if err != nil {
+		return err
+	}
+	if err := d.listScores(ctx, ranking, d.with.ScoreFile); err != nil {
+		return err
+	}
+	return d.publish(ctx, datCompleteOutputs{round.Number, delta}, ranking.Commit)
+}
+
+// checkIsNext makes sure that the round is of this crawl's graph, and goes on from its scores.
+func (d *datComplete) checkIsNext(ctx context.Context, graph *rank.Graph, round *rank.Round) error {
+	if !graph.IsOf(d.snapshot) {
+		current, err := d.buildGraph(ctx, graph.Choice, d.snapshot.FS.Sub(workFolder()))
+		if err != nil {
+			return err
+		}
+		if current.ID != graph.ID {
+			return fmt.Errorf("%s is of another graph than %s has now; start again with dat init", d.with.Dist, d.store.Location())
+		}
+	}
+	last, scores, err := graph.Last(ctx, d.snapshot)
+	if err == nil && (last != round.Number-1 || !round.StartsFrom(scores)) {
+		return fmt.Errorf("%s is of another round: it holds round %d, which does not go on from the crawl's scores of round %d; start again with dat init",
+			d.with.Dist, round.Number, last)
+	}
+	return err
+}

@@ -1,0 +1,159 @@
+package steps
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/frontier"
+	"github.com/crawlplan/crawlplan/internal/nutch"
+	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/tally"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/plugins"
+	"github.com/crawlplan/crawlplan/runner"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// merge is what the steps that read other crawls share.
+type merge[Settings any] struct {
+	configured[Settings]
+	Inputs []mergeInput
+}
+
+// prepareInputs is the first pass of a merge. It chooses the inputs, verifies ours, and converts Nutch's.
+func prepareInputs() phases {
+	return pass(merger.splitInputs, merger.prepareInput, merger.gatherInputs)
+}
+
+type merger interface {
+	splitInputs(context.Context) ([]mergeInput, error)
+	prepareInput(context.Context, mergeInput) (preparedInput, error)
+	gatherInputs(context.Context, []preparedInput) error
+}
+
+type preparedInput struct {
+	Input mergeInput
+	Lost  tally.Tally
+}
+
+func (m *merge[_]) prepareInput(ctx context.Context, input mergeInput) (prepared preparedInput, err error) {
+	if prepared.Input = input; input.Nutch == nil {
+		m.counter("verifying", 0)
+		return prepared, m.verifyInput(ctx, input)
+	}
+	location, err := storage.At(ctx, input.Location)
+	if err != nil {
+		return prepared, err
+	}
+	folder, err := nutch.Find(ctx, location)
+	if err != nil {
+		return prepared, err
+	}
+	converter := nutch.Converter{Into: m.snapshot.FS, Read: m.counter("reading Nutch's files", 0),
+		Lost: func(class string) { prepared.Lost.Add(class, input.Location) }}
+	switch {
+	case folder == nil || input.Stage != "" && len(folder.Segments) != 1:
+		return prepared, fmt.Errorf("%s has changed since the merge began", input.Location)
+	case input.Stage == "":
+		prepared.Input.Nutch, err = converter.DB(ctx, folder)
+		return prepared, err
+	}
+	segment, err := converter.Segment(ctx, folder.Segments[0], input.Segments[0])
+	prepared.Input.Nutch.AddSegment(segment)
+	return prepared, err
+}
+
+func (m *merge[_]) gatherInputs(_ context.Context, results []preparedInput) error {
+	var lost tally.Tally
+	for _, result := range results {
+		m.Inputs = append(m.Inputs, result.Input)
+		lost.Merge(result.Lost)
+	}
+	m.noteEach(lost, runner.Note{Text: "metadata left out, of the unknown class ", Warning: true})
+	return nil
+}
+
+// openedInput is an input with its crawl.
+type openedInput struct {
+	mergeInput
+	from *crawl.Snapshot
+}
+
+func (m *merge[_]) openInputs(ctx context.Context, keep func(mergeInput) bool) (opened []openedInput, err error) {
+	for _, input := range m.Inputs {
+		if keep(input) {
+			from, err := m.openInput(ctx, input)
+			if err != nil {
+				return nil, err
+			}
+			opened = append(opened, openedInput{input, from})
+		}
+	}
+	return opened, nil
+}
+
+func isDB(input mergeInput) bool       { return input.Stage == "" }
+func isSegments(input mergeInput) bool { return input.Stage != "" }
+
+func (input openedInput) segments() []crawl.Segment { return input.among(input.from) }
+
+// rows gives the files that hold the input's rows.
+func (input openedInput) rows() table.Run {
+	if isDB(input.mergeInput) {
+		return input.from.DB.Files()
+	}
+	return crawl.Gather(input.segments()).Rows
+}
+
+// mergeRanges divides a merge by the keys of its largest input.
+func (j *job) mergeRanges(ctx context.Context, inputs []openedInput) ([]urlkey.Range, error) {
+	largest := slices.MaxFunc(inputs, func(a, b openedInput) int { return int(a.rows().Rows() - b.rows().Rows()) })
+	return table.Split(ctx, largest.from.FS, largest.rows(), j.taskCount(ctx, largest.rows().Rows()))
+}
+
+// lastSegment is the greatest name that a row of the inputs can have.
+func lastSegment(inputs []openedInput) (name string) {
+	for _, input := range inputs {
+		name = max(name, input.from.LastSegment)
+	}
+	return name
+}
+
+// rewriting is the settings that both merges have.
+type rewriting struct {
+	Filter    bool `key:"filter" help:"Drop the URLs that the filters reject."`
+	Normalize bool `key:"normalize" help:"Put the URLs through the normalizers, and merge those that come out alike."`
+}
+
+func (r rewriting) stages() (stages plugins.Stages) {
+	if r.Normalize {
+		stages |= plugins.Normalize
+	}
+	if r.Filter {
+		stages |= plugins.Filter
+	}
+	return stages
+}
+
+// mergeRules starts no plugin for a merge that asks none.
+func (j *job) mergeRules(ctx context.Context, with rewriting) (frontier.Rules, error) {
+	if with.stages() == 0 {
+		return frontier.Rules{}, nil
+	}
+	return j.rules(ctx)
+}
+
+// readsFrom is the Access of a merge to the crawls in its from setting.
+func readsFrom(with schema.Values, parts ...schema.Part) (accesses []schema.Access) {
+	named, _ := schema.Decode[struct {
+		From []schema.Crawl `key:"from"`
+	}](with)
+	for _, name := range named.From {
+		accesses = append(accesses, schema.Access{Crawl: name, Reads: parts})
+	}
+	return accesses
+}
+
