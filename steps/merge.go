@@ -156,4 +156,3 @@ func readsFrom(with schema.Values, parts ...schema.Part) (accesses []schema.Acce
 	}
 	return accesses
 }
-

@@ -1,8 +1,8 @@
 package steps
 
 import (
-	"maps"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"

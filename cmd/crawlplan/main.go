@@ -76,7 +76,7 @@ func runArguments(ctx context.Context, args ...string) error {
 		kong.Name("crawlplan"),
 		kong.Description("Check, preview and run YAML crawl plans."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
-	command, err := parser.Parse(args)
+	command, err := parser.Parse(nutchSpellings(args))
 	if err != nil {
 		return usageError{fmt.Errorf("%w (see crawlplan --help)", err)}
 	}

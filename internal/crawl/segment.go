@@ -33,6 +33,8 @@ type Segment struct {
 	Name    string `json:"name"`
 	Stage   Stage  `json:"stage"`
 	Applied bool   `json:"applied"` // updatedb has taken it
+	// Source stands for the other crawls that a merge made it from, so that the same merge can replace it.
+	Source string `json:"source,omitempty"`
 	Stored
 }
 

@@ -28,8 +28,8 @@ type Graph struct {
 type graphHeader struct {
 	ID     string  `json:"graph"` // equal for equal URLs and edges, however they were written
 	Blocks []block `json:"blocks"`
-	Choice Choice `json:"choice"`
-	Basis uint64 `json:"basis"` // a digest of the names and checksums of the crawl's files that it was made from
+	Choice Choice  `json:"choice"`
+	Basis  uint64  `json:"basis"` // a digest of the names and checksums of the crawl's files that it was made from
 }
 
 // block is the sources of the nodes from First up to, but without, End.
