@@ -11,8 +11,10 @@ import (
 const (
 	cacheEntries   = 1 << 15
 	maxCachedBytes = 1024 // of a URL, its rewrite and its reason together
-	// Remembering a verdict costs more than most chains take to give one, so only slow chains and small calls use the cache.
-	worthCaching = 10 * time.Microsecond
+	// Remembering a verdict costs about what most chains take to give one in a batch, and URLs in batches seldom
+	// repeat. So the cache is for small calls, where it saves a round trip, and for slow chains.
+	smallCall = 16
+	slowURL   = 100 * time.Microsecond
 )
 
 type question struct {
@@ -23,7 +25,7 @@ type question struct {
 // cache holds a chain's latest verdicts.
 type cache struct {
 	verdicts *lru.Cache[question, Verdict]
-	perURL   atomic.Int64 // what the last call that reached the plugins took
+	perURL   atomic.Int64 // what the plugins took in the last batch
 }
 
 func newCache() *cache {
@@ -31,10 +33,12 @@ func newCache() *cache {
 	return &cache{verdicts: verdicts}
 }
 
-func (c *cache) pays() bool { return time.Duration(c.perURL.Load()) >= worthCaching }
+func (c *cache) pays(urls int) bool {
+	return urls <= smallCall || time.Duration(c.perURL.Load()) >= slowURL
+}
 
 func (c *cache) observe(urls int, took time.Duration) {
-	if urls > 0 {
+	if urls > smallCall {
 		c.perURL.Store(int64(took) / int64(urls))
 	}
 }

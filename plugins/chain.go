@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"maps"
 	"slices"
 	"time"
 
@@ -33,16 +32,23 @@ type Verdict struct {
 // Chain is a plan's normalizers and filters. It is safe for concurrent use.
 type Chain struct {
 	links []*link
+	legs  map[Stages][]*leg
 	cache *cache
 }
 
-func newChain(links []*link) *Chain { return &Chain{links: links, cache: newCache()} }
+func newChain(links []*link) *Chain {
+	chain := &Chain{links: links, legs: map[Stages][]*leg{}, cache: newCache()}
+	for _, stages := range []Stages{Normalize, Filter, Normalize | Filter} {
+		chain.legs[stages] = legsOf(links, stages)
+	}
+	return chain
+}
 
 // Decide gives a verdict for each URL, in order. An error means that a plugin could not answer.
 func (c *Chain) Decide(ctx context.Context, urls []string, stages Stages) ([]Verdict, error) {
 	verdicts := make([]Verdict, len(urls))
 	open := make([]int, 0, len(urls))
-	cached := c.cache.pays()
+	cached := c.cache.pays(len(urls))
 	for i, url := range urls {
 		if !cached || !c.cache.get(url, stages, &verdicts[i]) {
 			verdicts[i] = Verdict{URL: url, Accepted: true}
@@ -50,7 +56,7 @@ func (c *Chain) Decide(ctx context.Context, urls []string, stages Stages) ([]Ver
 		}
 	}
 	start := time.Now()
-	if err := c.run(ctx, stages, verdicts, slices.Clone(open), nil); err != nil {
+	if err := c.run(ctx, stages, verdicts, open, nil); err != nil {
 		return nil, err
 	}
 	c.cache.observe(len(open), time.Since(start))
@@ -65,32 +71,29 @@ func (c *Chain) Decide(ctx context.Context, urls []string, stages Stages) ([]Ver
 // run takes the verdicts at the indexes in open through each link in turn, until they are rejected.
 func (c *Chain) run(ctx context.Context, stages Stages, verdicts []Verdict, open []int, onRewrite func(int, Rewrite)) error {
 	urls := make([]string, 0, len(open))
-	for _, link := range c.links {
-		isFilter := link.kind == pb.Kind_KIND_FILTER
-		if isFilter && stages&Filter == 0 || !isFilter && stages&Normalize == 0 {
-			continue
+	for n, leg := range c.legs[stages] {
+		if urls = urls[:0]; n > 0 {
+			open = slices.DeleteFunc(slices.Clone(open), func(i int) bool { return !verdicts[i].Accepted })
 		}
-		urls = urls[:0]
 		for _, i := range open {
 			urls = append(urls, verdicts[i].URL)
 		}
-		err := link.ask(ctx, urls, func(i int, a *answer) {
+		err := leg.ask(ctx, urls, func(i int, a *answer) {
 			switch verdict := &verdicts[open[i]]; {
 			case a.action == pb.Action_ACTION_REJECT:
-				verdict.Accepted, verdict.By, verdict.Reason = false, link.byOf(a), a.reason
+				verdict.Accepted, verdict.By, verdict.Reason = false, a.by(), a.reason
 			case a.action == pb.Action_ACTION_REWRITE && a.url != verdict.URL:
 				verdict.URL = a.url
 				if onRewrite != nil {
-					onRewrite(open[i], Rewrite{URL: a.url, By: link.byOf(a)})
+					onRewrite(open[i], Rewrite{URL: a.url, By: a.by()})
 				}
-			case isFilter:
-				verdict.By = link.byOf(a)
+			case a.link.kind == pb.Kind_KIND_FILTER:
+				verdict.By = a.by()
 			}
 		})
 		if err != nil {
 			return err
 		}
-		open = slices.DeleteFunc(open, func(i int) bool { return !verdicts[i].Accepted })
 	}
 	return ctx.Err()
 }
@@ -146,7 +149,7 @@ func (c *Chain) Digest() string {
 func (c *Chain) Files() map[string][]byte {
 	files := map[string][]byte{}
 	for _, link := range c.links {
-		for file := range maps.Values(link.files) {
+		for _, file := range link.files {
 			files[link.path(file.name)] = file.content
 		}
 	}

@@ -44,8 +44,9 @@ func (h *Host) Check(ctx context.Context, plugin settings.Plugin, samples []stri
 		return
 	}
 	var served []*pb.Description
-	if !s.run("description", func() (_ string, err error) {
-		served, err = s.program.describe(ctx)
+	if !s.run("description", func() (string, error) {
+		response, err := s.program.describe(ctx)
+		served = response.GetPlugins()
 		return summarize(served), err
 	}) {
 		return
@@ -127,7 +128,9 @@ func (s *suite) checkPlugin(ctx context.Context, e entry, read func(string) ([]b
 	decide := func(urls []string) ([]Verdict, error) { // a chain of its own has nothing in its cache
 		return newChain([]*link{l}).Decide(ctx, urls, Normalize|Filter)
 	}
-	oneCall := func(urls []string) error { return l.askBatch(ctx, urls, func(int, *answer) {}) }
+	oneCall := func(urls []string) error {
+		return legsOf([]*link{l}, Normalize|Filter)[0].askBatch(ctx, urls, func(int, *answer) {})
+	}
 
 	s.run("bad settings", func() (string, error) { return "", s.refusesBadSettings(ctx, l.request) })
 	s.run("empty batch", func() (string, error) { return "", oneCall(nil) })

@@ -114,7 +114,7 @@ func TestAPluginTooSlowForABatchGetsSmallerOnes(t *testing.T) {
 	slow.With = with{"pause": "5ms"}
 	chain := host.chain(filters(slow))
 	verdicts := host.decide(filters(slow), numberedURLs(0, firstBatchURLs, 0)...)
-	if size := chain.links[0].batchSize.Load(); size >= 200 || slices.ContainsFunc(verdicts, func(v Verdict) bool { return !v.Accepted }) {
+	if size := chain.legs[Normalize|Filter][0].batchSize.Load(); size >= 200 || slices.ContainsFunc(verdicts, func(v Verdict) bool { return !v.Accepted }) {
 		t.Errorf("the next batch has %d URLs; verdicts: %v", size, verdicts)
 	}
 }

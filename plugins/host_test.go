@@ -180,11 +180,10 @@ func TestAdmitDecidesWhetherAUsersProgramRuns(t *testing.T) {
 	host.chain(filters(regexRules("+.")))
 }
 
-func TestASlowPluginsAnswersAreCachedWithinABound(t *testing.T) {
+func TestSmallCallsAndSlowChainsAreCachedWithinABound(t *testing.T) {
 	host := newTestHost(t)
 	chain := host.chain(filters(fake("forgetful")))
 	ask := func(url string) Verdict {
-		chain.cache.perURL.Store(int64(time.Second))
 		verdicts, err := chain.Decide(t.Context(), []string{url}, Filter)
 		if err != nil {
 			t.Fatal(err)

@@ -1,28 +1,16 @@
 package plugins
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
-	"sync/atomic"
-	"time"
 	"unicode/utf8"
 
-	"github.com/crawlplan/crawlplan/internal/display"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 	"github.com/crawlplan/crawlplan/schema"
-)
-
-const (
-	maxBatchURLs  = 4096
-	maxBatchBytes = 1 << 20
-	// A link starts with small batches and sizes them to take about batchTime, so that a slow plugin meets its deadline.
-	firstBatchURLs = 256
-	batchTime      = time.Second
 )
 
 // link is a configured plugin in a chain.
@@ -33,7 +21,7 @@ type link struct {
 	request   *pb.ConfigureRequest
 	files     map[string]namedFile // by key, as "with.file"
 	digest    [sha256.Size]byte
-	batchSize atomic.Int64
+	takesThen bool
 }
 
 // newLink gives no link if a problem is more than a warning.
@@ -42,7 +30,7 @@ func newLink(ctx context.Context, e entry, service service, read func(string) ([
 	if err != nil {
 		return nil, nil, err
 	}
-	description, problems := e.choose(served)
+	description, problems := e.choose(served.Plugins)
 	if description == nil {
 		return nil, problems, nil
 	}
@@ -55,12 +43,11 @@ func newLink(ctx context.Context, e entry, service service, read func(string) ([
 	if err != nil {
 		return nil, nil, fmt.Errorf("the settings of %s: %w", description.Name, err)
 	}
-	l := &link{entry: e, name: description.Name, service: service, files: check.files}
+	l := &link{entry: e, name: description.Name, service: service, files: check.files, takesThen: served.TakesThen}
 	l.request = &pb.ConfigureRequest{Name: l.name, Kind: e.kind, SettingsJson: string(encoded), Files: map[string][]byte{}}
 	for _, file := range l.files {
 		l.request.Files[file.name] = file.content
 	}
-	l.batchSize.Store(firstBatchURLs)
 	l.digest = sha256.Sum256(fmt.Appendf(nil, "%q %q %q %#v", service.identity(), l.name, e.kind.Word(), l.withChecksums("with", values)))
 
 	found, err := service.configure(ctx, l.request)
@@ -134,98 +121,4 @@ func (l *link) by(rule *pb.Rule) string {
 		by += " (" + at.String() + ")"
 	}
 	return by
-}
-
-// answer is a pb.Answer that has been checked.
-type answer struct {
-	action      pb.Action
-	url, reason string
-	rule        *pb.Rule
-	by          string // filled in when it is first needed
-}
-
-func (l *link) byOf(a *answer) string {
-	if a.by == "" {
-		a.by = l.by(a.rule)
-	}
-	return a.by
-}
-
-// ask calls each with the answer to every URL, in order.
-func (l *link) ask(ctx context.Context, urls []string, each func(i int, a *answer)) error {
-	for done := 0; done < len(urls); {
-		limit := int(l.batchSize.Load())
-		batch := nextBatch(urls[done:], limit)
-		start := time.Now()
-		if err := l.askBatch(ctx, batch, func(i int, a *answer) { each(done+i, a) }); err != nil {
-			return err
-		}
-		if took := time.Since(start); len(batch) == limit || took > batchTime {
-			fitting := int64(len(batch)) * int64(batchTime) / int64(took+1)
-			l.batchSize.Store(min(max(fitting, 1), maxBatchURLs))
-		}
-		done += len(batch)
-	}
-	return nil
-}
-
-func nextBatch(urls []string, limit int) []string {
-	urls = urls[:min(len(urls), limit)]
-	size := 0
-	for i, url := range urls {
-		if size += len(url); size > maxBatchBytes && i > 0 {
-			return urls[:i]
-		}
-	}
-	return urls
-}
-
-func (l *link) askBatch(ctx context.Context, urls []string, each func(i int, a *answer)) error {
-	return l.service.decide(ctx, l.request, urls, func(first, count int, response *pb.DecideResponse) error {
-		if len(response.Picks) != count {
-			return fmt.Errorf("plugin %s answered with the wrong count: %d answers for %d URLs", l.name, len(response.Picks), count)
-		}
-		answers := make([]answer, 1, 1+len(response.Answers))
-		answers[0].action = pb.Action_ACTION_ACCEPT
-		for _, a := range response.Answers {
-			answers = append(answers, answer{action: a.Action, url: string(a.Url), reason: a.Reason, rule: a.Rule})
-		}
-		for i, pick := range response.Picks {
-			if int(pick) >= len(answers) {
-				return fmt.Errorf("plugin %s picked answer %d of %d", l.name, pick, len(response.Answers))
-			}
-			if fault := l.faultOf(&answers[pick]); fault != "" {
-				return fmt.Errorf("plugin %s failed on the URL %s: %s", l.byOf(&answers[pick]), quoteURL(urls[first+i]), display.Text(fault))
-			}
-			each(first+i, &answers[pick])
-		}
-		return nil
-	})
-}
-
-// faultOf says why an answer is neither an acceptance, a rejection nor a rewrite.
-func (l *link) faultOf(a *answer) string {
-	switch a.action {
-	case pb.Action_ACTION_ACCEPT:
-	case pb.Action_ACTION_REJECT:
-		if a.reason == "" {
-			return "it rejected the URL with no reason"
-		}
-	case pb.Action_ACTION_REWRITE:
-		if l.kind == pb.Kind_KIND_FILTER {
-			return "it rewrote the URL, which only a normalizer may do"
-		}
-	case pb.Action_ACTION_FAIL:
-		return cmp.Or(a.reason, "it gave no reason")
-	default:
-		return "it gave no answer"
-	}
-	return ""
-}
-
-func quoteURL(url string) string {
-	if len(url) > 500 {
-		return strconv.Quote(url[:500]) + "..."
-	}
-	return strconv.Quote(url)
 }

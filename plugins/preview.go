@@ -21,8 +21,8 @@ type Description struct {
 // Stock describes the stock plugins.
 func Stock() []Description {
 	served, _ := newLocalStock().describe(context.Background()) // a local call cannot fail
-	descriptions := make([]Description, len(served))
-	for i, d := range served {
+	descriptions := make([]Description, len(served.Plugins))
+	for i, d := range served.Plugins {
 		descriptions[i] = Description{Name: d.Name, Kind: d.Kind.Word(), Help: d.Help, Settings: d.Fields()}
 	}
 	return descriptions
@@ -61,25 +61,28 @@ type localStock struct {
 	instances map[*pb.ConfigureRequest]uint32
 }
 
-func newLocalStock() localStock {
-	return localStock{sdk.Service(stock.All()...), map[*pb.ConfigureRequest]uint32{}}
+func newLocalStock() *localStock {
+	return &localStock{sdk.Service(stock.All()...), map[*pb.ConfigureRequest]uint32{}}
 }
 
-func (localStock) identity() []string { return []string{stock.Revision} }
+func (*localStock) identity() []string { return []string{stock.Revision} }
 
-func (s localStock) describe(ctx context.Context) ([]*pb.Description, error) {
-	response, err := s.server.Describe(ctx, &pb.DescribeRequest{})
-	return response.GetPlugins(), err
+func (s *localStock) describe(ctx context.Context) (*pb.DescribeResponse, error) {
+	return s.server.Describe(ctx, &pb.DescribeRequest{})
 }
 
-func (s localStock) configure(ctx context.Context, request *pb.ConfigureRequest) ([]*pb.Problem, error) {
+func (s *localStock) configure(ctx context.Context, request *pb.ConfigureRequest) ([]*pb.Problem, error) {
 	response, err := s.server.Configure(ctx, request)
 	s.instances[request] = response.GetInstance()
 	return response.GetProblems(), err
 }
 
-func (s localStock) decide(ctx context.Context, request *pb.ConfigureRequest, urls []string, take func(int, int, *pb.DecideResponse) error) error {
-	response, err := s.server.Decide(ctx, pb.Batch(s.instances[request], urls))
+func (s *localStock) decide(ctx context.Context, requests []*pb.ConfigureRequest, urls []string, take func(int, int, *pb.DecideResponse) error) error {
+	var instances []uint32
+	for _, request := range requests {
+		instances = append(instances, s.instances[request])
+	}
+	response, err := s.server.Decide(ctx, pb.Batch(urls, instances...))
 	if err != nil {
 		return err
 	}

@@ -24,10 +24,10 @@ var (
 
 // service is where a link's calls go: a program, or the stock plugins inside this process.
 type service interface {
-	describe(context.Context) ([]*pb.Description, error)
+	describe(context.Context) (*pb.DescribeResponse, error)
 	configure(context.Context, *pb.ConfigureRequest) ([]*pb.Problem, error)
 	// decide hands the response to take, and adds the plugin's output to an error from it.
-	decide(ctx context.Context, instance *pb.ConfigureRequest, urls []string, take func(first, count int, _ *pb.DecideResponse) error) error
+	decide(ctx context.Context, instances []*pb.ConfigureRequest, urls []string, take func(first, count int, _ *pb.DecideResponse) error) error
 	identity() []string
 }
 
@@ -136,21 +136,20 @@ func despiteCrashes(try func() error) error {
 	}
 }
 
-func (p *program) describe(ctx context.Context) (served []*pb.Description, err error) {
+func (p *program) describe(ctx context.Context) (served *pb.DescribeResponse, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	err = despiteCrashes(func() error {
+	err = despiteCrashes(func() (err error) {
 		if err := p.ensureRunning(ctx); err != nil {
 			return err
 		}
-		response, err := call(ctx, p.process, p.timeout, func(ctx context.Context) (*pb.DescribeResponse, error) {
+		served, err = call(ctx, p.process, p.timeout, func(ctx context.Context) (*pb.DescribeResponse, error) {
 			return p.process.rpc.Describe(ctx, &pb.DescribeRequest{})
 		})
-		served = response.GetPlugins()
 		return err
 	})
 	if err == nil {
-		if err = checkDescriptions(served); err != nil {
+		if err = checkDescriptions(served.Plugins); err != nil {
 			err = p.process.errorf("describes itself wrongly: %w", err)
 		}
 	}
@@ -189,35 +188,38 @@ func firstMistake(problems []*pb.Problem) *pb.Problem {
 	return nil
 }
 
-// instance gives a live process, and what it calls the instance that request makes.
-func (p *program) instance(ctx context.Context, request *pb.ConfigureRequest) (*process, uint32, error) {
+// ready gives a live process, and what it calls the instances that the requests make.
+func (p *program) ready(ctx context.Context, requests []*pb.ConfigureRequest) (_ *process, instances []uint32, _ error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.ensureRunning(ctx); err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
-	if _, ok := p.instances[request]; !ok {
-		problems, err := p.instantiate(ctx, request)
-		if err != nil {
-			return nil, 0, err
+	for _, request := range requests {
+		if _, ok := p.instances[request]; !ok {
+			problems, err := p.instantiate(ctx, request)
+			if err != nil {
+				return nil, nil, err
+			}
+			if mistake := firstMistake(problems); mistake != nil {
+				return nil, nil, p.process.errorf("refused its settings after a restart: %s", mistake.Message)
+			}
 		}
-		if mistake := firstMistake(problems); mistake != nil {
-			return nil, 0, p.process.errorf("refused its settings after a restart: %s", mistake.Message)
-		}
+		instances = append(instances, p.instances[request])
 	}
-	return p.process, p.instances[request], nil
+	return p.process, instances, nil
 }
 
 // decide asks about the batch. After a hang or a second crash it asks about one URL at a time, which either gets
 // all the answers or finds the URL at fault.
-func (p *program) decide(ctx context.Context, request *pb.ConfigureRequest, urls []string, take func(int, int, *pb.DecideResponse) error) error {
+func (p *program) decide(ctx context.Context, requests []*pb.ConfigureRequest, urls []string, take func(int, int, *pb.DecideResponse) error) error {
 	ask := func(first, count int) error {
-		process, instance, err := p.instance(ctx, request)
+		process, instances, err := p.ready(ctx, requests)
 		if err != nil {
 			return err
 		}
 		response, err := call(ctx, process, p.timeout, func(ctx context.Context) (*pb.DecideResponse, error) {
-			return process.rpc.Decide(ctx, pb.Batch(instance, urls[first:first+count]))
+			return process.rpc.Decide(ctx, pb.Batch(urls[first:first+count], instances...))
 		})
 		if err != nil {
 			return err

@@ -91,10 +91,10 @@ func throughChain(b *testing.B, urls settings.URLs) urlDecider {
 	}
 }
 
-// calledDirectly runs stock plugins' rules in this process. Only the packing of a batch stands between, and that
-// is done once for them all, since these normalizers change none of the benchmark's URLs.
+// calledDirectly runs stock plugins' rules in this process. The time to pack a batch is counted with them.
 func calledDirectly(b *testing.B, urls settings.URLs) urlDecider {
 	service := sdk.Service(stock.All()...)
+	var instances []uint32
 	for i, plugin := range slices.Concat(urls.Normalizers, urls.Filters) {
 		request := &pb.ConfigureRequest{Name: plugin.Uses, Kind: pb.Kind_KIND_NORMALIZER, SettingsJson: "{}"}
 		if i >= len(urls.Normalizers) {
@@ -104,20 +104,19 @@ func calledDirectly(b *testing.B, urls settings.URLs) urlDecider {
 			content, _ := os.ReadFile(path)
 			request.SettingsJson, request.Files = `{"file": "rules"}`, map[string][]byte{"rules": content}
 		}
-		if response, err := service.Configure(b.Context(), request); err != nil || len(response.Problems) > 0 {
+		response, err := service.Configure(b.Context(), request)
+		if err != nil || len(response.Problems) > 0 {
 			b.Fatal(response, err)
 		}
+		instances = append(instances, response.Instance)
 	}
-	count := len(urls.Normalizers) + len(urls.Filters)
 	return func(urls []string) (rejected int) {
 		for batch := range slices.Chunk(urls, 4096) {
-			request := pb.Batch(0, batch)
-			for request.Instance = 1; int(request.Instance) <= count; request.Instance++ {
-				response, _ := service.Decide(b.Context(), request)
-				for _, pick := range response.Picks {
-					if pick > 0 && response.Answers[pick-1].Action == pb.Action_ACTION_REJECT {
-						rejected++
-					}
+			response, _ := service.Decide(b.Context(), pb.Batch(batch, instances...))
+			filtered := response.Then[len(response.Then)-1]
+			for _, pick := range filtered.Picks {
+				if pick > 0 && filtered.Answers[pick-1].Action == pb.Action_ACTION_REJECT {
+					rejected++
 				}
 			}
 		}

@@ -46,9 +46,9 @@ func (s *Setting) Field() schema.Field {
 // Fields gives the plugin's settings.
 func (d *Description) Fields() []schema.Field { return (&Setting{Fields: d.Settings}).Field().Fields }
 
-// Batch packs URLs into a request.
-func Batch(instance uint32, urls []string) *DecideRequest {
-	request := &DecideRequest{Instance: instance, Lengths: make([]uint32, len(urls))}
+// Batch packs URLs into a request to one or more instances.
+func Batch(urls []string, instances ...uint32) *DecideRequest {
+	request := &DecideRequest{Instance: instances[0], Then: instances[1:], Lengths: make([]uint32, len(urls))}
 	total := 0
 	for i, url := range urls {
 		request.Lengths[i] = uint32(len(url))

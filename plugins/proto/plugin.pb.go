@@ -166,8 +166,10 @@ func (*DescribeRequest) Descriptor() ([]byte, []int) {
 }
 
 type DescribeResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Plugins       []*Description         `protobuf:"bytes,1,rep,name=plugins,proto3" json:"plugins,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Plugins []*Description         `protobuf:"bytes,1,rep,name=plugins,proto3" json:"plugins,omitempty"`
+	// Optional: the program understands DecideRequest.then.
+	TakesThen     bool `protobuf:"varint,2,opt,name=takes_then,json=takesThen,proto3" json:"takes_then,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -207,6 +209,13 @@ func (x *DescribeResponse) GetPlugins() []*Description {
 		return x.Plugins
 	}
 	return nil
+}
+
+func (x *DescribeResponse) GetTakesThen() bool {
+	if x != nil {
+		return x.TakesThen
+	}
+	return false
 }
 
 type Description struct {
@@ -666,7 +675,9 @@ type DecideRequest struct {
 	// All URLs, end to end. They need not be UTF-8.
 	Urls []byte `protobuf:"bytes,2,opt,name=urls,proto3" json:"urls,omitempty"`
 	// The length of each URL in bytes.
-	Lengths       []uint32 `protobuf:"varint,3,rep,packed,name=lengths,proto3" json:"lengths,omitempty"`
+	Lengths []uint32 `protobuf:"varint,3,rep,packed,name=lengths,proto3" json:"lengths,omitempty"`
+	// More instances to ask in turn, each about the URLs that the one before let through, as it rewrote them.
+	Then          []uint32 `protobuf:"varint,4,rep,packed,name=then,proto3" json:"then,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -722,11 +733,20 @@ func (x *DecideRequest) GetLengths() []uint32 {
 	return nil
 }
 
+func (x *DecideRequest) GetThen() []uint32 {
+	if x != nil {
+		return x.Then
+	}
+	return nil
+}
+
 type DecideResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One for each URL: 0 accepts it as it is, and n stands for answers[n-1].
-	Picks         []uint32  `protobuf:"varint,1,rep,packed,name=picks,proto3" json:"picks,omitempty"`
-	Answers       []*Answer `protobuf:"bytes,2,rep,name=answers,proto3" json:"answers,omitempty"`
+	Picks   []uint32  `protobuf:"varint,1,rep,packed,name=picks,proto3" json:"picks,omitempty"`
+	Answers []*Answer `protobuf:"bytes,2,rep,name=answers,proto3" json:"answers,omitempty"`
+	// One for each instance in the request's then.
+	Then          []*DecideResponse `protobuf:"bytes,3,rep,name=then,proto3" json:"then,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -771,6 +791,13 @@ func (x *DecideResponse) GetPicks() []uint32 {
 func (x *DecideResponse) GetAnswers() []*Answer {
 	if x != nil {
 		return x.Answers
+	}
+	return nil
+}
+
+func (x *DecideResponse) GetThen() []*DecideResponse {
+	if x != nil {
+		return x.Then
 	}
 	return nil
 }
@@ -850,9 +877,11 @@ var File_plugin_proto protoreflect.FileDescriptor
 const file_plugin_proto_rawDesc = "" +
 	"\n" +
 	"\fplugin.proto\x12\x13crawlplan.plugin.v1\"\x11\n" +
-	"\x0fDescribeRequest\"N\n" +
+	"\x0fDescribeRequest\"m\n" +
 	"\x10DescribeResponse\x12:\n" +
-	"\aplugins\x18\x01 \x03(\v2 .crawlplan.plugin.v1.DescriptionR\aplugins\"\x9e\x01\n" +
+	"\aplugins\x18\x01 \x03(\v2 .crawlplan.plugin.v1.DescriptionR\aplugins\x12\x1d\n" +
+	"\n" +
+	"takes_then\x18\x02 \x01(\bR\ttakesThen\"\x9e\x01\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x19.crawlplan.plugin.v1.KindR\x04kind\x12\x12\n" +
@@ -891,14 +920,16 @@ const file_plugin_proto_rawDesc = "" +
 	"\x06column\x18\x02 \x01(\rR\x06column\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x10\n" +
 	"\x03fix\x18\x04 \x01(\tR\x03fix\x12\x18\n" +
-	"\awarning\x18\x05 \x01(\bR\awarning\"Y\n" +
+	"\awarning\x18\x05 \x01(\bR\awarning\"m\n" +
 	"\rDecideRequest\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\rR\binstance\x12\x12\n" +
 	"\x04urls\x18\x02 \x01(\fR\x04urls\x12\x18\n" +
-	"\alengths\x18\x03 \x03(\rR\alengths\"]\n" +
+	"\alengths\x18\x03 \x03(\rR\alengths\x12\x12\n" +
+	"\x04then\x18\x04 \x03(\rR\x04then\"\x96\x01\n" +
 	"\x0eDecideResponse\x12\x14\n" +
 	"\x05picks\x18\x01 \x03(\rR\x05picks\x125\n" +
-	"\aanswers\x18\x02 \x03(\v2\x1b.crawlplan.plugin.v1.AnswerR\aanswers\"\x96\x01\n" +
+	"\aanswers\x18\x02 \x03(\v2\x1b.crawlplan.plugin.v1.AnswerR\aanswers\x127\n" +
+	"\x04then\x18\x03 \x03(\v2#.crawlplan.plugin.v1.DecideResponseR\x04then\"\x96\x01\n" +
 	"\x06Answer\x123\n" +
 	"\x06action\x18\x01 \x01(\x0e2\x1b.crawlplan.plugin.v1.ActionR\x06action\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\fR\x03url\x12\x16\n" +
@@ -960,19 +991,20 @@ var file_plugin_proto_depIdxs = []int32{
 	9,  // 7: crawlplan.plugin.v1.ConfigureResponse.problems:type_name -> crawlplan.plugin.v1.Problem
 	8,  // 8: crawlplan.plugin.v1.Problem.rule:type_name -> crawlplan.plugin.v1.Rule
 	12, // 9: crawlplan.plugin.v1.DecideResponse.answers:type_name -> crawlplan.plugin.v1.Answer
-	1,  // 10: crawlplan.plugin.v1.Answer.action:type_name -> crawlplan.plugin.v1.Action
-	8,  // 11: crawlplan.plugin.v1.Answer.rule:type_name -> crawlplan.plugin.v1.Rule
-	2,  // 12: crawlplan.plugin.v1.URLPlugin.Describe:input_type -> crawlplan.plugin.v1.DescribeRequest
-	6,  // 13: crawlplan.plugin.v1.URLPlugin.Configure:input_type -> crawlplan.plugin.v1.ConfigureRequest
-	10, // 14: crawlplan.plugin.v1.URLPlugin.Decide:input_type -> crawlplan.plugin.v1.DecideRequest
-	3,  // 15: crawlplan.plugin.v1.URLPlugin.Describe:output_type -> crawlplan.plugin.v1.DescribeResponse
-	7,  // 16: crawlplan.plugin.v1.URLPlugin.Configure:output_type -> crawlplan.plugin.v1.ConfigureResponse
-	11, // 17: crawlplan.plugin.v1.URLPlugin.Decide:output_type -> crawlplan.plugin.v1.DecideResponse
-	15, // [15:18] is the sub-list for method output_type
-	12, // [12:15] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	11, // 10: crawlplan.plugin.v1.DecideResponse.then:type_name -> crawlplan.plugin.v1.DecideResponse
+	1,  // 11: crawlplan.plugin.v1.Answer.action:type_name -> crawlplan.plugin.v1.Action
+	8,  // 12: crawlplan.plugin.v1.Answer.rule:type_name -> crawlplan.plugin.v1.Rule
+	2,  // 13: crawlplan.plugin.v1.URLPlugin.Describe:input_type -> crawlplan.plugin.v1.DescribeRequest
+	6,  // 14: crawlplan.plugin.v1.URLPlugin.Configure:input_type -> crawlplan.plugin.v1.ConfigureRequest
+	10, // 15: crawlplan.plugin.v1.URLPlugin.Decide:input_type -> crawlplan.plugin.v1.DecideRequest
+	3,  // 16: crawlplan.plugin.v1.URLPlugin.Describe:output_type -> crawlplan.plugin.v1.DescribeResponse
+	7,  // 17: crawlplan.plugin.v1.URLPlugin.Configure:output_type -> crawlplan.plugin.v1.ConfigureResponse
+	11, // 18: crawlplan.plugin.v1.URLPlugin.Decide:output_type -> crawlplan.plugin.v1.DecideResponse
+	16, // [16:19] is the sub-list for method output_type
+	13, // [13:16] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_plugin_proto_init() }

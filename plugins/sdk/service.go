@@ -29,7 +29,7 @@ type service struct {
 }
 
 func (s *service) Describe(context.Context, *pb.DescribeRequest) (*pb.DescribeResponse, error) {
-	response := &pb.DescribeResponse{}
+	response := &pb.DescribeResponse{TakesThen: true}
 	for _, plugin := range s.plugins {
 		response.Plugins = append(response.Plugins, plugin.description)
 	}
@@ -73,21 +73,35 @@ func (s *service) Decide(_ context.Context, request *pb.DecideRequest) (*pb.Deci
 	s.mu.RLock()
 	instances := s.instances
 	s.mu.RUnlock()
-	if request.Instance == 0 || int(request.Instance) > len(instances) {
-		return nil, status.Errorf(codes.NotFound, "there is no instance %d", request.Instance)
+	urls, err := unpack(request)
+	if err != nil {
+		return nil, err
 	}
-	total := 0
-	for _, length := range request.Lengths {
-		total += int(length)
+	var responses []*pb.DecideResponse
+	for _, instance := range append([]uint32{request.Instance}, request.Then...) {
+		if instance == 0 || int(instance) > len(instances) {
+			return nil, status.Errorf(codes.NotFound, "there is no instance %d", instance)
+		}
+		response := &pb.DecideResponse{Picks: make([]uint32, len(urls))}
+		urls, responses = decideAll(instances[instance-1], urls, response), append(responses, response)
 	}
-	if total != len(request.Urls) {
-		return nil, status.Errorf(codes.InvalidArgument, "the lengths add up to %d, but the URLs have %d bytes", total, len(request.Urls))
-	}
-	return decideAll(instances[request.Instance-1], string(request.Urls), request.Lengths), nil
+	responses[0].Then = responses[1:]
+	return responses[0], nil
 }
 
-func decideAll(decide decider, urls string, lengths []uint32) (response *pb.DecideResponse) {
-	response = &pb.DecideResponse{Picks: make([]uint32, len(lengths))}
+func unpack(request *pb.DecideRequest) ([]string, error) {
+	packed, urls := string(request.Urls), make([]string, len(request.Lengths))
+	for i, length := range request.Lengths {
+		if uint64(length) > uint64(len(packed)) {
+			return nil, status.Error(codes.InvalidArgument, "the lengths add up to more than the URLs")
+		}
+		urls[i], packed = packed[:length], packed[length:]
+	}
+	return urls, nil
+}
+
+// decideAll fills in the response, and gives the URLs that pass, in the memory of urls. After a failure none do.
+func decideAll(decide decider, urls []string, response *pb.DecideResponse) []string {
 	add := func(answer Answer) uint32 {
 		response.Answers = append(response.Answers, answer.wire())
 		return uint32(len(response.Answers))
@@ -100,33 +114,34 @@ func decideAll(decide decider, urls string, lengths []uint32) (response *pb.Deci
 		}
 	}()
 
-	shared := map[Answer]uint32{}
+	passed := urls[:0]
+	shared := map[Answer]uint32{Accept(): 0}
 	previous, pick := Accept(), uint32(0)
-	for current = range lengths {
-		url := urls[:lengths[current]]
-		urls = urls[len(url):]
+	for current = range urls {
+		url := urls[current]
 		answer := decide(url)
-		switch {
-		case answer.action == pb.Action_ACTION_REWRITE:
-			if answer.text != url {
+		switch answer.action {
+		case pb.Action_ACTION_FAIL:
+			response.Picks[current] = add(answer)
+			return nil
+		case pb.Action_ACTION_REWRITE:
+			if passed = append(passed, answer.text); answer.text != url {
 				response.Picks[current] = add(answer)
 			}
 			continue
-		case answer.action == pb.Action_ACTION_FAIL:
-			response.Picks[current] = add(answer)
-			return response // the host drops the whole batch
-		case answer == previous:
-		case answer == Accept():
-			pick = 0
-		default:
-			if pick = shared[answer]; pick == 0 {
+		case pb.Action_ACTION_ACCEPT:
+			passed = append(passed, url)
+		}
+		if answer != previous {
+			var known bool
+			if pick, known = shared[answer]; !known {
 				pick = add(answer)
 				shared[answer] = pick
 			}
 		}
 		previous, response.Picks[current] = answer, pick
 	}
-	return response
+	return passed
 }
 
 func (a Answer) wire() *pb.Answer {

@@ -212,7 +212,7 @@ def _decode(hint: Any, value: Any, key: str, read: Callable[[str], bytes]) -> An
     raise SettingError(key, f"{key or 'the settings'} must be of type {name}")
 
 
-# The messages of plugin.proto, with the fields in the order of their numbers. Enums travel as integers.
+# The messages of plugin.proto, with the fields that are used in the order of their numbers. Enums travel as integers.
 _MESSAGES = {
     "DescribeResponse": "Description[] plugins",
     "Description": "string name, int32 kind, string help, Setting[] settings",

@@ -87,7 +87,7 @@ func (p *Instance) Rewrites(url, want string) {
 
 func (p *Instance) expect(url string, action pb.Action, result string) {
 	p.t.Helper()
-	response, err := p.service.Decide(p.t.Context(), pb.Batch(p.id, []string{url}))
+	response, err := p.service.Decide(p.t.Context(), pb.Batch([]string{url}, p.id))
 	must(p.t, err)
 	got := &pb.Answer{Action: pb.Action_ACTION_ACCEPT}
 	if pick := response.Picks[0]; pick > 0 {

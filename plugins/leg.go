@@ -1,0 +1,161 @@
+package plugins
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/display"
+	pb "github.com/crawlplan/crawlplan/plugins/proto"
+)
+
+const (
+	maxBatchURLs  = 4096
+	maxBatchBytes = 1 << 20
+	// A leg starts with small batches and sizes them to take about batchTime, so that a slow plugin meets its deadline.
+	firstBatchURLs = 256
+	batchTime      = time.Second
+)
+
+// leg is neighbouring links of one program, which a batch passes in a single call.
+type leg struct {
+	links     []*link
+	requests  []*pb.ConfigureRequest
+	batchSize atomic.Int64
+}
+
+func legsOf(links []*link, stages Stages) (legs []*leg) {
+	var previous *link
+	for _, l := range links {
+		if isFilter := l.kind == pb.Kind_KIND_FILTER; isFilter && stages&Filter == 0 || !isFilter && stages&Normalize == 0 {
+			continue
+		}
+		if previous == nil || previous.service != l.service || !l.takesThen {
+			legs = append(legs, &leg{})
+		}
+		last := legs[len(legs)-1]
+		last.links, last.requests, previous = append(last.links, l), append(last.requests, l.request), l
+		last.batchSize.Store(firstBatchURLs)
+	}
+	return legs
+}
+
+// answer is what one link said of one or more URLs.
+type answer struct {
+	link        *link
+	action      pb.Action
+	url, reason string
+	rule        *pb.Rule
+	named       string
+}
+
+func (a *answer) by() string {
+	if a.named == "" {
+		a.named = a.link.by(a.rule)
+	}
+	return a.named
+}
+
+// ask calls each with every answer that a URL gets, in the order of the links. It rewrites urls as they do.
+func (g *leg) ask(ctx context.Context, urls []string, each func(i int, a *answer)) error {
+	for done := 0; done < len(urls); {
+		limit := int(g.batchSize.Load())
+		batch := nextBatch(urls[done:], limit)
+		start := time.Now()
+		if err := g.askBatch(ctx, batch, func(i int, a *answer) { each(done+i, a) }); err != nil {
+			return err
+		}
+		if took := time.Since(start); len(batch) == limit || took > batchTime {
+			fitting := int64(len(batch)) * int64(batchTime) / int64(took+1)
+			g.batchSize.Store(min(max(fitting, 1), maxBatchURLs))
+		}
+		done += len(batch)
+	}
+	return nil
+}
+
+func nextBatch(urls []string, limit int) []string {
+	urls = urls[:min(len(urls), limit)]
+	size := 0
+	for i, url := range urls {
+		if size += len(url); size > maxBatchBytes && i > 0 {
+			return urls[:i]
+		}
+	}
+	return urls
+}
+
+func (g *leg) askBatch(ctx context.Context, urls []string, each func(i int, a *answer)) error {
+	return g.links[0].service.decide(ctx, g.requests, urls, func(first, count int, response *pb.DecideResponse) (err error) {
+		open := make([]int, count)
+		for i := range open {
+			open[i] = first + i
+		}
+		responses := append([]*pb.DecideResponse{response}, response.Then...)
+		responses = append(responses, make([]*pb.DecideResponse, len(g.links))...) // a missing one has the wrong count
+		for i, link := range g.links {
+			if open, err = link.read(responses[i], urls, open, each); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// read checks a link's response for the URLs at the indexes in open, and gives the indexes of those that passed.
+func (l *link) read(response *pb.DecideResponse, urls []string, open []int, each func(int, *answer)) ([]int, error) {
+	if len(response.GetPicks()) != len(open) {
+		return nil, fmt.Errorf("plugin %s answered with the wrong count: %d answers for %d URLs", l.name, len(response.GetPicks()), len(open))
+	}
+	answers := append(make([]answer, 0, 1+len(response.GetAnswers())), answer{link: l, action: pb.Action_ACTION_ACCEPT})
+	for _, a := range response.GetAnswers() {
+		answers = append(answers, answer{link: l, action: a.Action, url: string(a.Url), reason: a.Reason, rule: a.Rule})
+	}
+	passed := open[:0]
+	for n, pick := range response.GetPicks() {
+		if uint64(pick) >= uint64(len(answers)) {
+			return nil, fmt.Errorf("plugin %s picked answer %d of %d", l.name, pick, len(answers)-1)
+		}
+		i, a := open[n], &answers[pick]
+		if fault := a.fault(); fault != "" {
+			return nil, fmt.Errorf("plugin %s failed on the URL %s: %s", a.by(), quoteURL(urls[i]), display.Text(fault))
+		}
+		if each(i, a); a.action == pb.Action_ACTION_REWRITE {
+			urls[i] = a.url
+		}
+		if a.action != pb.Action_ACTION_REJECT {
+			passed = append(passed, i)
+		}
+	}
+	return passed, nil
+}
+
+// fault says why the answer is neither an acceptance, a rejection nor a rewrite.
+func (a *answer) fault() string {
+	switch a.action {
+	case pb.Action_ACTION_ACCEPT:
+	case pb.Action_ACTION_REJECT:
+		if a.reason == "" {
+			return "it rejected the URL with no reason"
+		}
+	case pb.Action_ACTION_REWRITE:
+		if a.link.kind == pb.Kind_KIND_FILTER {
+			return "it rewrote the URL, which only a normalizer may do"
+		}
+	case pb.Action_ACTION_FAIL:
+		return cmp.Or(a.reason, "it gave no reason")
+	default:
+		return "it gave no answer"
+	}
+	return ""
+}
+
+func quoteURL(url string) string {
+	if len(url) > 500 {
+		return strconv.Quote(url[:500]) + "..."
+	}
+	return strconv.Quote(url)
+}
