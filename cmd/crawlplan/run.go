@@ -18,8 +18,9 @@ type runCommand struct {
 	Plan string `arg:"" optional:"" default:"crawl.yaml" help:"The plan."`
 	workspaceFlags
 	resumeFlags
-	Keep *int `placeholder:"N" help:"The runs whose last commits the gc at the end keeps. By default the plan's keep."`
-	JSON bool `help:"Write events to standard output as JSON lines, in place of the summary."`
+	Keep   *int `placeholder:"N" help:"The runs whose last commits the gc at the end keeps. By default the plan's keep."`
+	JSON   bool `help:"Write events to standard output as JSON lines, in place of the summary."`
+	DryRun bool `help:"Show what the run would do, as plan does. Nothing is sent or written."`
 	logFlags
 	metricsFlags
 	Temporal string `placeholder:"ADDR" group:"Temporal" help:"Hand the run to the workers of the Temporal server at this address."`
@@ -59,6 +60,9 @@ func (c *runCommand) Run(ctx context.Context) error {
 	}
 	if c.Keep != nil {
 		plan.Keep = *c.Keep
+	}
+	if c.DryRun {
+		return redacted(plan, previewRun(ctx, plan, wish, c.JSON))
 	}
 	return redacted(plan, c.run(ctx, plan, wish))
 }

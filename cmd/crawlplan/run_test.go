@@ -62,6 +62,7 @@ var statusLine = regexp.MustCompile(`(?m)^\d+/\d+ spinwaiting/active, \d+ pages,
 func TestRunTellsWhatItDid(t *testing.T) {
 	t.Parallel()
 	p := newWebProject(t, testsite.NewWeb(t, 1, 9, 0), "")
+	wantText(t, p.run("run", "--dry-run").stdout, "This would be a new run.")
 	first := p.run("run")
 	wantText(t, first.stdout, "succeeded", "9 pages", filepath.Join(".crawlplan", "crawls", "main"))
 	if lines := statusLine.FindAllString(first.stderr, -1); len(lines) < 3 {

@@ -3,6 +3,7 @@ package temporal
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,6 +26,7 @@ type pulse struct {
 	client client.Client
 	token  []byte
 	cancel context.CancelCauseFunc
+	first  sync.Once
 	heard  atomic.Pointer[time.Time] // when the last heartbeat that was answered had been sent
 }
 
@@ -33,9 +35,8 @@ type pulse struct {
 func startPulse(activityCtx context.Context, c client.Client) (ctx context.Context, p *pulse, stop func()) {
 	ctx, cancel := context.WithCancelCause(activityCtx)
 	p = &pulse{client: c, token: activity.GetInfo(ctx).TaskToken, cancel: cancel}
-	p.heard.Store(&time.Time{})
+	p.heard.Store(new(time.Now()))
 	beating, stopBeating := context.WithCancel(context.Background())
-	p.beat(beating, cutOff) // the task may have waited in a paused process
 	go func() {
 		for stopping := activity.GetWorkerStopChannel(activityCtx); ; {
 			select {
@@ -45,7 +46,8 @@ func startPulse(activityCtx context.Context, c client.Client) (ctx context.Conte
 				stopping = nil
 				cancel(errStopping)
 			case <-time.After(heartbeatInterval):
-				p.beat(beating, 2*heartbeatInterval)
+				p.beat(beating, cutOff/2)
+				_ = p.check()
 			}
 		}
 	}()
@@ -55,22 +57,32 @@ func startPulse(activityCtx context.Context, c client.Client) (ctx context.Conte
 	}
 }
 
-func (p *pulse) beat(ctx context.Context, patience time.Duration) {
+func (p *pulse) beat(ctx context.Context, patience time.Duration) (answered bool) {
 	sent := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	switch err := p.client.RecordActivityHeartbeat(ctx, p.token); {
-	case err == nil:
+	err := p.client.RecordActivityHeartbeat(ctx, p.token)
+	if err == nil {
 		p.heard.Store(&sent)
-	case sdk.IsCanceledError(err), errors.As(err, new(*serviceerror.NotFound)):
+	} else if sdk.IsCanceledError(err) || errors.As(err, new(*serviceerror.NotFound)) {
 		p.cancel(errWithdrawn)
 	}
-	_ = p.guard()
+	return err == nil
 }
 
-// guard stops the activity if it has been out of touch too long. It reads the wall clock too, as the monotonic one
-// stands still while a machine sleeps.
+// guard is check after at least one heartbeat, as the task may have lain in a paused process before it began.
 func (p *pulse) guard() error {
+	p.first.Do(func() {
+		if !p.beat(context.Background(), cutOff) {
+			p.heard.Store(&time.Time{})
+		}
+	})
+	return p.check()
+}
+
+// check stops the activity if it has been out of touch too long. It reads the wall clock too, as the monotonic one
+// stands still while a machine sleeps.
+func (p *pulse) check() error {
 	heard := *p.heard.Load()
 	if max(time.Since(heard), time.Since(heard.Round(0))) > cutOff {
 		p.cancel(errCutOff)

@@ -1,0 +1,338 @@
+//go:build unix
+
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/search"
+	"github.com/crawlplan/crawlplan/internal/testsite"
+)
+
+// temporalCluster is a Temporal server and an S3 store. Each test has its own task queue and workspace on them.
+type temporalCluster struct {
+	t        *testing.T
+	temporal *testsite.TemporalServer
+	s3       string
+}
+
+var notWord = regexp.MustCompile(`\W+`)
+
+func (c temporalCluster) in(t *testing.T) temporalCluster {
+	c.t = t
+	return c
+}
+
+func (c temporalCluster) name() string { return notWord.ReplaceAllString(c.t.Name(), "-") }
+
+func (c temporalCluster) workspace() string {
+	return "--workspace=s3://" + testsite.S3Bucket + "/" + c.name()
+}
+
+// machine is a folder of its own, with access to the servers.
+func (c temporalCluster) machine(files map[string]string) *testProject {
+	p := newProject(c.t, files)
+	p.env = append(testsite.S3Environment(c.s3), "TEMPORAL_TASK_QUEUE="+c.name(), "TMPDIR="+c.t.TempDir())
+	return p
+}
+
+func (c temporalCluster) worker(p *testProject, flags ...string) *liveCommand {
+	worker := p.startLive(append([]string{"worker", "--temporal", c.temporal.Address}, flags...)...)
+	worker.await("taking work")
+	return worker
+}
+
+func (c temporalCluster) run(flags ...string) []string {
+	return append([]string{"run", "--temporal", c.temporal.Address, c.workspace()}, flags...)
+}
+
+// everyStep adds the built-in steps that webPlan lacks, but for deploy, which needs search nodes.
+const everyStep = `  - {uses: sitemap}
+  - {uses: parse, with: {again: true}}
+  - {uses: updatedb}
+  - {uses: mergesegs}
+  - {uses: mergedb}
+  - {uses: invertlinks}
+  - {uses: dat, with: {parts: 2, rounds: 3}}
+  - {uses: dedup}
+  - {uses: index, with: {shards: 2}}
+  - {uses: export, with: {format: jsonl, to: %q}}
+  - {uses: notify, with: {url: %q}}
+  - {uses: assert, with: {that: steps.export.pages == steps.crawl.total.fetch.pages}}
+`
+
+const (
+	clusterHosts = 6
+	clusterPages = 30
+	clusterDelay = 150 * time.Millisecond
+)
+
+// scene is a run in the middle of its largest fetch.
+type scene struct {
+	temporalCluster
+	web     *testsite.Web
+	client  *liveCommand
+	restart func() *liveCommand // starts the client again
+	workers []*liveCommand
+	store   *relay
+}
+
+// disturbances are tried one to a run, or, in a quick test, those that are not slow all in one run.
+var disturbances = []struct {
+	name string
+	slow bool
+	do   func(*scene)
+}{
+	{"client killed", false, func(s *scene) {
+		wantText(s.t, s.restart().exits(exitHeld), "is held by run")
+		s.client.kill()
+		s.client = s.restart()
+		s.client.await("attached to run")
+	}},
+	{"worker killed", false, func(s *scene) { s.workers[0].kill() }},
+	{"worker stopped", true, func(s *scene) {
+		s.workers[0].signal(syscall.SIGTERM)
+		s.workers[0].exits(0)
+	}},
+	{"workers paused", true, func(s *scene) {
+		s.workers[0].signal(syscall.SIGSTOP)
+		s.workers[1].signal(syscall.SIGSTOP)
+		time.Sleep(time.Second)
+		s.worker(s.machine(nil))
+		s.web.Await(s.t, len(s.web.Visits())+3*clusterHosts) // the third has their tasks
+		s.workers[0].signal(syscall.SIGCONT)
+		s.workers[1].signal(syscall.SIGCONT)
+	}},
+	{"server restarted", true, func(s *scene) {
+		s.temporal.Kill()
+		time.Sleep(8 * time.Second)
+		s.temporal.Start()
+	}},
+	{"store away", true, func(s *scene) { s.store.breakFor(10 * time.Second) }},
+	{"undisturbed", true, func(*scene) {}},
+}
+
+func TestWorkers(t *testing.T) {
+	t.Parallel()
+	c := temporalCluster{t, testsite.Temporal(t), testsite.S3(t)}
+	if testsite.Full() {
+		for _, disturbance := range disturbances {
+			t.Run(disturbance.name, func(t *testing.T) { testLikeALocalRun(c.in(t), disturbance.do) })
+		}
+	}
+	for name, test := range map[string]func(temporalCluster){
+		"kills": testKills, "race": testRaceOnS3, "cancel": testCancel, "plugins": testWorkerPlugins, "mistakes": testClusterMistakes,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(c.in(t))
+		})
+	}
+}
+
+func testKills(c temporalCluster) {
+	testLikeALocalRun(c, func(s *scene) {
+		for _, disturbance := range disturbances {
+			if !disturbance.slow {
+				disturbance.do(s)
+			}
+		}
+	})
+}
+
+func testLikeALocalRun(c temporalCluster, disturb func(*scene)) {
+	t := c.t
+	hook, _ := listenForNotifications(t, 200)
+	web := testsite.NewWeb(t, clusterHosts, clusterPages, 0)
+	local := newWebProject(t, web, fmt.Sprintf(everyStep, "out", hook))
+	local.run("run")
+	before := len(web.Visits())
+
+	s := &scene{web: web, store: newRelay(t, c.s3)}
+	c.s3 = s.store.address
+	s.temporalCluster, s.workers = c, []*liveCommand{c.worker(c.machine(nil)), c.worker(c.machine(nil))}
+	p := c.machine(map[string]string{"crawl.yaml": webPlan(web, fmt.Sprintf(everyStep, "s3://"+testsite.S3Bucket+"/out-"+c.name(), hook))})
+	s.restart = func() *liveCommand { return p.startLive(c.run("--var", "delay="+clusterDelay.String())...) }
+	s.client = s.restart()
+	web.Await(t, before+13*clusterHosts)
+	disturb(s)
+	out := s.client.exits(0)
+
+	wantText(t, out, fmt.Sprint("Fetched  ", clusterHosts*clusterPages, " pages"))
+	if !statusLine.MatchString(out) {
+		t.Error("there is no status line")
+	}
+	wantSameResult(t, resultOf(local), resultOf(p, c.workspace()))
+	wantSameHits(t, jsonLines[search.Hit](local, "search", "kelp gull", "--json"), jsonLines[search.Hit](p, "search", "kelp gull", "--json", c.workspace()))
+	wantDelaysKept(t, web.Visits()[before:])
+	p.run("check", c.workspace())
+}
+
+func wantDelaysKept(t *testing.T, visits []testsite.Visit) {
+	t.Helper()
+	slices.SortFunc(visits, func(a, b testsite.Visit) int {
+		return cmp.Or(strings.Compare(a.Host, b.Host), a.Arrived.Compare(b.Arrived))
+	})
+	for i, visit := range visits[1:] {
+		if pause := visit.Arrived.Sub(visits[i].Answered); visit.Host == visits[i].Host && pause < clusterDelay {
+			t.Errorf("%s%s came %v after %s", visit.Host, visit.Path, pause, visits[i].Path)
+		}
+	}
+}
+
+func testRaceOnS3(c temporalCluster) {
+	files := map[string]string{"crawl.yaml": webPlan(testsite.NewWeb(c.t, 1, 9, 0), "")}
+	ended := make(chan *liveCommand, 2)
+	var racers []*liveCommand
+	for range 2 {
+		racer := c.machine(files).startLive("run", c.workspace(), "--var", "delay=1h")
+		racers = append(racers, racer)
+		go func() {
+			_ = racer.wait()
+			ended <- racer
+		}()
+	}
+	loser := <-ended
+	wantText(c.t, loser.exits(exitHeld), "is held by run")
+	winner := racers[1-slices.Index(racers, loser)]
+	winner.await("generate: done")
+	winner.kill()
+	wantText(c.t, c.machine(files).run("run", c.workspace()).stdout, "9 pages")
+}
+
+func testCancel(c temporalCluster) {
+	t, web := c.t, testsite.NewWeb(c.t, 1, 25, 0)
+	p := c.machine(map[string]string{"crawl.yaml": webPlan(web, "")})
+	run := []string{"run", "--temporal", c.temporal.Address, "--var", "delay=400ms"} // in a shared folder
+	client := p.startLive(run...)
+	client.await("waiting for a worker")
+	wantText(t, p.exit(exitHeld, "run").stderr, "on Temporal")
+	client.signal(syscall.SIGINT)
+	client.exits(exitInterrupted)
+
+	worker := c.worker(c.machine(nil))
+	client = p.startLive(run...)
+	web.Await(t, 3)
+	client.signal(syscall.SIGINT)
+	wantText(t, client.exits(exitInterrupted), "resuming")
+	wantRuns(p, "interrupted")
+
+	client = p.startLive(run...)
+	client.await("resuming")
+	web.Await(t, len(web.Visits())+1)
+	client.kill()
+	requestCancel(p)
+	for runStates(p) == "running" {
+		time.Sleep(200 * time.Millisecond)
+	}
+	wantRuns(p, "interrupted")
+	worker.signal(syscall.SIGTERM)
+	worker.exits(0)
+
+	wantText(t, p.run("run", "--var", "delay=400ms").stdout, "25 pages")
+	wantRuns(p, "succeeded")
+}
+
+func testWorkerPlugins(c temporalCluster) {
+	t, python := c.t, testsite.PluginPython(c.t)
+	web := testsite.NewWeb(t, 1, 1, 0)
+	plan := strings.Replace(webPlan(web, ""), "filters: [", fmt.Sprintf("filters: [{run: [%s, own/own.py], env: {KEY: '${{ secrets.KEY }}'}}, ", python), 1)
+	plan = strings.Replace(plan, fmt.Sprintf("urls: [%q]", web.Seeds[0]), "file: seeds.txt", 1)
+	p := c.machine(map[string]string{"crawl.yaml": plan, "seeds.txt": web.Seeds[0] + "\nnot a URL\n"})
+	run := []string{"run", "--temporal", c.temporal.Address}
+
+	machine := c.machine(nil)
+	machine.env = append(machine.env, "KEY=only-on-the-worker")
+	machine.run("plugin", "new", "own", "--lang", "python")
+	worker := c.worker(machine)
+	wantText(t, p.exit(exitFailed, run...).stdout, "not started with --allow-plugins")
+	worker.kill()
+	metrics := testsite.FreeAddress(t)
+	c.worker(machine, "--allow-plugins", ".", "--metrics", metrics)
+	out := p.run(run...)
+	wantText(t, out.stdout, "1 page ")
+	wantText(t, out.stderr, "seeds.txt:2")
+	wantText(t, metricsAt(t, metrics), "crawlplan_fetch_pages_total 1\n", `crawlplan_tasks_total{state="succeeded",uses="fetch"}`)
+	wantNoSecretInFiles(t, p.dir, "only-on-the-worker")
+	if copies, _ := os.ReadDir(machine.dir); len(copies) != 1 {
+		t.Errorf("the worker has written to its folder: %v", copies)
+	}
+}
+
+func testClusterMistakes(c temporalCluster) {
+	t, web := c.t, testsite.NewWeb(c.t, 1, 1, 0)
+	p := c.machine(map[string]string{"crawl.yaml": webPlan(web, "")})
+	wantText(t, p.exit(exitFailed, "run", "--temporal", testsite.FreeAddress(t)).stderr, "cannot use Temporal at 127.0.0.1")
+	wantText(t, p.exit(exitFailed, c.run("--namespace", "none")...).stderr, "cannot use namespace none")
+	wantText(t, p.exit(exitFailed, c.run("--tls")...).stderr, "cannot use Temporal")
+	wantText(t, p.exit(exitFailed, "run", "-w", "s3://none").stderr, "the bucket does not exist")
+
+	stranger := c.machine(nil)
+	stranger.env = append(stranger.env, "AWS_SECRET_ACCESS_KEY=wrong")
+	c.worker(stranger)
+	wantText(t, p.exit(exitFailed, c.run()...).stdout, "access was refused")
+	if visits := web.Visits(); visits != nil {
+		t.Errorf("the site has seen %v", visits)
+	}
+	p.run("run", c.workspace()) // the crawl is free again
+}
+
+// relay passes connections on to a server, except while it is broken.
+type relay struct {
+	address string
+	broken  sync.RWMutex
+	open    sync.Map
+}
+
+func newRelay(t *testing.T, server string) *relay {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	r := &relay{address: listener.Addr().String()}
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			go r.pass(near, server)
+		}
+	}()
+	return r
+}
+
+func (r *relay) pass(near net.Conn, server string) {
+	defer near.Close()
+	if !r.broken.TryRLock() {
+		return
+	}
+	r.open.Store(near, nil)
+	r.broken.RUnlock()
+	far, err := net.Dial("tcp", server)
+	if err != nil {
+		return
+	}
+	go func() {
+		_, _ = io.Copy(far, near)
+		_ = far.Close()
+	}()
+	_, _ = io.Copy(near, far)
+}
+
+func (r *relay) breakFor(duration time.Duration) {
+	r.broken.Lock()
+	defer r.broken.Unlock()
+	for connection := range r.open.Range {
+		_ = connection.(net.Conn).Close()
+	}
+	time.Sleep(duration)
+}
