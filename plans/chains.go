@@ -13,8 +13,12 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// maxRuleFile is a little past the plugins' own limit, so that they are the ones to refuse a larger file.
-const maxRuleFile = 257 << 20
+const (
+	// maxRuleFile is a little past the plugins' own limit, so that they are the ones to refuse a larger file.
+	maxRuleFile = 257 << 20
+	// largeRuleFile is the size from which a command leaves a file's rules to the plugin that will load them.
+	largeRuleFile = 256 << 10
+)
 
 // chain is the stock plugins of a URL chain, run in this process to check them. No user's program is started.
 type chain struct {
@@ -28,7 +32,7 @@ func (l *loader) chainOf(layers []*layer) *chain {
 	for _, name := range []string{"normalizers", "filters"} {
 		if list, from := valueAt(layers, "urls", name); from != nil {
 			lists[name] = list
-			key += fmt.Sprintln(name, from.places.nearest("urls."+name), spell(list))
+			key += fmt.Sprintln(name, from.places.nearest("urls."+name), from.urlsDigest)
 		}
 	}
 	if l.chains[key] != nil {
@@ -54,7 +58,7 @@ func (l *loader) chainOf(layers []*layer) *chain {
 // knownPlugins decodes the plugins that can be checked now. It tells whether all normalizers are among them.
 func (l *loader) knownPlugins(lists schema.Values, layers []*layer) (urls settings.URLs, complete bool) {
 	complete = true
-	decoded := map[string][]settings.Plugin{"normalizers": settings.Defaults().URLs.Normalizers}
+	decoded := map[string][]settings.Plugin{"normalizers": settings.DefaultNormalizers()}
 	for name, list := range lists {
 		_, from := valueAt(layers, "urls", name)
 		items, listed := list.([]any)
@@ -68,11 +72,29 @@ func (l *loader) knownPlugins(lists schema.Values, layers []*layer) (urls settin
 				continue
 			}
 			l.plan.placePlugin(&plugin, from, fmt.Sprintf("urls.%s.%d", name, i))
-			decoded[name] = append(decoded[name], plugin)
+			if l.plan.isUntrusted() || !l.hasLargeRules(plugin) {
+				decoded[name] = append(decoded[name], plugin)
+			}
 		}
 		complete = complete && (listed || name == "filters")
 	}
 	return settings.URLs{Normalizers: decoded["normalizers"], Filters: decoded["filters"]}, complete
+}
+
+func (l *loader) hasLargeRules(plugin settings.Plugin) bool {
+	name, _ := plugin.With["file"].(string)
+	if name == "" || plugin.Uses == "" {
+		return false
+	}
+	info, err := l.stat(l.fileOf(plugin, name))
+	return err == nil && !info.IsDir() && info.Size() >= largeRuleFile
+}
+
+func (l *loader) fileOf(plugin settings.Plugin, name string) file {
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(plugin.Dir, name)
+	}
+	return l.fileAt(name)
 }
 
 // fileAt gives the file that a path below a plugin's Dir stands for.
@@ -114,10 +136,7 @@ func (l *loader) noteProgramFiles(plugin settings.Plugin) {
 		}
 	}
 	for _, name := range names {
-		if !filepath.IsAbs(name) {
-			name = filepath.Join(plugin.Dir, name)
-		}
-		if named := l.fileAt(name); exists(l.reach(named.path)) {
+		if named := l.fileOf(plugin, name); exists(l.reach(named.path)) {
 			l.named[named.path] = true
 			l.noteModules(named.path)
 		}
@@ -126,7 +145,7 @@ func (l *loader) noteProgramFiles(plugin settings.Plugin) {
 
 // noteModules adds the files that a Python script can import from its own folder.
 func (l *loader) noteModules(script string) {
-	if filepath.Ext(script) != ".py" || l.plan.repository != "" {
+	if filepath.Ext(script) != ".py" || l.plan.isUntrusted() {
 		return
 	}
 	entries, _ := os.ReadDir(l.reach(filepath.Dir(script)))

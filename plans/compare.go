@@ -130,8 +130,8 @@ func compareSettings(step string, before, after []Setting) (changes []Change) {
 			continue
 		case !kept:
 			change.Kind = Added
-		case was.items != nil && is.items != nil:
-			change.Gained, change.Lost = difference(is.items, was.items), difference(was.items, is.items)
+		case was.Items != nil && is.Items != nil:
+			change.Gained, change.Lost = difference(is.Items, was.Items), difference(was.Items, is.Items)
 		}
 		changes = append(changes, change)
 	}

@@ -116,8 +116,8 @@ func shapeOf(value any, count *int) schema.Field {
 		return schema.Field{Kind: schema.KindString}
 	case schema.Values:
 		shape := object(nil)
-		for key, entry := range value {
-			shape.Fields = append(shape.Fields, keyed(key, shapeOf(entry, count)))
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			shape.Fields = append(shape.Fields, keyed(key, shapeOf(value[key], count)))
 		}
 		return shape
 	case []any:

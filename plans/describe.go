@@ -15,11 +15,11 @@ import (
 type Setting struct {
 	Key     string // such as with.top, or urls.filters.regex.with.rules
 	Value   string
-	Default bool // the plan does not set it
-	Late    bool // it reads steps or round
+	Items   []string // of a list
+	Default bool     // the plan does not set it
+	Late    bool     // it reads steps or round
 
-	items []string // of a list
-	exact string   // Value before anything in it was hidden
+	exact string // Value before anything in it was hidden
 }
 
 // Settings lists what a node itself sets, and the defaults of a Step. For the Root it lists the top of the plan.
@@ -55,12 +55,14 @@ type describer struct {
 }
 
 func (d *describer) control(node *Node) {
+	if node.item != nil {
+		d.single("item", anything, node.item)
+	}
 	for _, entry := range []struct {
 		key   string
 		value any
 		isSet bool
 	}{
-		{"item", node.item, node.item != nil},
 		{"if", node.condition, node.condition != nil},
 		{"repeat.max", node.Max, node.Kind == Repeat},
 		{"repeat.until", node.until, node.until != nil},
@@ -88,7 +90,7 @@ func (d *describer) sections(node *Node) {
 		d.add(field.Key, field, merged[field.Key])
 	}
 	if _, from := valueAt(node.own, "urls", "normalizers"); from == nil && !d.noDefaults {
-		d.list("urls.normalizers", anything, []any{settings.Defaults().URLs.Normalizers[0].Uses})
+		d.list("urls.normalizers", anything, []any{settings.DefaultNormalizers()[0].Uses})
 		d.settings[len(d.settings)-1].Default = true
 	}
 }
@@ -115,8 +117,7 @@ func (d *describer) add(key string, field schema.Field, value any) {
 	case isList:
 		d.list(key, itemField(field), items)
 	case value != nil:
-		shown, exact := d.spell(field, value)
-		d.settings = append(d.settings, Setting{Key: key, Value: shown, Late: traitsOf(value)&running != 0, exact: exact})
+		d.single(key, field, value)
 	case !d.noDefaults && (field.Default != "" || field.Kind == schema.KindBool):
 		text := field.Default
 		if parsed, _ := field.Parse(text); text == "" || parsed != nil {
@@ -126,15 +127,19 @@ func (d *describer) add(key string, field schema.Field, value any) {
 	}
 }
 
+func (d *describer) single(key string, field schema.Field, value any) {
+	shown, exact := d.spell(field, value)
+	d.settings = append(d.settings, Setting{Key: key, Value: shown, Late: traitsOf(value)&running != 0, exact: exact})
+}
+
 func (d *describer) list(key string, field schema.Field, items []any) {
-	setting := Setting{Key: key, Late: traitsOf(items)&running != 0, items: []string{}}
+	setting := Setting{Key: key, Late: traitsOf(items)&running != 0, Items: []string{}}
+	var exacts []string
 	for _, item := range items {
 		shown, exact := d.spell(field, item)
-		setting.items, setting.exact = append(setting.items, shown), setting.exact+exact+"\n"
+		setting.Items, exacts = append(setting.Items, shown), append(exacts, exact)
 	}
-	if setting.Value = "[" + strings.Join(setting.items, ", ") + "]"; !d.hide && !strings.Contains(setting.Value, hidden) {
-		setting.exact = setting.Value
-	}
+	setting.Value, setting.exact = "["+strings.Join(setting.Items, ", ")+"]", "["+strings.Join(exacts, ", ")+"]"
 	d.settings = append(d.settings, setting)
 }
 
@@ -152,7 +157,7 @@ func (d *describer) plugins(key string, plugins []any) {
 		for base, n := name, 2; slices.Contains(names, any(name)); n++ {
 			name = fmt.Sprintf("%s#%d", base, n)
 		}
-		names = append(names, name)
+		names = append(names, withoutPasswords(name))
 	}
 	d.list(key, anything, names)
 	for i, plugin := range plugins {
@@ -181,6 +186,13 @@ func withoutPasswords(text string) string {
 
 // withoutCredentials hides the entries of a map, such as an item of a list of sites, whose keys look like a secret's.
 func withoutCredentials(value any) any {
+	if items, isList := value.([]any); isList {
+		shown := make([]any, len(items))
+		for i, item := range items {
+			shown[i] = withoutCredentials(item)
+		}
+		return shown
+	}
 	entries, isMap := value.(schema.Values)
 	if !isMap {
 		return value

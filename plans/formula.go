@@ -1,6 +1,7 @@
 package plans
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,7 +28,12 @@ func (s *setting) compile(node *yamltree.Node, piece expression.Piece, kind sche
 	}}
 	parsed, fault := expression.Parse(piece.Text)
 	if fault != nil {
+		s.spend(len(node.Text)/64, node.At)
 		s.reportExpression(f, fault, syntaxFix(node, fault))
+		return nil
+	}
+	// Finding a reference's place takes a walk through the value.
+	if !s.spend((1+len(parsed.References))*(1+len(node.Text)/64), node.At) {
 		return nil
 	}
 	var record []schema.Field
@@ -46,17 +52,28 @@ func (s *setting) compile(node *yamltree.Node, piece expression.Piece, kind sche
 		return f
 	}
 	f.names = nest(f.inputs)
-	cost := compileCost + len(piece.Text)/8
+	cost := compileCost + len(piece.Text)/4
 	f.traits = traitsOf(f.names)
-	shape := object(append(shapeOf(f.names, &cost).Fields, record...))
+	names := shapeOf(f.names, &cost).Fields
 	if !s.spend(cost, node.At) {
 		return nil
 	}
-	if f.program, fault = parsed.Compile(shape, kind == schema.KindFilter); fault != nil {
+	if f.program, fault = s.program(parsed, names, record); fault != nil {
 		s.reportExpression(f, fault, typeFix(fault))
 		return nil
 	}
 	return f
+}
+
+// program compiles an expression once for all the items of a foreach.
+func (l *loader) program(parsed *expression.Expression, names, record []schema.Field) (*expression.Program, *expression.Error) {
+	key, _ := json.Marshal([]any{parsed.Source, names, len(record)})
+	if program := l.programs[string(key)]; program != nil {
+		return program, nil
+	}
+	program, fault := parsed.Compile(object(append(names, record...)), record != nil)
+	l.programs[string(key)] = program
+	return program, fault
 }
 
 func syntaxFix(node *yamltree.Node, fault *expression.Error) string {
@@ -151,7 +168,7 @@ func (s *setting) expand(node *yamltree.Node) any {
 	}
 	parts := make([]any, len(pieces))
 	for i, piece := range pieces {
-		if parts[i] = piece.Text; piece.Expression {
+		if parts[i] = piece.Text; piece.Expression && !s.halted {
 			part := *s
 			part.field = schema.Field{Kind: schema.KindString}
 			part.allowed, part.places = running|secret, nil

@@ -16,53 +16,56 @@ import (
 	"github.com/crawlplan/crawlplan/internal/urlkey"
 )
 
-// A plan is loaded by every command, so only the start of a long seed list is checked. The plan command reads it all.
+// Only the start of a long seed list is checked. The plan command reads it all.
 const (
 	maxCheckedSeeds = 10_000 // in a plan
 	maxCheckedBytes = 1 << 20
 	maxSeedWarnings = 10 // for a step
 )
 
-// checkSeeds warns of the seeds that an inject will refuse, and gives the hosts of the others.
+// checkSeeds gives the hosts of an inject's seeds. For a plan that will not be run, it warns of those that are refused.
 func (l *loader) checkSeeds(step *Node) (hosts []string) {
 	list := l.seedsOf(step)
+	if l.plan.isUntrusted() {
+		l.chainOf(step.layers).judge(list)
+	}
+	warnings := 0
+	for _, seed := range list {
+		if host := urlkey.Host(seed.URL); seed.Problem == "" && host != "" && !l.outside[seed.At.File] {
+			hosts = append(hosts, host)
+		} else if seed.Problem != "" && l.plan.isUntrusted() && warnings < maxSeedWarnings {
+			fix := "change the seed, or the rule"
+			if !strings.Contains(seed.URL, "://") {
+				seed.Problem, fix = "it is not a whole URL", fmt.Sprintf("did you mean https://%s?", clip(seed.URL))
+			}
+			l.warn(seed.At, "rejected-seed", "this seed will be left out: "+seed.Problem, fix)
+			warnings++
+		}
+	}
+	return slices.Compact(hosts)
+}
+
+// judge gives a Problem to each seed that the stock plugins reject. If they fail, that is for a run to report.
+func (c *chain) judge(list []seeds.Seed) {
+	if c.Chain == nil {
+		return
+	}
 	urls := make([]string, len(list))
 	for i, seed := range list {
 		urls[i] = seed.URL
 	}
-	chain := l.chainOf(step.layers)
-	refusals := make([]string, len(list))
-	if chain.Chain != nil {
-		verdicts, _ := frontier.Rules{Chain: chain.Chain}.Decide(context.Background(), urls, frontier.BothStages) // a run reports a failure
-		for i, verdict := range verdicts {
-			if !verdict.Accepted && chain.outside {
-				refusals[i] = "a filter rejects it"
-			} else if !verdict.Accepted {
-				refusals[i] = "it is rejected by " + verdict.By
-			}
-		}
-	}
-	warnings := 0
-	for i, seed := range list {
-		host := urlkey.Host(seed.URL)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	verdicts, _ := frontier.Rules{Chain: c.Chain}.Decide(ctx, urls, frontier.BothStages)
+	for i, verdict := range verdicts {
 		switch {
-		case seed.Problem == "" && refusals[i] == "":
-			if host != "" && !l.outside[seed.At.File] {
-				hosts = append(hosts, host)
-			}
-			continue
-		case warnings == maxSeedWarnings:
-			continue
-		case seed.Problem != "":
-			l.warn(seed.At, "rejected-seed", "this seed will be left out: "+seed.Problem, "mend the line")
-		case !strings.Contains(seed.URL, "://"):
-			l.warn(seed.At, "rejected-seed", "this seed will be left out: it is not a whole URL", fmt.Sprintf("did you mean https://%s?", clip(seed.URL)))
+		case verdict.Accepted || list[i].Problem != "":
+		case c.outside:
+			list[i].Problem = "a filter rejects it"
 		default:
-			l.warn(seed.At, "rejected-seed", "this seed will be left out: "+refusals[i], "change the seed or the rule")
+			list[i].Problem = "it is rejected by " + verdict.By
 		}
-		warnings++
 	}
-	return slices.Compact(hosts)
 }
 
 func (l *loader) seedsOf(step *Node) (list []seeds.Seed) {

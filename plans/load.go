@@ -1,11 +1,11 @@
 package plans
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"strconv"
 
 	"github.com/crawlplan/crawlplan/internal/settings"
 	"github.com/crawlplan/crawlplan/internal/yamltree"
@@ -27,6 +27,7 @@ type Options struct {
 	Vars    map[string]string // as --var gives them
 	// Untrusted is for a plan that may be a stranger's, and will not be run. No environment variable is read, so values
 	// that depend on one are checked by their types alone, and no file outside the plan's repository is quoted.
+	// As no run follows to find them, it also looks for rejected seeds, and for mistakes in large rule files.
 	Untrusted bool
 	// Provide, if it is set, is called with each path before that is read, and may put the file or folder there.
 	Provide func(path string)
@@ -41,7 +42,7 @@ func Load(path string, options Options) (*Plan, error) {
 	}
 	l := newLoader(recipe, options.Catalog)
 	if l.provide = options.Provide; options.Untrusted {
-		l.plan.repository = repositoryOf(l.plan.file.path, recipe.Dir)
+		l.plan.repository, l.patience = repositoryOf(l.plan.file.path, recipe.Dir), patience
 	} else {
 		l.getenv = os.Getenv
 	}
@@ -59,11 +60,16 @@ func (l *loader) finish() (*Plan, error) {
 	if err := l.load(); err != nil {
 		return nil, err
 	}
-	failed, problems := l.failed(), l.withhold(l.sorted())
-	if failed {
-		return nil, problems
+	if l.failed() {
+		for name, value := range l.plan.recipe.Env { // it may be the cause
+			if value == "" {
+				l.warn(l.envPlaces[name], "unset-env", fmt.Sprintf("the environment variable %s is not set", name),
+					fmt.Sprintf(`set it, or write env.%s ?? "a default"`, name))
+			}
+		}
+		return nil, l.withhold(l.sorted())
 	}
-	l.plan.Warnings = problems
+	l.plan.Warnings = l.withhold(l.sorted())
 	return l.plan, l.listFiles()
 }
 
@@ -118,8 +124,13 @@ func (c surroundings) isPlan() bool {
 // runSettings reads the keys that hold for a run as a whole.
 func (c surroundings) runSettings() (workspace string, keep int, notify any) {
 	top, root := c.setting(planField, 0), c.document.root
-	values := known(schema.Values{"workspace": top.entry(root, "workspace"), "keep": top.entry(root, "keep")})
-	decoded, _ := schema.Decode[settings.Plan](values) // the values have been checked
-	workspace, _ = values["workspace"].(string)
-	return cmp.Or(workspace, c.document.locate(string(decoded.Workspace)).path), decoded.Keep, top.entry(root, "notify")
+	workspace, isSet := top.entry(root, "workspace").(string)
+	if field, _ := member(planField, "workspace"); !isSet {
+		workspace = c.document.locate(field.Default).path
+	}
+	keep, isSet = top.entry(root, "keep").(int)
+	if field, _ := member(planField, "keep"); !isSet {
+		keep, _ = strconv.Atoi(field.Default)
+	}
+	return workspace, keep, top.entry(root, "notify")
 }

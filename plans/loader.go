@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crawlplan/crawlplan/internal/expression"
 	"github.com/crawlplan/crawlplan/internal/yamltree"
 	"github.com/crawlplan/crawlplan/schema"
 )
@@ -18,10 +19,12 @@ const (
 	maxNesting  = 12 // of groups and included plans
 	maxItems    = 1000
 	maxNodes    = 20_000
-	maxWork     = 400_000 // values read, once foreach and includes are expanded
+	maxWork     = 300_000 // values read, once foreach and includes are expanded
 	compileCost = 10      // an expression, in values
 	maxProblems = 500
 	patience    = 700 * time.Millisecond // for all expressions that call functions
+	// longPatience is that for a plan that will be run, which a busy machine must not be enough to refuse.
+	longPatience = 10 * time.Second
 )
 
 // loader is the state of one reading of a plan.
@@ -34,13 +37,15 @@ type loader struct {
 	documents map[string]*document // by path
 	named     map[string]bool      // the paths of the files and folders that the plan names
 	envPlaces map[string]schema.Position
-	chains    map[string]*chain // by their settings
+	chains    map[string]*chain              // by their settings
+	programs  map[string]*expression.Program // by their source and the types of their names
 
 	outside         map[string]bool // by name
 	includesOutside bool
 
 	problems schema.Problems
 	reported map[problemKey]bool
+	errors   int  // the problems that are not warnings
 	halted   bool // a limit was passed
 
 	bytes, work, seeds int
@@ -75,22 +80,25 @@ func newLoader(recipe Recipe, catalog schema.Catalog) *loader {
 // fresh gives a loader for the same plan that has read nothing yet.
 func (l *loader) fresh() *loader {
 	return &loader{
-		catalog: l.catalog, plan: l.plan, patience: patience, documents: map[string]*document{}, named: map[string]bool{},
+		catalog: l.catalog, plan: l.plan, patience: longPatience, documents: map[string]*document{}, named: map[string]bool{},
 		envPlaces: map[string]schema.Position{}, outside: map[string]bool{}, reported: map[problemKey]bool{},
-		chains: map[string]*chain{},
+		chains: map[string]*chain{}, programs: map[string]*expression.Program{},
 	}
 }
 
 func (l *loader) add(problem schema.Problem) {
 	problem.Fix = cmp.Or(problem.Fix, "correct it, or remove it")
 	key := problemKey{problem.At, problem.Code, problem.Fix}
-	if l.halted || l.reported[key] {
+	if l.halted || l.reported[key] || problem.Warning && len(l.problems)-l.errors >= maxProblems {
 		return
 	}
 	l.reported[key] = true
 	l.problems = append(l.problems, problem)
-	if len(l.problems) == maxProblems && l.failed() {
-		l.halt(problem.At, fmt.Sprintf("the checks stopped after %d problems", maxProblems), "mend these first")
+	if problem.Warning {
+		return
+	}
+	if l.errors++; l.errors == maxProblems {
+		l.halt(problem.At, fmt.Sprintf("the checks stopped after %d errors", maxProblems), "mend these first")
 	}
 }
 
@@ -117,9 +125,7 @@ func (l *loader) spend(work int, at schema.Position) bool {
 	return !l.halted
 }
 
-func (l *loader) failed() bool {
-	return slices.ContainsFunc(l.problems, func(p schema.Problem) bool { return !p.Warning })
-}
+func (l *loader) failed() bool { return l.errors > 0 }
 
 // sorted gives the problems in the order of their places, with the plan's own first.
 func (l *loader) sorted() schema.Problems {

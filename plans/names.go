@@ -22,6 +22,8 @@ type lookup struct {
 // item.name free of a secret in item.token.
 func (l lookup) resolve(others []string) (value any, parts int) {
 	switch name := l.Path[0]; {
+	case name == "vars" && l.vars == nil:
+		return l.fail(0, "unknown-name", "a var cannot read another", "combine the two where they are used")
 	case name == "vars":
 		return l.descend(l.vars)
 	case name == "item" && l.item != nil:

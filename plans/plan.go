@@ -26,7 +26,7 @@ type Plan struct {
 	vars       schema.Values
 	notify     any
 	layers     []*layer   // the plan's own sections
-	tested     [][]*layer // the sections in force wherever urls.tests stands
+	chains     [][]*layer // the sections in force wherever a urls section stands
 	nodes      map[string]*Node
 	secrets    *secrets
 }
@@ -45,6 +45,8 @@ type Notify = settings.Notify
 
 // Recipe tells how to load the plan elsewhere.
 func (p *Plan) Recipe() Recipe { return p.recipe }
+
+func (p *Plan) isUntrusted() bool { return p.repository != "" }
 
 // Node finds a node by its Key, or gives nil.
 func (p *Plan) Node(key string) *Node { return p.nodes[key] }
@@ -99,13 +101,16 @@ func (p *Plan) layersOf(crawl schema.Crawl) []*layer {
 	return steps[max(0, slices.IndexFunc(steps, func(step *Node) bool { return step.spec.Fetches }))].layers
 }
 
-// Tested gives the URL chain that is in force wherever the plan has urls.tests, with those tests.
-func (p *Plan) Tested() ([]settings.URLs, error) {
+// Chains gives the URL chain that is in force wherever the plan has a urls section, with the tests of that section.
+func (p *Plan) Chains() ([]settings.URLs, error) {
 	var suites []settings.URLs
-	for _, layers := range p.tested {
+	for _, layers := range p.chains {
 		shared, err := p.shared(layers, Scope{}, needs{urls: true})
 		if err != nil {
 			return nil, err
+		}
+		if _, own := valueAt(layers[len(layers)-1:], "urls", "tests"); own == nil {
+			shared.URLs.Tests = nil
 		}
 		suites = append(suites, shared.URLs)
 	}

@@ -44,7 +44,7 @@ func toyCatalog() schema.Catalog {
 }
 
 // enter writes files, given as names and contents in turn, into a new working folder.
-func enter(t *testing.T, files ...string) string {
+func enter(t testing.TB, files ...string) string {
 	t.Helper()
 	dir := t.TempDir()
 	t.Chdir(dir)
@@ -54,13 +54,13 @@ func enter(t *testing.T, files ...string) string {
 	return dir
 }
 
-func write(t *testing.T, path, content string) {
+func write(t testing.TB, path, content string) {
 	t.Helper()
 	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	check(t, os.WriteFile(path, []byte(content), 0o644))
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -37,7 +37,7 @@ func relativeTo(dir, path string) (string, bool) {
 // inside tells whether problems may quote a file. For an untrusted plan the file
 // must be in its repository once links are followed. The .git folder is not: CI systems keep tokens there.
 func (p *Plan) inside(path string) bool {
-	if p.repository == "" {
+	if !p.isUntrusted() {
 		return true
 	}
 	real, err := filepath.EvalSymlinks(path)

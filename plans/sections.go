@@ -1,6 +1,7 @@
 package plans
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -17,6 +18,8 @@ type layer struct {
 	values schema.Values
 	places places
 	file   file // the plan that holds it
+
+	urlsDigest [sha256.Size]byte
 }
 
 // withSections adds the sections that a plan or step has.
@@ -39,9 +42,10 @@ func (c surroundings) withSections(source *yamltree.Node, of schema.Field) surro
 	if len(added.values) == 0 {
 		return c
 	}
+	added.urlsDigest = sha256.Sum256([]byte(spell(added.values["urls"])))
 	c.layers = append(slices.Clip(c.layers), added)
-	if _, from := valueAt(c.layers, "urls", "tests"); from == added && !c.dormant {
-		c.plan.tested = append(c.plan.tested, c.layers)
+	if added.values["urls"] != nil && !c.dormant {
+		c.plan.chains = append(c.plan.chains, c.layers)
 	}
 	c.checkSections(added)
 	return c
@@ -127,7 +131,7 @@ func (p *Plan) placeURLs(urls *settings.URLs, layers []*layer) {
 		}
 	}
 	if urls.Normalizers == nil {
-		urls.Normalizers = settings.Defaults().URLs.Normalizers
+		urls.Normalizers = settings.DefaultNormalizers()
 	}
 	_, from := valueAt(layers, "urls", "tests")
 	for i := range urls.Tests {

@@ -190,8 +190,8 @@ func (g *siblings) declareNeeds(step *sibling) {
 }
 
 func (g *siblings) ids(except *sibling) (ids []string) {
-	for _, step := range g.all {
-		if step != except && identifier.MatchString(step.node.ID) {
+	for _, step := range g.all[:min(len(g.all), suggest.MostCompared)] {
+		if step != except && step.node.ID[0] != '#' {
 			ids = append(ids, step.node.ID)
 		}
 	}
@@ -255,7 +255,7 @@ func (l *level) propose(id string) string {
 			continue
 		}
 		ids = append(ids, l.siblings.ids(l.self)...)
-		for _, other := range l.siblings.all {
+		for _, other := range l.siblings.all[:min(len(l.siblings.all), suggest.MostCompared)] {
 			outputs := object(other.node.outputs)
 			if total, _ := member(outputs, "total"); slices.Contains(keysOf(total.Fields), id) {
 				return fmt.Sprintf("did you mean steps.%s.total.%s?", other.node.ID, id)

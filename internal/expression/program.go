@@ -2,7 +2,9 @@ package expression
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
+	"sync/atomic"
 	"time"
 
 	"github.com/expr-lang/expr"
@@ -53,11 +55,13 @@ func (turnCounter) Visit(node *ast.Node) {
 	}
 }
 
-// Run evaluates the program. It adds a name of its own to names.
-func (p *Program) Run(names map[string]any) (any, *Error) {
-	turns := 0
+// Run evaluates the program.
+func (p *Program) Run(names map[string]any) (any, *Error) { return p.run(names, new(atomic.Int64)) }
+
+func (p *Program) run(names map[string]any, turns *atomic.Int64) (any, *Error) {
+	names = maps.Clone(names)
 	names[turn] = func() bool {
-		if turns++; turns > MaxTurns {
+		if turns.Add(1) > MaxTurns {
 			panic(fmt.Sprintf("its loops are past the budget of %d turns", MaxTurns)) // the VM makes this an error
 		}
 		return true
@@ -70,7 +74,7 @@ func (p *Program) Run(names map[string]any) (any, *Error) {
 	return result, nil
 }
 
-// RunWithin is Run for a plan that nobody has vouched for: it takes the time that it needs out of left, and gives up
+// RunWithin is Run with a limit of time: it takes the time that it needs out of left, and gives up
 // when there is none. One call, such as a comparison of deeply shared lists, can be slow within both other limits.
 func (p *Program) RunWithin(left *time.Duration, names map[string]any) (any, *Error) {
 	if !p.costly {
@@ -79,13 +83,15 @@ func (p *Program) RunWithin(left *time.Duration, names map[string]any) (any, *Er
 	var result any
 	var err *Error
 	if start, done := time.Now(), make(chan struct{}); *left > 0 {
-		go func() { result, err = p.Run(names); close(done) }()
+		var turns atomic.Int64
+		go func() { result, err = p.run(names, &turns); close(done) }()
 		select {
 		case <-done:
 			*left -= time.Since(start)
 			return result, err
 		case <-time.After(*left):
 			*left = 0
+			turns.Store(MaxTurns) // which ends its loops
 		}
 	}
 	return nil, &Error{Message: "the plan's expressions take too long", Limit: true}

@@ -30,7 +30,7 @@ type vertex struct {
 func Mermaid(w io.Writer, plan *plans.Plan) error {
 	return draw(w, plan, notation{
 		header: "flowchart TD\n", lineBreak: "<br>",
-		escape: strings.NewReplacer("#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "&", "#amp;", "`", "#96;", "%", "#37;"),
+		escape: strings.NewReplacer("#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "`", "#96;", "%", "#37;"),
 		step:   `n%d["%s"]`, open: `subgraph n%d ["%s"]`, close: "end",
 		edge: func(from, to vertex) string { return fmt.Sprintf("n%d --> n%d", from.id, to.id) },
 	})

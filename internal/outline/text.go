@@ -54,8 +54,8 @@ func boxOf(plan *plans.Plan, node *plans.Node, name string) *box {
 }
 
 var traitPhrases = map[string]string{
-	"item": "item %s", "if": "if %s", "repeat.max": "up to %s rounds", "repeat.until": "until %s", "retry.max": "up to %s retries",
-	"retry.delay": "%s apart", "timeout": "within %s", "continue_on_error": "may fail", "crawl": "crawl %s",
+	"item": "item %s", "if": "if %s", "repeat.max": "up to %s rounds", "repeat.until": "until %s", "retry.max": "retries %s",
+	"retry.delay": "retry delay %s", "timeout": "within %s", "continue_on_error": "may fail", "crawl": "crawl %s",
 }
 
 // Text prints a line for each step, with what it waits for and how it runs.
@@ -100,25 +100,39 @@ func text(w io.Writer, plan *plans.Plan, detailed bool) error {
 	return nil
 }
 
+const (
+	width     = 100
+	mostItems = 20
+)
+
 // printSettings gives a line to each value that the plan sets, and packs the defaults after them.
 func printSettings(w io.Writer, indent string, settings []plans.Setting) {
-	const longestValue, width = 300, 100
 	var defaults []string
 	for _, setting := range settings {
-		value := []rune(setting.Value)
-		if len(value) > longestValue {
-			value = append(value[:longestValue], []rune("...")...)
-		}
-		entry := display.Text(strings.TrimPrefix(setting.Key, "with.") + ": " + string(value))
-		if last := len(defaults) - 1; !setting.Default {
+		key := display.Text(strings.TrimPrefix(setting.Key, "with."))
+		entry := key + ": " + display.Text(setting.Value)
+		switch last := len(defaults) - 1; {
+		case len(entry) > width && setting.Items != nil:
+			printList(w, indent, key, setting.Items)
+		case !setting.Default:
 			fmt.Fprintln(w, indent+entry)
-		} else if last >= 0 && len(defaults[last])+len(entry) < width {
+		case last >= 0 && len(defaults[last])+len(entry) < width:
 			defaults[last] += ", " + entry
-		} else {
+		default:
 			defaults = append(defaults, entry)
 		}
 	}
 	for _, line := range defaults {
 		fmt.Fprintf(w, "%sby default %s\n", indent, line)
+	}
+}
+
+func printList(w io.Writer, indent, key string, items []string) {
+	fmt.Fprintf(w, "%s%s:\n", indent, key)
+	for _, item := range items[:min(len(items), mostItems)] {
+		fmt.Fprintf(w, "%s  - %s\n", indent, display.Text(item))
+	}
+	if len(items) > mostItems {
+		fmt.Fprintf(w, "%s  and %d more\n", indent, len(items)-mostItems)
 	}
 }

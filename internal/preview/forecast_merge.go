@@ -108,7 +108,7 @@ func (f *forecaster) mergedb(ctx context.Context, c call) (StepEffect, error) {
 	if m == nil {
 		return effect, err
 	}
-	if !m.Replace {
+	if !m.Replace && len(c.crawl.DB) > 0 {
 		m.include(c.crawl)
 	}
 	sorter := table.NewSorter[record.Entry](ctx, nil)

@@ -6,6 +6,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/crawl"
 	"github.com/crawlplan/crawlplan/internal/frontier"
 	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/settings"
 	"github.com/crawlplan/crawlplan/internal/storage"
 	"github.com/crawlplan/crawlplan/internal/table"
 	"github.com/crawlplan/crawlplan/plans"
@@ -46,13 +47,7 @@ func Impacts(ctx context.Context, workspace storage.FS, before, after Side) ([]I
 		if c.snapshot, err = store.Latest(ctx); err != nil {
 			return nil, err
 		}
-		if c.before, err = before.rules(ctx, name, c.snapshot); err != nil {
-			return nil, err
-		}
-		if c.after, err = after.rules(ctx, name, c.snapshot); err != nil {
-			return nil, err
-		}
-		if err := c.run(ctx); err != nil {
+		if err := c.run(ctx, before, after); err != nil {
 			return nil, err
 		}
 		impacts = append(impacts, c.Impact)
@@ -60,18 +55,14 @@ func Impacts(ctx context.Context, workspace storage.FS, before, after Side) ([]I
 	return impacts, nil
 }
 
-func (s Side) rules(ctx context.Context, name schema.Crawl, of *crawl.Snapshot) (frontier.Rules, error) {
-	for _, written := range s.Plan.Written() {
-		if s.Original(string(written)) == string(name) {
-			name = written
+// sections gives those of the first step of a kind in a crawl or, if there is none, the crawl's.
+func (s Side) sections(name schema.Crawl, uses string) (settings.Shared, error) {
+	for _, step := range s.Plan.Root.Steps() {
+		if step.Uses == uses && s.Original(string(step.Crawl)) == string(name) {
+			return s.Plan.Sections(step)
 		}
 	}
-	shared, err := s.Plan.Shared(name)
-	if err != nil {
-		return frontier.Rules{}, err
-	}
-	chain, err := s.Host.Chain(ctx, shared.URLs)
-	return frontier.Rules{Chain: chain, Follow: shared.URLs.Follow, Purged: of.Purged}, err
+	return s.Plan.Shared(name)
 }
 
 type comparison struct {
@@ -80,21 +71,40 @@ type comparison struct {
 	before, after frontier.Rules
 }
 
-func (c *comparison) run(ctx context.Context) (err error) {
-	c.Exists, c.URLs, c.SameRules = c.snapshot.Number > 0, c.snapshot.URLs, c.before.Digest() == c.after.Digest()
+// useRules takes each side's rules as one kind of step sees them.
+func (c *comparison) useRules(ctx context.Context, before, after Side, uses string) error {
+	for rules, side := range map[*frontier.Rules]Side{&c.before: before, &c.after: after} {
+		shared, err := side.sections(c.Crawl, uses)
+		if err != nil {
+			return err
+		}
+		*rules = frontier.Rules{Follow: shared.URLs.Follow, Purged: c.snapshot.Purged}
+		if rules.Chain, err = side.Host.Chain(ctx, shared.URLs); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// run judges known URLs by the rules of generate, which picks among them, and links by those of updatedb.
+func (c *comparison) run(ctx context.Context, before, after Side) error {
+	c.Exists, c.URLs, c.SameRules = c.snapshot.Number > 0, c.snapshot.URLs, true
 	defer c.Known.finish()
 	defer c.Links.finish()
-	if !c.Exists || c.SameRules {
-		return nil
-	}
-	if c.before.Chain.Digest() != c.after.Chain.Digest() {
-		err = c.snapshot.Entries(ctx, table.Query{Columns: []string{"status"}}).Batches(frontier.BatchSize, func(entries []record.Entry) error {
-			return c.compareEntries(ctx, entries)
-		})
-	}
-	if err != nil {
+	if err := c.useRules(ctx, before, after, "generate"); err != nil {
 		return err
 	}
+	if c.before.Chain.Digest() != c.after.Chain.Digest() {
+		c.SameRules = false
+		compare := func(entries []record.Entry) error { return c.compareEntries(ctx, entries) }
+		if err := c.snapshot.Entries(ctx, table.Query{Columns: []string{"status"}}).Batches(frontier.BatchSize, compare); err != nil {
+			return err
+		}
+	}
+	if err := c.useRules(ctx, before, after, "updatedb"); err != nil || c.before.Digest() == c.after.Digest() {
+		return err
+	}
+	c.SameRules = false
 	return c.compareLinks(ctx)
 }
 

@@ -14,9 +14,10 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// Test puts each of a plan's urls.tests through the chain that is in force where it stands.
+// Test puts each of a plan's urls.tests through the chain that is in force where it stands. It starts the plugins of
+// the other chains too, which then check their settings.
 func Test(ctx context.Context, host *plugins.Host, plan *plans.Plan) (count int, failures schema.Problems, err error) {
-	suites, err := plan.Tested()
+	suites, err := plan.Chains()
 	if err != nil {
 		return 0, nil, err
 	}

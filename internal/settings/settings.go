@@ -30,6 +30,9 @@ func Defaults() Shared {
 	if err != nil {
 		panic(err) // a default in a struct tag is misspelt
 	}
-	shared.URLs.Normalizers = []Plugin{{Uses: "basic"}}
+	shared.URLs.Normalizers = DefaultNormalizers()
 	return shared
 }
+
+// DefaultNormalizers gives those of a plan that names none.
+func DefaultNormalizers() []Plugin { return []Plugin{{Uses: "basic"}} }

@@ -9,6 +9,9 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
+// MostCompared is the number of known names that are looked at.
+const MostCompared = 200
+
 const (
 	longestName = 64 // a longer word is no slip of the hand
 	mostListed  = 16
@@ -21,7 +24,7 @@ func Closest(wrong string, known []string) string {
 	}
 	wrong = strings.ToLower(wrong)
 	best, least := "", 2+len(wrong)/4
-	for _, name := range known {
+	for _, name := range known[:min(len(known), MostCompared)] {
 		distance := levenshtein.ComputeDistance(wrong, strings.ToLower(name))
 		if distance == 2 && sameLetters(wrong, name) {
 			distance = 1 // two letters changed places

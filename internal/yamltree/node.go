@@ -71,7 +71,8 @@ func (n *Node) Within(offset, length int) schema.Position {
 	if n.block {
 		line, column = line+1, 0
 	}
-	for i := 0; i < len(text) && line < len(n.lines); {
+	// An escape such as \u00e9 has no match, and must not send the walk through the rest of the file.
+	for i, steps := 0, 0; i < len(text) && line < len(n.lines) && steps < 16*len(text)+1024; steps++ {
 		switch {
 		case unicode.IsSpace(text[i]):
 			i++
