@@ -15,10 +15,23 @@ import (
 
 const maxRemembered = 200_000
 
-// analyser remembers the terms of the words that it has seen, as stemming costs more than all the rest.
-type analyser map[words.Language]map[string]forms
+// analyser turns documents into terms. It remembers the words that it has seen, so that each is stemmed once and
+// then costs one look-up.
+type analyser struct {
+	words     map[words.Language]map[string]forms
+	stems     map[string]*term
+	spellings map[string]*term
+}
 
-type forms struct{ stem, spelling string }
+// forms is the terms of a word. An English word that is its own stem needs no spelling.
+type forms struct{ stem, spelling *term }
+
+// term remembers its entry in the field at hand.
+type term struct {
+	text  string
+	field *analysedField
+	at    int // in field.entries
+}
 
 // analysed is a document ready for a segment. It implements what the segment writer calls of index.Document.
 type analysed struct {
@@ -27,39 +40,39 @@ type analysed struct {
 	lengths [search.Fields]uint32
 }
 
-func (a analyser) analyse(doc Document, language words.Language) *analysed {
-	if a[language] == nil || len(a[language]) > maxRemembered {
-		a[language] = map[string]forms{}
+func (a *analyser) analyse(doc Document, language words.Language) *analysed {
+	if a.words == nil || len(a.words[language]) > maxRemembered {
+		*a = analyser{map[words.Language]map[string]forms{}, map[string]*term{}, map[string]*term{}}
+	}
+	if a.words[language] == nil {
+		a.words[language] = map[string]forms{}
 	}
 	result := &analysed{}
-	for f := range result.fields {
-		result.fields[f] = analysedField{field: field(f), terms: index.TokenFrequencies{}}
-	}
 	for f, values := range [search.Fields][]string{{doc.Title}, {doc.Text}, {wordsOfURL(doc.URL)}, doc.Anchors.Texts()} {
 		a.addWords(result, field(f), values, language)
 	}
 	for _, domain := range domainsOf(urlkey.Host(doc.URL)) {
-		result.fields[hostField].count(domain, 1)
+		result.fields[hostField].count(&term{text: domain}, 1)
 	}
-	result.fields[idField].count(doc.URL, 1)
-	result.fields[idField].value, result.fields[languageField].value = doc.URL, string(language)
-	result.fields[anchorField].value = string(doc.Anchors)
-	result.fields[titleField].value, result.fields[textField].value = doc.Title, doc.Text
+	result.fields[idField].count(&term{text: doc.URL}, 1)
+	stored := [fieldCount]string{titleField: doc.Title, textField: doc.Text, anchorField: string(doc.Anchors), languageField: string(language), idField: doc.URL}
+	for f, value := range stored {
+		result.fields[f].finish(field(f), value)
+	}
 	return result
 }
 
-func (a analyser) addWords(doc *analysed, f field, values []string, language words.Language) {
-	known, position := a[language], 0
+func (a *analyser) addWords(doc *analysed, f field, values []string, language words.Language) {
+	known, position := a.words[language], 0
 	for _, value := range values {
 		for word := range words.All(value) {
 			form, seen := known[string(word.Lower)]
 			if !seen {
-				lower := string(word.Lower)
-				form = forms{language.Term(lower), words.Fold(lower)}
-				known[lower] = form
+				form = a.learn(string(word.Lower), language)
 			}
-			doc.fields[f].place(form.stem, position)
-			doc.fields[spellingField].count(form.spelling, fieldWeights[f])
+			if doc.fields[f].place(form.stem, position); form.spelling != nil {
+				doc.fields[spellingField].count(form.spelling, fieldWeights[f])
+			}
 			doc.lengths[f]++
 			position++
 		}
@@ -67,9 +80,24 @@ func (a analyser) addWords(doc *analysed, f field, values []string, language wor
 	}
 }
 
+func (a *analyser) learn(lower string, language words.Language) (form forms) {
+	intern := func(terms map[string]*term, text string) *term {
+		if terms[text] == nil {
+			terms[text] = &term{text: text}
+		}
+		return terms[text]
+	}
+	form.stem = intern(a.stems, language.Term(lower))
+	if spelling := words.Fold(lower); form.stem.text != words.English.Tag(spelling) {
+		form.spelling = intern(a.spellings, spelling)
+	}
+	a.words[language][lower] = form
+	return form
+}
+
 // memory estimates the bytes that the document takes until its segment is written.
 func (d *analysed) memory() int {
-	const perTerm, perWord, textCopies = 200, 16, 3
+	const perTerm, perWord, textCopies = 300, 16, 3
 	size := textCopies*len(d.fields[textField].value) + perWord*int(d.lengths[textField])
 	for _, f := range d.fields {
 		size += perTerm * len(f.terms)
@@ -88,32 +116,49 @@ func (d *analysed) VisitFields(visit index.FieldVisitor) {
 // analysedField implements what the segment writer calls of index.Field.
 type analysedField struct {
 	index.Field
-	field field
-	value string
-	terms index.TokenFrequencies
+	field   field
+	value   string
+	entries []entry
+	terms   index.TokenFrequencies // points into entries
 }
 
-func (f *analysedField) count(term string, times int) *index.TokenFreq {
-	entry := f.terms[term]
-	if entry == nil {
-		entry = &index.TokenFreq{}
-		f.terms[term] = entry
+// entry is a term in one field of one document.
+type entry struct {
+	term      *term
+	frequency index.TokenFreq
+	location  index.TokenLocation
+	locations [1]*index.TokenLocation
+}
+
+func (f *analysedField) count(t *term, times int) *entry {
+	if t.field != f {
+		t.field, t.at, f.entries = f, len(f.entries), append(f.entries, entry{term: t})
 	}
-	entry.SetFrequency(entry.Frequency() + times)
-	return entry
+	e := &f.entries[t.at]
+	e.frequency.SetFrequency(e.frequency.Frequency() + times)
+	return e
 }
 
 // place notes a term's position. Bleve's location for each occurrence would take six bytes or more, so a term gets
 // a single location, with the last position, and the gaps between all of them as its array positions.
-func (f *analysedField) place(term string, position int) {
-	entry := f.count(term, 1)
-	if entry.Locations == nil {
-		entry.Locations = []*index.TokenLocation{{Position: position}}
-		return
+func (f *analysedField) place(t *term, position int) {
+	e := f.count(t, 1)
+	if e.frequency.Frequency() > 1 {
+		e.location.ArrayPositions = append(e.location.ArrayPositions, uint64(position-e.location.Position))
 	}
-	location := entry.Locations[0]
-	location.ArrayPositions = append(location.ArrayPositions, uint64(position-location.Position))
-	location.Position = position
+	e.location.Position = position
+}
+
+func (f *analysedField) finish(name field, value string) {
+	f.field, f.value, f.terms = name, value, make(index.TokenFrequencies, len(f.entries))
+	for i := range f.entries {
+		e := &f.entries[i]
+		if name < search.Fields {
+			e.locations[0] = &e.location
+			e.frequency.Locations = e.locations[:]
+		}
+		f.terms[e.term.text], e.term.field = &e.frequency, nil
+	}
 }
 
 func (f *analysedField) Name() string                                     { return fieldNames[f.field] }

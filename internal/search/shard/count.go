@@ -41,24 +41,24 @@ func (r *Reader) Count(ctx context.Context, call search.Call) (search.Statistics
 // sources gives the places to look for a clause. The query's language is unknown, so it is stemmed in each of the
 // shard's, and every page is matched in its own. The spelling, if it is needed, comes last.
 func (r *Reader) sources(clause query.Clause) (sources []source) {
-	spelling := source{spellingField, []string{words.Fold(clause.Words[0])}, clause.Prefix}
-	if clause.Prefix {
-		return []source{spelling}
-	}
 	for _, language := range r.info.Languages {
 		terms := termsOf(clause, language)
 		for f := range field(search.Fields) {
-			sources = append(sources, source{field: f, terms: terms})
+			sources = append(sources, source{f, terms, clause.Prefix})
 		}
 	}
-	// Typed without its accents, a word may get another stem. In English they are gone before stemming.
-	if len(clause.Words) == 1 && slices.ContainsFunc(r.info.Languages, func(l words.Language) bool { return l != words.English }) {
-		sources = append(sources, spelling)
+	// A prefix may be longer than the stem. A word typed without its accents may get another stem, except in English.
+	accented := slices.ContainsFunc(r.info.Languages, func(l words.Language) bool { return l != words.English })
+	if clause.Prefix || accented && len(clause.Words) == 1 {
+		sources = append(sources, source{spellingField, []string{words.Fold(clause.Words[0])}, clause.Prefix})
 	}
 	return sources
 }
 
 func termsOf(clause query.Clause, language words.Language) []string {
+	if clause.Prefix {
+		return []string{language.Tag(words.Fold(clause.Words[0]))}
+	}
 	terms := make([]string, len(clause.Words))
 	for i, word := range clause.Words {
 		terms[i] = language.Term(word)

@@ -65,12 +65,13 @@ func (f *formula) frequency(doc *facts, in field, times int) float64 {
 
 func saturated(frequency float64) float64 { return frequency * (k1 + 1) / (frequency + k1) }
 
-// titleScore grows with the share of the query that is in the title, and with the share of the title that is query.
+// titleScore grows with the share of the title that is query, and steeply with the share of the query that is in the
+// title: it is for those who look for a page by name, and leaves a long question to BM25F.
 func (f *formula) titleScore(doc *facts, weight float64, words uint32) float64 {
 	if words == 0 {
 		return 0
 	}
-	ofQuery := weight / f.total
+	ofQuery := weight * weight / (f.total * f.total)
 	return titleBonus * f.total * ofQuery * ofQuery * min(1, float64(words)/float64(doc.Lengths[titleField]))
 }
 

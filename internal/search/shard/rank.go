@@ -103,13 +103,13 @@ func (r *ranking) tally(ctx context.Context, s *segment, i int, tallies []tally)
 			}
 			if t.frequency == 0 {
 				found = append(found, doc)
+				if from.field == titleField { // which is looked at first
+					t.titleWeight += weight
+					t.titleWords += uint32(min(times, clause.Times) * len(clause.Words))
+				}
 			}
 			t.frequency += r.frequency(&s.facts[doc], from.field, times)
 			t.stemmed = from.field != spellingField
-			if from.field == titleField {
-				t.titleWeight += weight
-				t.titleWords += uint32(min(times, clause.Times) * len(clause.Words))
-			}
 		})
 		if err != nil {
 			return err

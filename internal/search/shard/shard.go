@@ -70,7 +70,7 @@ const (
 	textField
 	urlField
 	anchorField
-	spellingField // every word of those as it is spelled, less case and accents
+	spellingField // their words as spelled, less case and accents, where the stem does not tell
 	hostField     // the host, and each domain above it
 	languageField // only stored
 	idField       // the URL

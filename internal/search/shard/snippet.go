@@ -56,6 +56,8 @@ type marker struct {
 	language words.Language
 	terms    [][]string          // of each clause
 	known    map[string]*reading // by lower-case word
+	skip     [256]bool           // first bytes of words that cannot match
+	skipped  reading
 }
 
 // reading is what a word of a text means to the query.
@@ -66,13 +68,22 @@ type reading struct {
 
 func newMarker(f *formula, language words.Language) *marker {
 	m := &marker{formula: f, language: language, known: map[string]*reading{}}
+	for letter := 'a'; letter <= 'z' && language == words.English; letter++ { // whose stemmer keeps the first letter
+		m.skip[letter] = true
+	}
 	for _, clause := range f.Clauses {
 		m.terms = append(m.terms, termsOf(clause, language))
+		for _, word := range clause.Words {
+			m.skip[words.Fold(word)[0]] = false
+		}
 	}
 	return m
 }
 
 func (m *marker) read(word []byte) *reading {
+	if m.skip[word[0]] {
+		return &m.skipped
+	}
 	if known := m.known[string(word)]; known != nil {
 		return known
 	}
@@ -82,7 +93,7 @@ func (m *marker) read(word []byte) *reading {
 		typed, last := words.Fold(clause.Words[0]), len(clause.Words)-1
 		matches := r.term == m.terms[i][last] || last == 0 && spelling == typed
 		if clause.Prefix {
-			matches = strings.HasPrefix(spelling, typed)
+			matches = strings.HasPrefix(spelling, typed) || strings.HasPrefix(r.term, m.terms[i][0])
 		}
 		if matches && m.weights[i] > 0 {
 			r.closes = append(r.closes, i)

@@ -17,7 +17,7 @@ import (
 )
 
 // batchMemory is how much of analysed documents is held before they are written as a segment.
-const batchMemory = 48 << 20
+const batchMemory = 32 << 20
 
 // Update makes the next version of a shard. Each URL is given to it at most once, but for a Delete before its Add.
 type Update struct {
@@ -36,7 +36,7 @@ func StartUpdate(ctx context.Context, fs storage.FS, from Info) (*Update, error)
 		return nil, err
 	}
 	shard.info.Languages = slices.Clone(from.Languages)
-	return &Update{fs: fs, shard: shard, analyser: analyser{}}, nil
+	return &Update{fs: fs, shard: shard}, nil
 }
 
 // Close removes the update's temporary files.

@@ -59,8 +59,10 @@ func LanguageOf(tag string) Language {
 	}
 }
 
-// Term gives what the index holds for a lower-case word on a page in this language. It starts with the language, so
-// that one language's stem never matches another's by accident.
+// Tag puts the language before a stem, so that one language's stem never matches another's by accident.
+func (l Language) Tag(stem string) string { return string(l) + stem }
+
+// Term gives what the index holds for a lower-case word on a page in this language.
 func (l Language) Term(lower string) string {
 	if l == English { // the other stemmers need the accents
 		lower = Fold(lower)
@@ -70,7 +72,7 @@ func (l Language) Term(lower string) string {
 		stem(word)
 		lower = word.Current()
 	}
-	return string(l) + Fold(lower)
+	return l.Tag(Fold(lower))
 }
 
 var functionWords = sync.OnceValue(func() analysis.TokenMap {

@@ -43,12 +43,18 @@ func (w *Word) read(text string, start int, first rune, size int) {
 	w.Start, w.End, w.Unspaced = start, start+size, isUnspaced(first)
 	ascii := size == 1
 	for w.End < len(text) {
+		if c := text[w.End]; c < utf8.RuneSelf {
+			if w.Unspaced || !isASCIILetterOrDigit(c) {
+				break
+			}
+			w.End++
+			continue
+		}
 		r, size := utf8.DecodeRuneInString(text[w.End:])
 		if !isAttached(r) && (w.Unspaced || !isLetterOrDigit(r) || isUnspaced(r)) {
 			break
 		}
-		w.End += size
-		ascii = ascii && size == 1
+		w.End, ascii = w.End+size, false
 	}
 	spelled := text[start:min(w.End, start+maxBytes)]
 	if !ascii {
@@ -69,9 +75,11 @@ func lowerVisible(r rune) rune {
 	return unicode.ToLower(r)
 }
 
+func isASCIILetterOrDigit(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' }
+
 func isLetterOrDigit(r rune) bool {
 	if r < utf8.RuneSelf {
-		return 'a' <= r|0x20 && r|0x20 <= 'z' || '0' <= r && r <= '9'
+		return isASCIILetterOrDigit(byte(r))
 	}
 	return unicode.IsLetter(r) || unicode.IsNumber(r)
 }
@@ -79,7 +87,7 @@ func isLetterOrDigit(r rune) bool {
 // isAttached tells whether r belongs to the character before it.
 func isAttached(r rune) bool {
 	const halfWidthVoicing, halfWidthSemiVoicing = '\uff9e', '\uff9f'
-	return r >= utf8.RuneSelf && (unicode.IsMark(r) || isInvisible(r) || r == halfWidthVoicing || r == halfWidthSemiVoicing)
+	return unicode.IsMark(r) || isInvisible(r) || r == halfWidthVoicing || r == halfWidthSemiVoicing
 }
 
 // isInvisible is true of the soft hyphen and the zero-width joiners.
