@@ -16,8 +16,8 @@ import (
 )
 
 type readCommands struct {
-	Readdb  readdbCommand  `cmd:"" group:"Reading a crawl" help:"Print the crawl db, a JSON line for each URL."`
-	Readseg readsegCommand `cmd:"" group:"Reading a crawl" help:"Print stored pages, a JSON line for each row of each segment."`
+	Readdb  readdbCommand  `cmd:"" help:"Print the crawl db, a JSON line for each URL."`
+	Readseg readsegCommand `cmd:"" help:"Print stored pages, a JSON line for each row of each segment."`
 }
 
 // openCrawl is an existing crawl at its newest commit, with the plan's settings for it.

@@ -13,10 +13,10 @@ import (
 )
 
 type upkeepCommands struct {
-	Check    checkCommand    `cmd:"" group:"Looking after a crawl" help:"Verify the checksum of every file of a crawl."`
-	Rollback rollbackCommand `cmd:"" group:"Looking after a crawl" help:"Go back to an earlier commit, as a new commit."`
-	GC       gcCommand       `cmd:"" group:"Looking after a crawl" name:"gc" help:"Delete old commits, and the files that nothing kept needs."`
-	Purge    purgeCommand    `cmd:"" group:"Looking after a crawl" help:"Remove a domain from a crawl and its history, and keep it out."`
+	Check    checkCommand    `cmd:"" help:"Verify the checksum of every file of a crawl."`
+	Rollback rollbackCommand `cmd:"" help:"Go back to an earlier commit, as a new commit."`
+	GC       gcCommand       `cmd:"" name:"gc" help:"Delete old commits, and the files that nothing kept needs."`
+	Purge    purgeCommand    `cmd:"" help:"Remove a domain from a crawl and its history, and keep it out."`
 }
 
 // asWriter does work while it holds the crawl's lock, and stops it if the lock is lost.

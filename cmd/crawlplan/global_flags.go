@@ -4,15 +4,21 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"runtime/pprof"
 
+	"github.com/alecthomas/kong"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
 	"github.com/crawlplan/crawlplan/internal/table"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
 // globalFlags hold for every command.
 type globalFlags struct {
-	Memory memorySize `default:"256MiB" env:"CRAWLPLAN_MEMORY" placeholder:"SIZE" help:"The memory for sorting and buffers: ${default} by default. More also lets more cores work at once."`
+	Version kong.VersionFlag `help:"Print the version."`
+	Memory  memorySize       `default:"256MiB" env:"CRAWLPLAN_MEMORY" placeholder:"SIZE" help:"The memory for sorting and buffers: ${default} by default. More also lets more cores work at once."`
 
 	CPUProfile string `hidden:"" placeholder:"FILE" help:"Write a CPU profile, for go tool pprof."`
 }
@@ -42,4 +48,15 @@ func (m *memorySize) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%s is below the least, which is %s", text, least)
 	}
 	return err
+}
+
+// release is set by the linker in a release archive.
+var release string
+
+func version() string {
+	name := release
+	if build, ok := debug.ReadBuildInfo(); ok && name == "" {
+		name = build.Main.Version
+	}
+	return fmt.Sprintf("%s (stored format %d, %s, %s/%s)", name, crawl.Format, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	kongcompletion "github.com/jotaen/kong-completion"
 
 	"github.com/crawlplan/crawlplan/internal/display"
 	"github.com/crawlplan/crawlplan/internal/page/pdftext"
@@ -22,16 +23,18 @@ import (
 type commandLine struct {
 	globalFlags
 
-	planCommands
-	runCommands
-	readCommands
-	explainCommands
-	mergeCommands
-	moveCommands
-	upkeepCommands
-	pluginCommands
-	searchCommands
-	serveCommands
+	Plans   planCommands    `embed:"" group:"Plans"`
+	Running runCommands     `embed:"" group:"Running"`
+	Serving serveCommands   `embed:"" group:"Running"`
+	Reading readCommands    `embed:"" group:"Reading a crawl"`
+	Why     explainCommands `embed:"" group:"Reading a crawl"`
+	Search  searchCommands  `embed:"" group:"Search"`
+	Merging mergeCommands   `embed:"" group:"Merging and ranking by hand"`
+	Moving  moveCommands    `embed:"" group:"Merging and ranking by hand"`
+	Upkeep  upkeepCommands  `embed:"" group:"Looking after a crawl"`
+	Plugins pluginCommands  `embed:"" group:"URL plugins"`
+
+	Completion completionCommand `cmd:"" group:"Shell" help:"Print how to turn on tab completion in bash, zsh or fish."`
 }
 
 const (
@@ -69,13 +72,22 @@ func execute(args []string) int {
 	return exitCode(ctx, err)
 }
 
+func newParser(line *commandLine) *kong.Kong {
+	return kong.Must(line,
+		kong.Name("crawlplan"),
+		kong.Description("Check, preview and run YAML crawl plans. To see one work, try: crawlplan demo"),
+		kong.Vars{"version": "crawlplan " + version()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+}
+
 // runArguments does one command line.
 func runArguments(ctx context.Context, args ...string) error {
 	var line commandLine
-	parser := kong.Must(&line,
-		kong.Name("crawlplan"),
-		kong.Description("Check, preview and run YAML crawl plans."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	parser := newParser(&line)
+	kongcompletion.Register(parser)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
 	command, err := parser.Parse(nutchSpellings(args))
 	if err != nil {
 		return usageError{fmt.Errorf("%w (see crawlplan --help)", err)}

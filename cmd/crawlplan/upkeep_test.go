@@ -131,7 +131,9 @@ func TestRollbackUndoesTheLastRun(t *testing.T) {
 	t.Parallel()
 	p, kept, _ := twoSites(t)
 	wantText(t, p.exit(exitFailed, "rollback").stderr, "keeps no commit from before its last run")
-	state := func() string { return p.run("readdb").stdout + p.run("readseg").stdout + p.run("search", "plain").stdout }
+	state := func() string {
+		return p.run("readdb").stdout + p.run("readseg").stdout + p.run("search", "plain").stdout
+	}
 	before := state()
 	kept.change(routes{"/": reply(404, "")})
 	if p.run("run"); state() == before {

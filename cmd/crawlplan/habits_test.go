@@ -1,0 +1,54 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	for _, command := range newParser(&commandLine{}).Model.Leaves(true) {
+		if !strings.Contains(command.Detail, "crawlplan "+command.Path()) {
+			t.Errorf("the help of %s shows no example: %q", command.Path(), command.Detail)
+		}
+	}
+}
+
+func TestVersionUsageAndCompletion(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil)
+	wantText(t, p.run("--version").stdout, "crawlplan ", "stored format 1")
+	wantText(t, p.run().stdout, "crawlplan demo")
+	wantText(t, p.exit(exitUsage, "reddb").stderr, "readdb")
+	wantText(t, p.exit(exitUsage, "readdb", "--memory", "12").stderr, "not a size")
+	wantText(t, p.run("completion", "-c", "bash").stdout, "complete ")
+	for line, want := range map[string]string{"crawlplan readd": "readdb\n", "crawlplan readdb --st": "--stats\n", "crawlplan validate --format sa": "sarif\n"} {
+		if p.env = []string{"COMP_LINE=" + line}; p.run().stdout != want {
+			t.Errorf("%q is completed as %q", line, p.run().stdout)
+		}
+	}
+}
+
+func TestAClosedPipeEndsACommandQuietly(t *testing.T) {
+	t.Parallel()
+	var seeds strings.Builder
+	for i := range 5000 {
+		fmt.Fprintf(&seeds, "http://127.0.0.1/%d\n", i)
+	}
+	p := newProject(t, map[string]string{"crawl.yaml": injectPlan, "seeds": seeds.String()})
+	p.run("run")
+	var stderr bytes.Buffer
+	readdb := p.command("readdb")
+	readdb.Stderr = &stderr
+	pipe, _ := readdb.StdoutPipe()
+	if err := readdb.Start(); err != nil {
+		t.Fatal(err)
+	}
+	first, _ := bufio.NewReader(pipe).ReadString('\n')
+	_ = pipe.Close()
+	if _ = readdb.Wait(); !strings.Contains(first, "http://127.0.0.1/0") || stderr.Len() > 0 {
+		t.Errorf("it printed %q, and then %q", first, &stderr)
+	}
+}
