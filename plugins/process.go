@@ -56,7 +56,8 @@ func startProcess(ctx context.Context, c command, timeout time.Duration, log *sl
 		SyncStderr:       p.output.stream(false),
 		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: socketParent()},
 		GRPCDialOptions: []grpc.DialOption{
-			grpc.WithIdleTimeout(0), grpc.WithStaticStreamWindowSize(pb.Window), grpc.WithStaticConnWindowSize(pb.Window),
+			grpc.WithIdleTimeout(0), grpc.WithWriteBufferSize(pb.Buffer),
+			grpc.WithStaticStreamWindowSize(pb.Window), grpc.WithStaticConnWindowSize(pb.Window),
 		},
 		RunnerFunc: func(_ hclog.Logger, handshake *exec.Cmd, dir string) (runner.Runner, error) {
 			socketDir, p.cmd.Dir = dir, c.dir

@@ -17,6 +17,8 @@ const (
 	MaxMessage = 1 << 30
 	// Window is the flow-control window on both sides: a batch fits, so neither waits for the other's credit.
 	Window = 4 << 20
+	// Buffer is the size of a read or write of requests: a usual batch crosses the socket in one piece.
+	Buffer = 512 << 10
 	// PluginName is the one member of the go-plugin set.
 	PluginName = "urls"
 )

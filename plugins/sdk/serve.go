@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
@@ -23,6 +24,9 @@ func Serve(plugins ...Plugin) {
 		os.Exit(2)
 	}
 	go exitWithHost()
+	// With next to nothing on its heap, a plugin would collect garbage every few batches. These pages are never touched.
+	ballast := make([]byte, 8<<20)
+	defer runtime.KeepAlive(ballast)
 
 	// go-plugin swaps the standard streams for pipes of its own, which lose a dying plugin's last words.
 	stdout, stderr := os.Stdout, os.Stderr
@@ -37,7 +41,7 @@ func Serve(plugins ...Plugin) {
 		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: stderr, DisableTime: true}),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
 			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(pb.MaxMessage), grpc.UnaryInterceptor(beforeCall),
-				grpc.StaticStreamWindowSize(pb.Window), grpc.StaticConnWindowSize(pb.Window))...)
+				grpc.ReadBufferSize(pb.Buffer), grpc.StaticStreamWindowSize(pb.Window), grpc.StaticConnWindowSize(pb.Window))...)
 		},
 	})
 }

@@ -305,7 +305,7 @@ class _Service:
             self.instances.append(types.MethodType(plugin.decide, settings))
         except SettingError as error:
             response.problems.add(rule=_wire_rule(error.rule), message=_as_text(str(error)))
-        except Exception as error:  # noqa: BLE001 - the host reports it
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - the host reports it
             traceback.print_exc()
             response.problems.add(message=_as_text(f"{type(error).__name__}: {error}"))
         return response.SerializeToString()
@@ -327,7 +327,7 @@ class _Service:
                     response.answers.add(**_wire_answer(answer))
                     shared[answer] = len(response.answers)
                 picks[index] = shared[answer]
-        except Exception as error:  # noqa: BLE001 - the host reports it
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - the host reports it
             traceback.print_exc()
             response.answers.add(**_wire_answer(Answer(Action.FAIL, f"{type(error).__name__}: {error}")))
             picks[index] = len(response.answers)
