@@ -20,6 +20,9 @@ import (
 	"github.com/crawlplan/crawlplan/plugins"
 )
 
+// assets is the URLs that a first plan leaves out.
+const assets = `(?i)\.(css|js|ico|png|jpe?g|gif|svg|webp|woff2?|mp[34]|zip|gz|iso|exe)$`
+
 //go:embed plan.yaml.tmpl
 var planTemplate string
 
@@ -40,7 +43,7 @@ type draft struct {
 
 // Plan gives a commented plan that keeps below the URLs. An error means that one of them is wrong.
 func Plan(ctx context.Context, urls []string) ([]byte, error) {
-	var d draft
+	d := draft{Rules: []string{"-" + assets}}
 	for _, text := range urls {
 		seed, err := normalize(ctx, text)
 		if err != nil {
@@ -48,6 +51,9 @@ func Plan(ctx context.Context, urls []string) ([]byte, error) {
 		}
 		site := siteOf(seed)
 		d.Sites, d.Rules = appendNew(d.Sites, site), appendNew(d.Rules, site.rule)
+		if regexp.MustCompile(assets).MatchString(site.Seed) {
+			d.Rules = slices.Insert(d.Rules, 0, "+^"+regexp.QuoteMeta(site.Seed)+"$")
+		}
 		d.allow(seed.Hostname())
 	}
 	d.addTests()
@@ -61,7 +67,14 @@ func Plan(ctx context.Context, urls []string) ([]byte, error) {
 func normalize(ctx context.Context, text string) (*url.URL, error) {
 	whole := strings.ReplaceAll(strings.TrimSpace(text), "{", "%7B") // so that no part reads as an expression
 	if !strings.Contains(whole, "://") {
-		whole = "https://" + whole
+		scheme := "https://"
+		if strings.HasPrefix(whole, "localhost") || strings.HasPrefix(whole, "127.") {
+			scheme = "http://"
+		}
+		whole = scheme + whole
+	}
+	if given, err := url.Parse(whole); err == nil && given.User != nil {
+		return nil, fmt.Errorf("%s holds a user's name: leave it out, and put credentials under http.hosts as secrets", given.Redacted())
 	}
 	chain, _ := plugins.Preview(settings.Defaults().URLs, nil)
 	verdicts, err := frontier.Rules{Chain: chain}.Decide(ctx, []string{whole}, frontier.BothStages)
@@ -72,11 +85,8 @@ func normalize(ctx context.Context, text string) (*url.URL, error) {
 	if err == nil {
 		_, err = fetcher.HostKey(seed.Host)
 	}
-	switch {
-	case err != nil || !verdicts[0].Accepted:
+	if err != nil || !verdicts[0].Accepted {
 		return nil, fmt.Errorf("%q is not an http or https URL", text)
-	case seed.User != nil:
-		return nil, fmt.Errorf("%s holds a user's name: leave it out, and put credentials under http.hosts as secrets", seed.Redacted())
 	}
 	return seed, nil
 }
