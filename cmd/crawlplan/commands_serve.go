@@ -1,3 +1,141 @@
 package main
 
-type serveCommands struct{}
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/crawlplan/crawlplan/internal/console"
+	"github.com/crawlplan/crawlplan/internal/console/browse"
+	"github.com/crawlplan/crawlplan/internal/console/control"
+	"github.com/crawlplan/crawlplan/internal/door"
+	"github.com/crawlplan/crawlplan/internal/search/cluster"
+	"github.com/crawlplan/crawlplan/plans"
+)
+
+type serveCommands struct {
+	Serve serveCommand `cmd:"" help:"Serve the web console, its JSON API and /metrics."`
+}
+
+type serveCommand struct {
+	crawlFlags
+	logFlags
+	Listen   string   `default:"127.0.0.1:8080" placeholder:"ADDR" help:"The address to listen on (${default}). Beyond loopback it needs --token."`
+	Token    string   `env:"CRAWLPLAN_TOKEN" help:"The token that every request must have: as a bearer token or, in a browser, as the password."`
+	Host     []string `placeholder:"NAME" help:"Another name by which the console is reached, as through a proxy. It needs --token."`
+	CertFile string   `and:"tls" placeholder:"FILE" help:"A certificate, to serve with TLS."`
+	KeyFile  string   `and:"tls" placeholder:"FILE" help:"Its key."`
+	ReadOnly bool     `xor:"runs" help:"Let nobody start or cancel a run."`
+	Temporal string   `xor:"runs" placeholder:"ADDR" help:"Hand the runs that are started here to this Temporal server. Its other settings are the TEMPORAL_ variables."`
+
+	etcdFlags
+	NodeToken string `group:"Cluster" env:"CRAWLPLAN_NODE_TOKEN" placeholder:"TOKEN" help:"The nodes' token."`
+	Index     string `group:"Cluster" placeholder:"NAME" help:"The index's name in the cluster. By default the crawl's."`
+	Deploy    bool   `group:"Cluster" help:"Deploy the index of each run that succeeds and notifies /api/notifications. It needs --token."`
+	Replicas  *int   `group:"Cluster" placeholder:"N" help:"The nodes that serve each shard of such a deploy (2)."`
+}
+
+func (serveCommand) Help() string {
+	return "Examples:\n\n  crawlplan serve\n  crawlplan serve --token \"$TOKEN\" --etcd 127.0.0.1:2379 --deploy"
+}
+
+// Validate is called by the parser.
+func (c *serveCommand) Validate() error {
+	switch _, _, err := net.SplitHostPort(c.Listen); {
+	case err != nil:
+		return fmt.Errorf("--listen: %w", err)
+	case len(c.Etcd) == 0 && (c.Deploy || c.Index != ""):
+		return errors.New("--deploy and --index need --etcd")
+	case c.Token == "" && (c.Deploy || len(c.Host) > 0):
+		return errors.New("--deploy and --host need --token, or CRAWLPLAN_TOKEN")
+	case c.Replicas != nil && (!c.Deploy || *c.Replicas < 1):
+		return errors.New("--replicas needs --deploy, and must be at least 1")
+	}
+	return nil
+}
+
+func (c *serveCommand) Run(ctx context.Context, line *commandLine) error {
+	located, err := c.locate(ctx)
+	if err != nil {
+		return err
+	}
+	listener, err := door.Door{Address: c.Listen, Token: c.Token, CertFile: c.CertFile, KeyFile: c.KeyFile}.Listen()
+	if errors.Is(err, door.ErrNeedsToken) {
+		return usageError{fmt.Errorf("%w: give --token, or set CRAWLPLAN_TOKEN", err)}
+	} else if err != nil {
+		return fmt.Errorf("%w (--listen sets another address)", err)
+	}
+	defer listener.Close()
+
+	options := c.consoleOptions(located)
+	defer options.Rules.Close()
+	if options.Launcher, err = c.launcher(located, line.Memory, options.Log); err != nil {
+		return err
+	}
+	if len(c.Etcd) > 0 {
+		if err := c.joinCluster(ctx, located, &options); err != nil {
+			return err
+		}
+		defer options.Cluster.Close()
+	}
+	server, err := console.New(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	options.Log.Info("the console is at " + listener.URL(listener.Addr().String()))
+	return listener.ServeWhile(ctx, server, server.Keep)
+}
+
+func (c *serveCommand) consoleOptions(located openCrawl) console.Options {
+	plan := located.project.Plan
+	rules := browse.NewRules(plan, func() (*plans.Plan, error) { return plans.Load(plan.Path, c.options()) })
+	listened, _, _ := net.SplitHostPort(c.Listen)
+	machine, _ := os.Hostname()
+	return console.Options{
+		Workspace: located.workspace, Crawl: located.project.Crawl, Rules: rules, Token: c.Token,
+		Hosts: append(c.Host, listened, machine), Log: c.console(rules.Redact).Logger(),
+	}
+}
+
+// launcher gives nil if no run may be started.
+func (c *serveCommand) launcher(located openCrawl, memory memorySize, log *slog.Logger) (*control.Launcher, error) {
+	if located.project.Plan == nil && c.Temporal != "" {
+		return nil, usageError{errors.New("--temporal needs a plan")}
+	}
+	if located.project.Plan == nil || c.ReadOnly {
+		return nil, nil
+	}
+	plan, planErr := filepath.Abs(located.project.Plan.Path)
+	program, programErr := os.Executable()
+	args := []string{
+		"run", plan, "--json", "--quiet", "--log-format=" + c.LogFormat, "--workspace=" + located.project.Workspace,
+		fmt.Sprintf("--memory=%dB", memory), "--temporal=" + c.Temporal,
+	}
+	for name, value := range c.Vars {
+		args = append(args, "--var="+name+"="+value)
+	}
+	return &control.Launcher{Plan: plan, Workspace: located.workspace, Log: log, Command: func() *exec.Cmd {
+		command := exec.Command(program, args...)
+		command.Stderr = os.Stderr
+		return command
+	}}, errors.Join(planErr, programErr)
+}
+
+func (c *serveCommand) joinCluster(ctx context.Context, located openCrawl, options *console.Options) (err error) {
+	target := control.Target{
+		Crawl: located.project.Crawl, Store: located.store, Access: c.access(c.NodeToken),
+		Index: cmp.Or(c.Index, filepath.Base(c.Crawl)), Replicas: *cmp.Or(c.Replicas, new(2)),
+	}
+	if c.Deploy {
+		options.Deployer = control.NewDeployer(located.workspace, target, options.Log)
+	}
+	options.Cluster, err = cluster.Open(ctx, target.Access, target.Index)
+	return err
+}

@@ -1,0 +1,81 @@
+package browse
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/plans"
+	"github.com/crawlplan/crawlplan/plugins"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// Rules is a plan and its plugins, as the plan's files are now. It is safe for concurrent use.
+type Rules struct {
+	load    func() (*plans.Plan, error)
+	last    atomic.Pointer[plans.Plan]
+	current opened[loaded]
+}
+
+// loaded is one reading of the plan.
+type loaded struct {
+	plan *plans.Plan // nil if there is none
+	host *plugins.Host
+}
+
+// NewRules starts from a plan, and calls load after one of its files has changed. With no plan, the defaults hold.
+func NewRules(plan *plans.Plan, load func() (*plans.Plan, error)) *Rules {
+	r := &Rules{load: load}
+	r.last.Store(plan)
+	r.current.close = func(l loaded) { l.host.Close() }
+	return r
+}
+
+// Plan gives the last plan that was valid, or nil.
+func (r *Rules) Plan() *plans.Plan { return r.last.Load() }
+
+// Redact hides the plan's secrets in a text.
+func (r *Rules) Redact(text string) string {
+	if plan := r.Plan(); plan != nil {
+		return plan.Redact(text)
+	}
+	return text
+}
+
+// Close stops the plugins.
+func (r *Rules) Close() { r.current.shut() }
+
+func (r *Rules) use() (loaded, func(), error) {
+	plan := r.Plan()
+	return r.current.use(stampOf(plan), func() (_ loaded, err error) {
+		if plan != nil {
+			if plan, err = r.load(); err != nil {
+				return loaded{}, fmt.Errorf("the plan cannot be read as it is now:\n%w", err)
+			}
+			r.last.Store(plan)
+		}
+		return loaded{plan, plugins.NewHost(nil)}, nil
+	})
+}
+
+func stampOf(plan *plans.Plan) string {
+	if plan == nil {
+		return ""
+	}
+	var stamp strings.Builder
+	for _, path := range plan.Recipe().Files {
+		if file, err := os.Stat(path); err == nil {
+			fmt.Fprintln(&stamp, path, file.Size(), file.ModTime().UnixNano())
+		}
+	}
+	return stamp.String()
+}
+
+func (l loaded) shared(name schema.Crawl) (settings.Shared, error) {
+	if l.plan == nil {
+		return settings.Defaults(), nil
+	}
+	return l.plan.Shared(name)
+}

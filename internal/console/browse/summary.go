@@ -1,0 +1,190 @@
+package browse
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/census"
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/search/indexing"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+const (
+	topPages = 100
+	// So many rows are kept, that a status or depth too rare for a scan to find quickly is wholly in memory.
+	rowsForStatus = 10000
+	rowsForDepth  = 1000
+	depthsKept    = 64
+)
+
+// Overview is a crawl in figures.
+type Overview struct {
+	Age
+	census.Census
+	Segments  int   `json:"segments"`
+	Bytes     int64 `json:"bytes"` // of all files that the commit names
+	Links     int64 `json:"links"`
+	Documents int   `json:"documents"` // in the built-in index
+}
+
+// Ranking is the pages with the best scores.
+type Ranking struct {
+	Age
+	Ranked bool        `json:"ranked"` // the scores come from link analysis
+	Pages  []RankedRow `json:"pages"`
+}
+
+// RankedRow is one of the best pages.
+type RankedRow struct {
+	Row
+	Title string `json:"title"`
+}
+
+// summary is all that one pass over the db and one over the pages give.
+type summary struct {
+	overview Overview
+	ranking  Ranking
+	hosts    Hosts
+	byStatus map[string]*sample
+	byDepth  map[int]*sample
+}
+
+// sample is the first rows of a kind, in key order.
+type sample struct {
+	rows []Row
+	rest string // the URL of the first that was left out, if one was
+}
+
+func keep[K comparable](samples map[K]*sample, kind K, entry *record.Entry, most int) {
+	s := samples[kind]
+	if s == nil {
+		s = &sample{}
+		samples[kind] = s
+	}
+	if len(s.rows) < most {
+		s.rows = append(s.rows, rowOf(entry))
+	} else if s.rest == "" {
+		s.rest = strings.Clone(entry.URL)
+	}
+}
+
+// summary gives an empty one until the first is built.
+func (c *Crawl) summary(snapshot *crawl.Snapshot) (*summary, Age, error) {
+	s, current, err := c.summaries.get(commitOf(snapshot).key(), func() (*summary, error) { return summarize(c.life, snapshot) })
+	if s == nil {
+		s = &summary{}
+	}
+	return s, Age{s.overview.Commit, !current}, err
+}
+
+func (c *Crawl) newestSummary(ctx context.Context) (*summary, Age, error) {
+	snapshot, err := c.store.Latest(ctx)
+	if err != nil {
+		return &summary{}, Age{}, err
+	}
+	return c.summary(snapshot)
+}
+
+// Overview counts the crawl's URLs by status, host and depth.
+func (c *Crawl) Overview(ctx context.Context) (Overview, error) {
+	s, age, err := c.newestSummary(ctx)
+	overview := s.overview
+	overview.Age = age
+	return overview, err
+}
+
+// Ranking gives the best pages.
+func (c *Crawl) Ranking(ctx context.Context) (Ranking, error) {
+	s, age, err := c.newestSummary(ctx)
+	ranking := s.ranking
+	ranking.Age = age
+	return ranking, err
+}
+
+func summarize(ctx context.Context, snapshot *crawl.Snapshot) (*summary, error) {
+	s := &summary{byStatus: map[string]*sample{}, byDepth: map[int]*sample{}}
+	var counter census.Counter
+	best := leaders[Row]{most: topPages, order: func(a, b Row) int { return cmp.Compare(b.Score, a.Score) }}
+	err := snapshot.Entries(ctx, table.Query{Columns: rowColumns()}).Each(func(entry *record.Entry) error {
+		counter.Add(entry)
+		keep(s.byStatus, entry.Status, entry, rowsForStatus)
+		if entry.Depth < depthsKept {
+			keep(s.byDepth, int(entry.Depth), entry, rowsForDepth)
+		}
+		if entry.Status == record.Fetched && best.wants(Row{Score: entry.Score}) {
+			best.add(rowOf(entry))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if s.overview, err = overviewOf(snapshot, counter.Census()); err != nil {
+		return nil, err
+	}
+	if s.ranking, err = rankingOf(ctx, snapshot, best.list()); err != nil {
+		return nil, err
+	}
+	s.hosts, err = hostsOf(ctx, snapshot)
+	return s, err
+}
+
+func overviewOf(snapshot *crawl.Snapshot, counted census.Census) (Overview, error) {
+	overview := Overview{Age: Age{Commit: commitOf(snapshot)}, Census: counted, Segments: len(snapshot.Segments), Links: snapshot.Links.Rows.Rows()}
+	seen := map[string]bool{}
+	for _, file := range snapshot.Files() {
+		if !seen[file.Name] {
+			seen[file.Name], overview.Bytes = true, overview.Bytes+file.Size
+		}
+	}
+	index, err := indexing.BuiltinOf(snapshot.Index)
+	for _, shard := range index.Shards {
+		overview.Documents += shard.Documents
+	}
+	return overview, err
+}
+
+func rankingOf(ctx context.Context, snapshot *crawl.Snapshot, best []Row) (Ranking, error) {
+	ranking := Ranking{Ranked: len(snapshot.Scores) > 0, Pages: []RankedRow{}}
+	pages := snapshot.Pages(ctx, table.Query{Columns: []string{"title"}})
+	defer pages.Close()
+	titles := map[string]string{}
+	for _, row := range slices.SortedFunc(slices.Values(best), func(a, b Row) int { return urlkey.Of(a.URL).Compare(urlkey.Of(b.URL)) }) {
+		if page := pages.Find(urlkey.Of(row.URL)); page != nil {
+			titles[row.URL] = strings.Clone(page.Title)
+		}
+	}
+	for _, row := range best {
+		ranking.Pages = append(ranking.Pages, RankedRow{row, titles[row.URL]})
+	}
+	return ranking, pages.Err()
+}
+
+// leaders keeps the first few of many values in an order. Of equal ones it keeps those that came first.
+type leaders[T any] struct {
+	most   int
+	order  func(a, b T) int
+	values []T
+	cut    bool // values starts with the leaders of some earlier time
+}
+
+func (l *leaders[T]) wants(value T) bool { return !l.cut || l.order(value, l.values[l.most-1]) < 0 }
+
+func (l *leaders[T]) add(value T) {
+	if !l.wants(value) {
+		return
+	}
+	if l.values = append(l.values, value); len(l.values) == 2*l.most {
+		l.values, l.cut = l.list(), true
+	}
+}
+
+func (l *leaders[T]) list() []T {
+	slices.SortStableFunc(l.values, l.order)
+	return l.values[:min(len(l.values), l.most)]
+}

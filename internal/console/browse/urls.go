@@ -1,0 +1,178 @@
+package browse
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/schema"
+)
+
+// scanTime is how long one request looks for rows before it says how far it has come.
+const scanTime = 5 * time.Second
+
+// Filter picks URLs of the crawl db. All of its parts must hold.
+type Filter struct {
+	Text   string `key:"text" help:"Text that the URL contains."`
+	Host   string `key:"host" help:"The URL's host."`
+	Status string `key:"status" enum:"unfetched,fetched,gone,redir_temp,redir_perm,denied,duplicate" help:"The URL's status."`
+	Depth  *int   `key:"depth" min:"0" help:"The URL's depth."`
+	Where  string `key:"where" help:"An expression over the fields that readdb prints."`
+	From   string `key:"from" help:"Where to go on: the next of an earlier answer."`
+	Limit  int    `key:"limit" default:"50" min:"1" max:"1000" help:"The most rows."`
+}
+
+// Row is a URL as a list shows it.
+type Row struct {
+	URL        string     `json:"url"`
+	Status     string     `json:"status"`
+	Depth      int        `json:"depth"`
+	Score      float64    `json:"score"`
+	LastFetch  *time.Time `json:"last_fetch"`
+	HTTPStatus int        `json:"http_status"`
+	Reason     string     `json:"reason"`
+}
+
+func rowColumns() []string {
+	return []string{"status", "depth", "score", "last_fetch", "last_attempt.http_status", "last_attempt.reason"}
+}
+
+func rowOf(e *record.Entry) Row {
+	return Row{
+		strings.Clone(e.URL), strings.Clone(e.Status), int(e.Depth), e.Score, record.TimeOf(e.LastFetch),
+		int(e.Last.HTTPStatus), strings.Clone(e.Last.Reason),
+	}
+}
+
+// Listing is some rows, in the db's order.
+type Listing struct {
+	Commit  Commit `json:"commit"`
+	Rows    []Row  `json:"rows"`
+	Next    string `json:"next,omitempty"` // the from of the rest; absent at the end
+	Stopped bool   `json:"stopped"`        // the time for a scan ran out before the limit was reached
+}
+
+func (f Filter) takes(url, status string, depth int) bool {
+	return (f.Status == "" || status == f.Status) && (f.Depth == nil || depth == *f.Depth) && strings.Contains(url, f.Text)
+}
+
+func (f Filter) keys() (keys urlkey.Range) {
+	if f.Host != "" {
+		from := urlkey.OfDomain(f.Host).From
+		keys = urlkey.Range{From: from, To: urlkey.Key{Reversed: from.Reversed + "\x00"}}
+	}
+	return startingAt(keys, f.From)
+}
+
+func startingAt(keys urlkey.Range, url string) urlkey.Range {
+	if from := urlkey.Of(url); from.Compare(keys.From) > 0 {
+		keys.From = from
+	}
+	return keys
+}
+
+// URLs lists the URLs that a filter takes. It stops when the context ends.
+func (c *Crawl) URLs(ctx context.Context, filter Filter) (Listing, error) {
+	snapshot, err := c.store.Latest(ctx)
+	if err != nil {
+		return Listing{}, err
+	}
+	where, err := c.compile(filter.Where)
+	if err != nil {
+		return Listing{}, err
+	}
+	listing, keys := Listing{Commit: commitOf(snapshot), Rows: []Row{}}, filter.keys()
+	if known := c.sampleFor(snapshot, filter); known != nil {
+		for _, row := range known.rows {
+			if filter.takes(row.URL, row.Status, row.Depth) && keys.Contains(urlkey.Of(row.URL)) && !listing.add(row, filter.Limit) {
+				return listing, nil
+			}
+		}
+		if keys = startingAt(keys, known.rest); known.rest == "" {
+			return listing, nil
+		}
+	}
+	err = listing.scan(ctx, snapshot, keys, filter, where)
+	return listing, err
+}
+
+func (c *Crawl) compile(source string) (*record.Where, error) {
+	if source == "" {
+		return nil, nil
+	}
+	rules, release, err := c.rules.use()
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	shared, err := rules.shared(c.name)
+	if err != nil {
+		return nil, err
+	}
+	where, err := record.CompileWhere(schema.Filter{Source: source}, shared.Recrawl)
+	if err != nil {
+		return nil, InputError{err}
+	}
+	return where, nil
+}
+
+// sampleFor gives the rows in memory that a filter starts with, or nil.
+func (c *Crawl) sampleFor(snapshot *crawl.Snapshot, filter Filter) *sample {
+	if filter.Where != "" || filter.Status == "" && (filter.Depth == nil || *filter.Depth >= depthsKept) {
+		return nil
+	}
+	s, age, _ := c.summary(snapshot) // without one, the scan does all the work
+	if age.Counting {
+		return nil
+	}
+	known := s.byStatus[filter.Status]
+	if filter.Status == "" {
+		known = s.byDepth[*filter.Depth]
+	}
+	if known == nil {
+		return &sample{}
+	}
+	return known
+}
+
+// add tells whether there was room for the row.
+func (l *Listing) add(row Row, limit int) bool {
+	if len(l.Rows) == limit {
+		l.Next = row.URL
+		return false
+	}
+	l.Rows = append(l.Rows, row)
+	return true
+}
+
+func (l *Listing) scan(ctx context.Context, snapshot *crawl.Snapshot, keys urlkey.Range, filter Filter, where *record.Where) error {
+	query := table.Query{Range: keys}
+	if where == nil {
+		query.Columns = rowColumns()
+	}
+	entries := snapshot.Entries(ctx, query)
+	defer entries.Close()
+	allowed, cancel := context.WithTimeout(ctx, scanTime)
+	defer cancel()
+	for entry := range entries.All() {
+		if allowed.Err() != nil {
+			l.Next, l.Stopped = entry.URL, true
+			return ctx.Err()
+		}
+		if !filter.takes(entry.URL, entry.Status, int(entry.Depth)) {
+			continue
+		}
+		holds, err := where.Holds(entry)
+		if err != nil {
+			return InputError{err}
+		}
+		if holds && !l.add(rowOf(entry), filter.Limit) {
+			break
+		}
+	}
+	return entries.Err()
+}

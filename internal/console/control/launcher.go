@@ -1,0 +1,122 @@
+// Package control is what the console may change: it starts and cancels the runs of one plan, and deploys the index
+// of a run that it is told of.
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"os/exec"
+	"strings"
+	"sync"
+
+	"github.com/crawlplan/crawlplan/internal/journal"
+	"github.com/crawlplan/crawlplan/internal/storage"
+)
+
+// RefusedError is a request that cannot be met as things stand.
+type RefusedError struct{ error }
+
+func refuse(format string, values ...any) error { return RefusedError{fmt.Errorf(format, values...)} }
+
+// Launcher runs one plan. A run is a process of its own, so that it and the console cannot exhaust each other.
+type Launcher struct {
+	Plan      string // an absolute path
+	Workspace storage.FS
+	// Command prepares a `crawlplan run --json` of the plan.
+	Command func() *exec.Cmd
+	Log     *slog.Logger
+
+	mutex sync.Mutex
+	child *child
+}
+
+type child struct {
+	run   string
+	ended chan struct{}
+}
+
+func (c *child) alive() bool {
+	if c == nil {
+		return false
+	}
+	select {
+	case <-c.ended:
+		return false
+	default:
+		return true
+	}
+}
+
+// Start starts a run or resumes one, as the run command does, and gives its id.
+func (l *Launcher) Start() (string, error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.child.alive() {
+		return "", refuse("run %s has not ended", l.child.run)
+	}
+	command, complaints := l.Command(), &head{}
+	command.Stderr = io.MultiWriter(complaints, command.Stderr)
+	events, err := command.StdoutPipe()
+	if err != nil {
+		return "", err
+	}
+	if err := command.Start(); err != nil {
+		return "", err
+	}
+	started := &child{ended: make(chan struct{})}
+	var first journal.Event
+	if json.NewDecoder(events).Decode(&first) == nil && first.Run != nil {
+		started.run = first.Run.ID
+	}
+	go func() {
+		defer close(started.ended)
+		_, _ = io.Copy(io.Discard, events)
+		_ = command.Wait() // the journal tells how it ended
+	}()
+	if started.run == "" {
+		<-started.ended
+		return "", refuse("the run did not start: %s", strings.TrimPrefix(strings.TrimSpace(complaints.String()), "crawlplan: "))
+	}
+	l.child = started
+	l.Log.Info("started run " + started.run)
+	return started.run, nil
+}
+
+// head keeps the start of what is written to it.
+type head struct{ strings.Builder }
+
+func (h *head) Write(text []byte) (int, error) {
+	const most = 8 << 10
+	h.Builder.Write(text[:min(len(text), most-h.Len())])
+	return len(text), nil
+}
+
+// Owns tells whether a run is of the launcher's plan.
+func (l *Launcher) Owns(run journal.Header) bool { return run.Plan == l.Plan }
+
+// Cancel asks a run of the plan to stop, whoever started it. The run keeps its work, and can be resumed.
+func (l *Launcher) Cancel(ctx context.Context, run journal.Summary) error {
+	switch {
+	case !l.Owns(run.Header):
+		return refuse("run %s is of %s, and this console controls only %s", run.ID, run.Plan, l.Plan)
+	case run.State != journal.Running:
+		return refuse("run %s is not running", run.ID)
+	}
+	l.Log.Info("cancelling run " + run.ID)
+	return journal.RequestCancel(ctx, l.Workspace, run)
+}
+
+// Close cancels the run that Start began, and waits for it to save its work.
+func (l *Launcher) Close(ctx context.Context) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if !l.child.alive() {
+		return
+	}
+	if run, err := journal.Find(ctx, l.Workspace, l.child.run); err == nil && l.Cancel(ctx, run) == nil {
+		<-l.child.ended
+	}
+}
