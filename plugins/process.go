@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -61,7 +62,7 @@ func startProcess(ctx context.Context, c command, timeout time.Duration, log *sl
 		},
 		RunnerFunc: func(_ hclog.Logger, handshake *exec.Cmd, dir string) (runner.Runner, error) {
 			socketDir, p.cmd.Dir = dir, c.dir
-			p.cmd.Env = append(handshake.Env, c.env...)
+			p.cmd.Env = slices.Concat(handshake.Env, c.env)
 			return p, nil
 		},
 	})

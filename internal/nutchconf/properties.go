@@ -72,9 +72,9 @@ func (p *properties) read(path string) error {
 		at.Line, _ = decoder.InputPos()
 		element, _ := token.(xml.StartElement)
 		switch name := element.Name.Local; {
-		case err == io.EOF && isConfiguration:
+		case errors.Is(err, io.EOF) && isConfiguration:
 			return nil
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			err = errors.New("there is no <configuration> element")
 		case name == "configuration":
 			isConfiguration = true

@@ -42,9 +42,9 @@ func Lines(setting string, content []byte) iter.Seq[Rule] {
 	return func(yield func(Rule) bool) {
 		text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content) // bad bytes become U+FFFD
 		number := 0
-		for line := range strings.Lines(string(text)) {
+		for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
 			number++
-			if !yield(Rule{Text: strings.TrimRight(line, "\r\n"), Setting: setting, Line: number}) {
+			if !yield(Rule{Text: strings.TrimSuffix(line, "\n"), Setting: setting, Line: number}) {
 				return
 			}
 		}

@@ -27,7 +27,17 @@ func (l *domainList) Load(setup *sdk.Setup) error {
 	})
 }
 
-func (l *domainList) allow(url string) sdk.Answer {
+type domainAllowList struct{ domainList }
+
+func (l *domainAllowList) Load(setup *sdk.Setup) error {
+	err := l.domainList.Load(setup)
+	if err == nil && len(l.lines)+len(l.problems) == 0 {
+		l.warn(l.whole(), "the list is empty, so the filter accepts every URL", "list a domain, or remove the filter")
+	}
+	return err
+}
+
+func (l *domainAllowList) allow(url string) sdk.Answer {
 	return l.decide(url, sdk.Accept(), l.miss)
 }
 

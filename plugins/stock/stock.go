@@ -14,7 +14,7 @@ func All() []sdk.Plugin {
 		sdk.Filter("regex", "The first +pattern or -pattern found in the URL decides. With no match, the URL is rejected.", (*regexFilter).decide),
 		sdk.Filter("prefix", "Accepts only URLs that start with a listed prefix.", (*prefixFilter).decide),
 		sdk.Filter("suffix", "Rejects the listed suffixes after a line +, or accepts only them after a line -.", (*suffixFilter).decide),
-		sdk.Filter("domain", "Accepts only URLs whose host, registered domain or public suffix is listed.", (*domainList).allow),
+		sdk.Filter("domain", "Accepts only URLs whose host, registered domain or public suffix is listed.", (*domainAllowList).allow),
 		sdk.Filter("domaindenylist", "Rejects URLs whose host, registered domain or public suffix is listed.", (*domainList).deny),
 		sdk.Filter("fast", "Rejects paths by patterns that are listed for each host or domain.", (*fastFilter).decide),
 		sdk.Filter("validator", "Rejects URLs that are not well formed, or have no public-looking host.", validate),

@@ -181,7 +181,7 @@ var ruleFiles = []struct{ plugin, rules, cases string }{
 func TestFilesAsPeopleSaveThemReadAsCleanOnesDo(t *testing.T) {
 	for _, c := range ruleFiles {
 		expect(t, c.plugin, "file: f", "\ufeff"+strings.ReplaceAll(c.rules, "\n", "\r\n\r\n\t \r\n"), c.cases)
-		expect(t, c.plugin, "file: f", strings.TrimSpace(c.rules), c.cases)
+		expect(t, c.plugin, "file: f", strings.ReplaceAll(strings.TrimSpace(c.rules), "\n", "\r"), c.cases)
 		var packed bytes.Buffer
 		writer := gzip.NewWriter(&packed)
 		fmt.Fprint(writer, c.rules)
@@ -208,6 +208,7 @@ func TestProblemsHaveTheirFileLineAndColumn(t *testing.T) {
 		{"filter automaton", "+a<b", "f:1:3: automaton: bad pattern", false},
 		{"filter suffix", "-thumb.jpg", "sets the mode", true},
 		{"filter domain", "a.example\nhttp://b.example/", "f:2:1: domain: \"http://b.example/\" is not a host", false},
+		{"filter domain", "# none yet", "accepts every URL", true},
 		{"filter fast", "DenyPath a", "f:1:1: fast: DenyPath needs", false},
 		{"filter fast", "Host a.example\n  DenyPath a[", "f:2:13: fast: bad pattern", false},
 		{"filter fast", "Allow a", "must start with Host", false},

@@ -2,7 +2,7 @@
 
 print("before the import", flush=True)
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal
 
@@ -20,8 +20,8 @@ class Settings:
     words: sdk.File | None = None
     mode: Literal["fast", "slow"] = "fast"
     pause: timedelta = timedelta(seconds=1.5)
-    weights: dict[str, float] = sdk.setting({})
-    sites: list[Site] = sdk.setting([])
+    weights: dict[str, float] = field(default_factory=dict)
+    sites: list[Site] = field(default_factory=list)
     strict: bool = True
 
     def __post_init__(self) -> None:
