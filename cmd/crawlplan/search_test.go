@@ -151,6 +151,20 @@ func TestRankChangesTheOrderAndAnalysesNothing(t *testing.T) {
 	}
 }
 
+func TestAPageThatWaitsForParseKeepsItsEntry(t *testing.T) {
+	t.Parallel()
+	site := newOrchard(t)
+	plan := indexingPlan(site.URL, "  - uses: index\n")
+	p := newProject(t, map[string]string{"crawl.yaml": plan, "parse.yaml": "version: 1\nsteps: [{uses: parse}, {uses: index}]",
+		"fetch.yaml": strings.Replace(plan, "{uses: fetch}, {uses: updatedb}", "{uses: fetch, with: {parse: false}}", 1)})
+	p.run("run")
+	site.pages.Store("/2", "quince")
+	wantIndexed(p, 0, 0, 7, "fetch.yaml")
+	wantFound(p, "plum", "/2")
+	p.run("run", "parse.yaml")
+	wantFound(p, "+quince -plum", "/2")
+}
+
 func TestSearchOutput(t *testing.T) {
 	t.Parallel()
 	site := newOrchard(t)

@@ -219,6 +219,23 @@ func TestSearchesGoOnWhileEtcdIsAway(t *testing.T) {
 	}
 }
 
+func TestEtcdWithAUser(t *testing.T) {
+	c := newCluster(t)
+	etcd := c.client().etcd
+	must(etcd.UserAdd(t.Context(), "root", "pass:word"))
+	must(etcd.UserGrantRole(t.Context(), "root", "root"))
+	must(etcd.AuthEnable(t.Context()))
+	if _, err := Open(t.Context(), c.access, "main"); err == nil {
+		t.Error("etcd let a stranger in")
+	}
+	c.access.EtcdUser = "root:pass:word"
+	c.startNode(t.TempDir(), false)
+	deployment, want := c.index("text", 1)
+	if must(Deploy(t.Context(), c.access, deployment)); !c.answers(c.client(), want) {
+		t.Error("the node does not answer")
+	}
+}
+
 func TestEtcdWithTLS(t *testing.T) {
 	t.Parallel()
 	certificate := searchtest.NewCertificate(t)

@@ -59,7 +59,7 @@ func Deploy(ctx context.Context, access Access, d Deployment) (Deployed, error) 
 	defer session.Close()
 	v := &version{Index: d.Index, Replicas: d.Replicas, Shards: d.Shards, Crawl: d.Crawl.Location(""), Time: time.Now().UTC()}
 	v.identify()
-	run := deployment{Deployment: d, connection: c, session: session, version: v, sent: map[upload]time.Time{}}
+	run := deployment{Deployment: d, connection: c, session: session, version: v, sent: map[upload]time.Time{}, furthest: map[string]int64{}}
 	if err := run.announce(ctx); err != nil {
 		return Deployed{}, err
 	}
@@ -82,7 +82,8 @@ type deployment struct {
 	session  *concurrency.Session
 	version  *version
 	sent     map[upload]time.Time
-	uploaded atomic.Int64          // files
+	furthest map[string]int64 // by node
+	uploaded atomic.Bool
 	refusal  atomic.Pointer[error] // of the last upload that failed
 }
 
@@ -113,7 +114,6 @@ func (d *deployment) announce(ctx context.Context) error {
 
 // supply uploads what nodes ask for, until every shard is served wherever it is placed.
 func (d *deployment) supply(ctx context.Context) (replicas int, err error) {
-	var progress [2]int64
 	for progressed := time.Now(); ; {
 		s, changed := d.now()
 		if replicas, done := d.survey(s); done {
@@ -122,8 +122,8 @@ func (d *deployment) supply(ctx context.Context) (replicas int, err error) {
 		if err := d.uploadWanted(ctx, s); err != nil {
 			return 0, err
 		}
-		if now := [2]int64{d.uploaded.Load(), s.activity()}; now != progress {
-			progress, progressed = now, time.Now()
+		if d.advanced(s) {
+			progressed = time.Now()
 		}
 		if idle := time.Since(progressed); idle > d.Patience || len(s.nodes) == 0 && idle > nodesTimeout {
 			return 0, d.stalled(s)
@@ -139,12 +139,15 @@ func (d *deployment) supply(ctx context.Context) (replicas int, err error) {
 	}
 }
 
-// activity changes while nodes copy files or take up shards.
-func (s *state) activity() (sum int64) {
-	for _, m := range s.nodes {
-		sum += m.Copied + int64(len(m.Serving))
+// advanced tells whether some node has been sent, has copied or serves more than at any time in this deploy.
+func (d *deployment) advanced(s *state) bool {
+	advanced := d.uploaded.Swap(false)
+	for url, m := range s.nodes {
+		if now, most := m.Copied+int64(len(m.Serving)), d.furthest[url]; now > most {
+			d.furthest[url], advanced = now, true
+		}
 	}
-	return sum
+	return advanced
 }
 
 func (d *deployment) survey(s *state) (replicas int, done bool) {
@@ -181,7 +184,7 @@ func (d *deployment) uploadWanted(ctx context.Context, s *state) error {
 				err := d.nodes.Upload(ctx, d.Crawl, file, url)
 				switch status := service.Status(err); {
 				case err == nil:
-					d.uploaded.Add(1)
+					d.uploaded.Store(true)
 				case errors.As(err, new(node.SourceError)), status == http.StatusUnauthorized:
 					return err
 				default:

@@ -170,8 +170,14 @@ func (k *keeper) take(ctx context.Context, s *state, id string, d duty) (wanted 
 }
 
 // fetch tries the nodes that have a file, then its crawl.
-func (k *keeper) fetch(ctx context.Context, s *state, v *version, file sealed.File) bool {
+func (k *keeper) fetch(ctx context.Context, s *state, v *version, file sealed.File) (fetched bool) {
+	before := k.status().Copied
 	moved := func(n int) { k.update(func() { k.copied += int64(n) }) }
+	defer func() {
+		if !fetched { // failing again and again is no progress
+			k.update(func() { k.copied = before })
+		}
+	}()
 	peers := slices.DeleteFunc(s.having(file), func(url string) bool { return url == k.URL })
 	for _, i := range rand.Perm(len(peers)) {
 		if k.succeeded(ctx, k.nodes.Download(ctx, peers[i], file, k.Disk, moved)) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
 	"github.com/crawlplan/crawlplan/internal/pack"
@@ -72,21 +73,35 @@ func UpdateShard(ctx context.Context, s *crawl.Snapshot, from shard.Info, change
 	defer update.Close()
 	own := table.Filter(table.Read[change](ctx, s.FS, changes, table.Query{}), func(c *change) bool { return int(c.Shard) == from.Number })
 	err = eachWithText(ctx, s, own, func(c *change, text string) error {
+		url := asText(c.URL)
 		if !c.Add && !c.Remove {
-			return update.SetRank(c.URL, c.Rank)
+			return update.SetRank(url, c.Rank)
 		}
 		if c.Remove {
-			if err := update.Delete(c.URL); err != nil || !c.Add {
+			if err := update.Delete(url); err != nil || !c.Add {
 				return err
 			}
 		}
 		added()
-		return update.Add(ctx, shard.Document{URL: c.URL, Title: c.Title, Text: text, Language: c.Language, Anchors: shard.Anchors(c.Anchors), Rank: c.Rank})
+		return update.Add(ctx, shard.Document{URL: url, Title: c.Title, Text: text, Language: c.Language, Anchors: shard.Anchors(c.Anchors), Rank: c.Rank})
 	})
 	if err != nil {
 		return shard.Info{}, err
 	}
 	return update.Finish(ctx)
+}
+
+// asText escapes the bytes of a URL that are not UTF-8, which would not survive the JSON between servers.
+func asText(address string) string {
+	var text strings.Builder
+	for at, r := range address {
+		if _, size := utf8.DecodeRuneInString(address[at:]); r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&text, "%%%02X", address[at])
+		} else {
+			text.WriteRune(r)
+		}
+	}
+	return text.String()
 }
 
 // eachWithText visits changes in the order in which their texts lie, so deletions come first.

@@ -39,9 +39,9 @@ func (d Delivery) Send(ctx context.Context, s *crawl.Snapshot, changes table.Run
 	}
 	err = eachWithText(ctx, s, table.Read[change](ctx, s.FS, changes, table.Query{}), func(c *change, text string) error {
 		if d.Sent(); !c.Add {
-			return writer.Delete(ctx, c.URL)
+			return writer.Delete(ctx, asText(c.URL))
 		}
-		return writer.Add(ctx, outside.Page{URL: c.URL, Title: c.Title, Text: text, Language: c.Language, ContentType: c.ContentType,
+		return writer.Add(ctx, outside.Page{URL: asText(c.URL), Title: c.Title, Text: text, Language: c.Language, ContentType: c.ContentType,
 			Segment: c.Segment, Signature: c.Signature, Anchors: shard.Anchors(c.Anchors).Texts(), Fetched: time.UnixMilli(c.Time), Score: c.Rank})
 	})
 	if err == nil {

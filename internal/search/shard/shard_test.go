@@ -18,11 +18,13 @@ import (
 	"github.com/crawlplan/crawlplan/internal/search"
 	"github.com/crawlplan/crawlplan/internal/search/query"
 	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/internal/table"
 )
 
 type testIndex struct {
 	fs     storage.Folder
 	shards []Info
+	memory int64
 	held   map[string]Document
 }
 
@@ -34,7 +36,7 @@ func must[T any](value T, err error) T {
 }
 
 func build(t testing.TB, shards int, pages ...Document) *testIndex {
-	x := &testIndex{fs: storage.Folder(t.TempDir())}
+	x := &testIndex{fs: storage.Folder(t.TempDir()), memory: table.DefaultMemory}
 	for number := range shards {
 		x.shards = append(x.shards, Info{Format: Format, Number: number, RankWeight: 0.5})
 	}
@@ -61,7 +63,7 @@ func (x *testIndex) update(t testing.TB, pages ...Document) {
 		if known {
 			must(0, update.Delete(p.URL))
 		}
-		must(0, update.Add(t.Context(), p))
+		must(0, update.Add(table.WithMemory(t.Context(), x.memory), p))
 	}
 	for url := range before {
 		if _, kept := x.held[url]; !kept {
@@ -202,7 +204,8 @@ func randomWords(random *rand.Rand, most int) string {
 
 func TestHistoryAndShardsChangeNoAnswer(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 7))
-	pages, updated := map[string]Document{}, build(t, 4)
+	pages, updated := map[string]Document{}, build(t, 2)
+	updated.memory = 100 << 10 // a page or two to a batch, so that builds merge as they go
 	for round := range 12 {
 		for range 200/(round*round+1) + 3 {
 			url := fmt.Sprintf("http://h%d.org/%d", random.IntN(4), random.IntN(60))

@@ -14,10 +14,8 @@ import (
 	"github.com/crawlplan/crawlplan/internal/search"
 	"github.com/crawlplan/crawlplan/internal/search/words"
 	"github.com/crawlplan/crawlplan/internal/storage"
+	"github.com/crawlplan/crawlplan/internal/table"
 )
-
-// batchMemory is how much of analysed documents is held before they are written as a segment.
-const batchMemory = 32 << 20
 
 // Update makes the next version of a shard. Each URL is given to it at most once, but for a Delete before its Add.
 type Update struct {
@@ -69,7 +67,7 @@ func (u *Update) Add(ctx context.Context, doc Document) error {
 	terms := u.analyser.analyse(doc, language)
 	u.batch = append(u.batch, terms)
 	u.facts = append(u.facts, facts{true, doc.Rank, search.SiteOf(doc.URL), terms.lengths})
-	if u.memory += terms.memory(); u.memory < batchMemory {
+	if u.memory += terms.memory(); u.memory < table.BufferSize(ctx)/3 { // writing a batch takes twice as much again
 		return nil
 	}
 	return u.flush(ctx)
