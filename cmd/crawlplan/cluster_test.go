@@ -97,14 +97,14 @@ func TestShardsAndNodesChangeNoResultOnPostgresManual(t *testing.T) {
 		if n%3 == 0 {
 			err = os.Remove(path)
 		} else if err == nil {
-			err = os.WriteFile(path, append(html, "<p>Create an index of zebras."...), 0o644)
+			err = os.WriteFile(path, append(html, "<p>Create an index of okapis."...), 0o644)
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
 	compare()
-	wantText(t, five.run("search", "zebra", "--etcd", etcd).stdout, "60 hits")
+	wantText(t, five.run("search", "okapi", "--etcd", etcd).stdout, "60 hits")
 }
 
 func TestTheClusterHealsUnderAStreamOfQueries(t *testing.T) {

@@ -24,6 +24,8 @@ import (
 // ErrDisk is behind the error of a copy that the node could not store.
 var ErrDisk = errors.New("the node's disk failed")
 
+const abandonedAfter = 10 * time.Minute
+
 var checksumPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
 // Disk is a node's own copies of shard files. They are named by checksum, so versions share them.
@@ -135,7 +137,11 @@ func (d *Disk) Sweep(ctx context.Context, keep []shard.Info) error {
 	files, err := d.folder.List(ctx, "")
 	for _, file := range files {
 		checksum, _, isDraft := strings.Cut(file.Name, ".")
-		if checksumPattern.MatchString(checksum) && (!kept[checksum] || isDraft && time.Since(file.Modified) > 2*stallTimeout) {
+		unwanted := !kept[checksum]
+		if isDraft { // even one that nobody wants any more belongs to its upload
+			unwanted = time.Since(file.Modified) > abandonedAfter
+		}
+		if unwanted && checksumPattern.MatchString(checksum) {
 			err = errors.Join(err, d.folder.Remove(ctx, file.Name))
 		}
 	}

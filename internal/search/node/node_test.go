@@ -2,8 +2,10 @@ package node
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -17,6 +19,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/crawlplan/crawlplan/internal/door"
+	"github.com/crawlplan/crawlplan/internal/sealed"
 	"github.com/crawlplan/crawlplan/internal/search"
 	"github.com/crawlplan/crawlplan/internal/search/searchtest"
 	"github.com/crawlplan/crawlplan/internal/search/shard"
@@ -118,6 +121,19 @@ func TestLoadIsSpreadAndAHungReplicaIsPassedOver(t *testing.T) {
 	}
 	if calls[0].Load() < 20 || calls[1].Load() < 20 {
 		t.Errorf("the replicas took %d and %d calls", calls[0].Load(), calls[1].Load())
+	}
+}
+
+// sweeper is an upload during which its disk is swept.
+type sweeper struct{ disk *Disk }
+
+func (s sweeper) Read([]byte) (int, error) { return 0, must(io.EOF, s.disk.Sweep(context.Background(), nil)) }
+
+func TestASweepLeavesAnUploadAlone(t *testing.T) {
+	disk := must(OpenDisk(t.Context(), t.TempDir()))
+	defer disk.Close()
+	if err := disk.Put(t.Context(), sealed.File{SHA256: fmt.Sprintf("%x", sha256.Sum256(nil))}, sweeper{disk}); err != nil {
+		t.Error(err)
 	}
 }
 
