@@ -38,10 +38,14 @@ func testRules(t *testing.T, execute executor) {
 	}
 	for name, test := range map[string]func(*testing.T, executor){
 		"interrupt": testInterrupt, "resume a failure": testResumeFailure, "retry delay": testRetryDelay,
-		"summary": testSummary, "secrets": testSecrets,
+		"summary": testSummary,
 	} {
-		t.Run(name, func(t *testing.T) { test(t, execute) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, execute)
+		})
 	}
+	t.Run("secrets", func(t *testing.T) { testSecrets(t, execute) }) // it sets the environment
 }
 
 type states = map[string]string

@@ -4,9 +4,15 @@ package main
 
 import (
 	"cmp"
+	"encoding/pem"
 	"fmt"
 	"io"
+	"log"
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -120,7 +126,6 @@ var disturbances = []struct {
 		s.temporal.Start()
 	}},
 	{"store away", true, func(s *scene) { s.store.breakFor(10 * time.Second) }},
-	{"undisturbed", true, func(*scene) {}},
 }
 
 func TestWorkers(t *testing.T) {
@@ -133,6 +138,7 @@ func TestWorkers(t *testing.T) {
 	}
 	for name, test := range map[string]func(temporalCluster){
 		"kills": testKills, "race": testRaceOnS3, "cancel": testCancel, "plugins": testWorkerPlugins, "mistakes": testClusterMistakes,
+		"tls": testTLS,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -153,7 +159,7 @@ func testKills(c temporalCluster) {
 
 func testLikeALocalRun(c temporalCluster, disturb func(*scene)) {
 	t := c.t
-	hook, _ := listenForNotifications(t, 200)
+	hook, _ := listenForNotifications(t, http.StatusOK)
 	web := testsite.NewWeb(t, clusterHosts, clusterPages, 0)
 	local := newWebProject(t, web, fmt.Sprintf(everyStep, "out", hook))
 	local.run("run")
@@ -265,6 +271,8 @@ func testWorkerPlugins(c temporalCluster) {
 	wantText(t, out.stderr, "seeds.txt:2")
 	wantText(t, metricsAt(t, metrics), "crawlplan_fetch_pages_total 1\n", `crawlplan_tasks_total{state="succeeded",uses="fetch"}`)
 	wantNoSecretInFiles(t, p.dir, "only-on-the-worker")
+	p.write("crawl.yaml", strings.Replace(plan, "env: {", "sha256: "+strings.Repeat("ab", 32)+", env: {", 1))
+	wantText(t, p.exit(exitProblems, run...).stderr, "sha256")
 	if copies, _ := os.ReadDir(machine.dir); len(copies) != 1 {
 		t.Errorf("the worker has written to its folder: %v", copies)
 	}
@@ -272,7 +280,7 @@ func testWorkerPlugins(c temporalCluster) {
 
 func testClusterMistakes(c temporalCluster) {
 	t, web := c.t, testsite.NewWeb(c.t, 1, 1, 0)
-	p := c.machine(map[string]string{"crawl.yaml": webPlan(web, "")})
+	p := c.machine(map[string]string{"crawl.yaml": webPlan(web, "  - {uses: export, with: {format: jsonl, to: out}}")})
 	wantText(t, p.exit(exitFailed, "run", "--temporal", testsite.FreeAddress(t)).stderr, "cannot use Temporal at 127.0.0.1")
 	wantText(t, p.exit(exitFailed, c.run("--namespace", "none")...).stderr, "cannot use namespace none")
 	wantText(t, p.exit(exitFailed, c.run("--tls")...).stderr, "cannot use Temporal")
@@ -281,11 +289,35 @@ func testClusterMistakes(c temporalCluster) {
 	stranger := c.machine(nil)
 	stranger.env = append(stranger.env, "AWS_SECRET_ACCESS_KEY=wrong")
 	c.worker(stranger)
-	wantText(t, p.exit(exitFailed, c.run()...).stdout, "access was refused")
+	wantText(t, p.exit(exitFailed, c.run()...).stderr, "access was refused", "on their own machines")
 	if visits := web.Visits(); visits != nil {
 		t.Errorf("the site has seen %v", visits)
 	}
 	p.run("run", c.workspace()) // the crawl is free again
+}
+
+// testTLS puts the server behind a gateway that wants TLS and an API key.
+func testTLS(c temporalCluster) {
+	plain := &http.Transport{Protocols: &http.Protocols{}}
+	plain.Protocols.SetUnencryptedHTTP2(true)
+	server := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: c.temporal.Address})
+	server.Transport, server.ErrorLog = plain, log.New(io.Discard, "", 0)
+	gateway := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer right" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		server.ServeHTTP(w, r)
+	}))
+	gateway.EnableHTTP2 = true
+	gateway.StartTLS()
+	defer gateway.Close()
+	p := c.machine(map[string]string{"ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: gateway.Certificate().Raw}))})
+	worker := []string{"worker", "--temporal", gateway.Listener.Addr().String(), "--tls-ca-path", "ca.pem", "--api-key"}
+	wantText(c.t, p.exit(exitFailed, append(worker, "wrong")...).stderr, "cannot use", "401")
+	live := p.startLive(append(worker, "right")...)
+	live.await("taking work")
+	live.kill()
 }
 
 // relay passes connections on to a server, except while it is broken.

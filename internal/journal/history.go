@@ -108,6 +108,9 @@ func Complete(ctx context.Context, workspace storage.FS, run Summary) (Summary, 
 	}
 	log := Open(workspace, run.ID)
 	_, err := log.Refresh(ctx)
+	if errors.As(err, new(*storage.DamageError)) {
+		run.Error, err = err.Error(), nil
+	}
 	sofar := log.Summary()
 	run.Steps, run.Failures = sofar.Steps, sofar.Failures
 	return run, err

@@ -105,7 +105,7 @@ func (s *site) start(ctx context.Context, request Request, cluster *temporal.Clu
 		return job, client, s.Renew(context.WithoutCancel(ctx))
 	}
 	if job.Journal.Brief().State == journal.Running {
-		err = errors.Join(err, s.conclude(ctx, job.Journal, runner.Ending{State: journal.Failed, Result: journal.Result{Error: err.Error()}}))
+		err = errors.Join(err, s.conclude(ctx, job.Journal, failure(err)))
 	}
 	release()
 	return job, nil, errors.Join(err, client.Release())

@@ -20,10 +20,10 @@ func (s *site) conclude(ctx context.Context, log *journal.Journal, ending runner
 		}
 	}
 	if err := s.notify(lasting, log.Summary()); err != nil {
-		failure := journal.Result{Error: s.plan.Redact("notify: " + err.Error())}
+		undelivered := journal.Result{Error: s.plan.Redact("notify: " + err.Error())}
 		if log.Brief().State != journal.Succeeded {
-			s.log.Warn(failure.Error)
-		} else if err := log.End(lasting, journal.Failed, failure); err != nil { // --resume posts it again
+			s.log.Warn(undelivered.Error)
+		} else if err := log.End(lasting, journal.Failed, undelivered); err != nil { // --resume posts it again
 			return err
 		}
 	}

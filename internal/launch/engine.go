@@ -17,27 +17,32 @@ func (s *site) newEngine(host *plugins.Host) sturdyEngine {
 }
 
 // prepare starts the plugins of every step that may run, so that a mistake in their settings shows before anything is
-// written. A step that cannot be resolved yet, as for want of a secret, is left to its turn.
+// written.
 func (s *site) prepare(ctx context.Context, host *plugins.Host) error {
 	engine := s.newEngine(host) // it opens nothing but the plugins, which the caller closes
-	var visit func(node *plans.Node) error
-	visit = func(node *plans.Node) error {
-		if enabled, _ := node.Enabled(plans.Scope{}); !enabled {
-			return nil
+	for _, step := range foreseen(s.plan, s.plan.Root) {
+		if err := engine.Prepare(ctx, step); err != nil {
+			return err
 		}
-		for _, child := range node.Children {
-			if err := visit(child); err != nil {
-				return err
-			}
-		}
-		if node.Kind == plans.Step {
-			if step, err := s.plan.Resolve(node, plans.Scope{}); err == nil {
-				return engine.Prepare(ctx, step)
-			}
-		}
+	}
+	return nil
+}
+
+// foreseen resolves the steps below a node as far as is known before the run. One that cannot be resolved yet, as for
+// want of a secret, is left to its turn.
+func foreseen(plan *plans.Plan, node *plans.Node) (found []plans.Resolved) {
+	if enabled, _ := node.Enabled(plans.Scope{}); !enabled {
 		return nil
 	}
-	return visit(s.plan.Root)
+	if node.Kind == plans.Step {
+		if step, err := plan.Resolve(node, plans.Scope{}); err == nil {
+			found = append(found, step)
+		}
+	}
+	for _, child := range node.Children {
+		found = append(found, foreseen(plan, child)...)
+	}
+	return found
 }
 
 // sturdyEngine makes a panic the failure of its step, so that the run still records its end and tells of it.

@@ -3,6 +3,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -187,14 +188,20 @@ func Local(ctx context.Context, request Request) (journal.Summary, error) {
 	if lost := context.Cause(ctx); errors.Is(lost, errLockLost) {
 		return journal.Summary{}, lost // the journal may be another's by now
 	}
-	if err != nil {
-		ending = runner.Ending{State: journal.Failed, Result: journal.Result{Error: err.Error()}}
-	}
-	if job.Journal.Brief().ID == "" {
+	if run := job.Journal.Brief(); run.State != journal.Running || run.PID != s.header.PID { // it never began
 		return journal.Summary{}, err
 	}
-	err = s.conclude(ctx, job.Journal, ending)
-	return job.Journal.Summary(), err
+	if err != nil {
+		ending = failure(err)
+	}
+	if concludeErr := s.conclude(ctx, job.Journal, ending); concludeErr != nil {
+		return journal.Summary{}, cmp.Or(err, concludeErr)
+	}
+	return job.Journal.Summary(), nil
+}
+
+func failure(err error) runner.Ending {
+	return runner.Ending{State: journal.Failed, Result: journal.Result{Error: err.Error()}}
 }
 
 // heedCancel calls cancel if another process asks for that, until the function that it gives is called.

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/journal"
 	"github.com/crawlplan/crawlplan/internal/progress"
@@ -17,6 +18,8 @@ import (
 	"github.com/crawlplan/crawlplan/plugins"
 	"github.com/crawlplan/crawlplan/runner"
 	"github.com/crawlplan/crawlplan/runner/temporal"
+	"github.com/crawlplan/crawlplan/schema"
+	"github.com/crawlplan/crawlplan/steps"
 )
 
 // Worker is what the operator of a worker allows.
@@ -98,6 +101,7 @@ var errLeftToWorkers = errors.New("the program is the workers' to run")
 
 // prepareForWorkers checks the settings of the stock plugins. A user's programs need not be on the client's machine.
 func (s *site) prepareForWorkers(ctx context.Context) error {
+	s.warnOfLocalPaths()
 	host := plugins.NewHost(s.log)
 	defer host.Close()
 	host.Admit = func(settings.Plugin) (string, error) { return "", errLeftToWorkers }
@@ -105,4 +109,23 @@ func (s *site) prepareForWorkers(ctx context.Context) error {
 		return err
 	}
 	return nil
+}
+
+// warnOfLocalPaths is for workers that meet on S3, and so may share no folder.
+func (s *site) warnOfLocalPaths() {
+	if !strings.Contains(s.header.Workspace, "://") {
+		return
+	}
+	settingsOf := map[string][]schema.Field{}
+	for _, step := range steps.Catalog().Steps {
+		settingsOf[step.Name] = step.Settings
+	}
+	for _, step := range foreseen(s.plan, s.plan.Root) {
+		for _, field := range settingsOf[step.Uses] {
+			if path, set := step.With[field.Key]; set && field.Kind == schema.KindPath && !strings.Contains(fmt.Sprint(path), "://") {
+				s.log.Warn(fmt.Sprintf("%s: workers will write %v on their own machines: use an s3:// URL, unless they all share that folder",
+					step.Places["with."+field.Key], path))
+			}
+		}
+	}
 }

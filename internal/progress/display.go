@@ -43,7 +43,7 @@ func NewDisplay(console *Console, events io.Writer) *Display {
 // Metrics gives the figures of all that has been shown.
 func (d *Display) Metrics() *Metrics { return d.metrics }
 
-// emit ignores a reader that has gone away, which is no reason to stop a crawl.
+// emit ignores output that cannot be written, which is no reason to stop a crawl.
 func (d *Display) emit(event any) {
 	if d.events != nil {
 		_ = display.JSON(d.events, event)

@@ -125,36 +125,50 @@ func (t *task) call(ctx context.Context, p phase) (*runner.Call, error) {
 	}, err
 }
 
-func (t *task) split(ctx context.Context, p phase) (end phaseEnd, err error) {
+// proceed does a split or a commit, and goes straight on until there are tasks to hand out, which saves a round trip
+// through Temporal for each pass.
+func (t *task) proceed(ctx context.Context, p phase) (phaseEnd, error) {
+	for ; ; p.Stage++ {
+		if p.Stage%3 == 0 {
+			split, err := t.split(ctx, p)
+			if p.Stage++; err != nil || len(split.Tasks) > 0 {
+				return phaseEnd{p.Stage, len(split.Tasks)}, err
+			}
+		} else if commit, err := t.commit(ctx, p); err != nil || commit.State == nil {
+			return phaseEnd{Stage: p.Stage}, err
+		}
+	}
+}
+
+func (t *task) split(ctx context.Context, p phase) (_ record, err error) {
 	var commit record
 	if p.Stage > 0 {
 		if commit, err = t.readRecord(ctx, p.earlier(1, 0)); err != nil {
-			return end, err
+			return record{}, err
 		}
 	}
-	split, err := t.once(ctx, p, []record{commit}, func(call *runner.Call) (record, error) {
+	return t.once(ctx, p, []record{commit}, func(call *runner.Call) (record, error) {
 		work, err := t.run.Split(ctx, call, commit.State)
 		return record{State: work.State, Tasks: work.Tasks}, err
 	})
-	return phaseEnd{Tasks: len(split.Tasks)}, err
 }
 
-func (t *task) compute(ctx context.Context, p phase) (end phaseEnd, err error) {
+func (t *task) compute(ctx context.Context, p phase) (none struct{}, err error) {
 	split, err := t.readSplit(ctx, p.earlier(1, 0))
 	if err != nil {
-		return end, err
+		return none, err
 	}
 	_, err = t.once(ctx, p, nil, func(call *runner.Call) (record, error) {
 		result, err := t.run.Compute(ctx, call, split.State, split.Tasks[p.Task])
 		return record{State: result}, err
 	})
-	return end, err
+	return none, err
 }
 
-func (t *task) commit(ctx context.Context, p phase) (end phaseEnd, err error) {
+func (t *task) commit(ctx context.Context, p phase) (record, error) {
 	split, err := t.readSplit(ctx, p.earlier(2, 0))
 	if err != nil {
-		return end, err
+		return record{}, err
 	}
 	tasks, results := make([]record, len(split.Tasks)), make([]json.RawMessage, len(split.Tasks))
 	var readers errgroup.Group
@@ -167,11 +181,10 @@ func (t *task) commit(ctx context.Context, p phase) (end phaseEnd, err error) {
 		})
 	}
 	if err := readers.Wait(); err != nil {
-		return end, err
+		return record{}, err
 	}
-	commit, err := t.once(ctx, p, slices.Concat([]record{split}, tasks), func(call *runner.Call) (record, error) {
+	return t.once(ctx, p, slices.Concat([]record{split}, tasks), func(call *runner.Call) (record, error) {
 		outcome, err := t.run.Commit(ctx, call, split.State, results)
 		return record{State: outcome.Next, Result: journal.Result{Outputs: outcome.Outputs, Notes: outcome.Notes}}, err
 	})
-	return phaseEnd{Last: commit.State == nil}, err
 }

@@ -1,5 +1,5 @@
 // Package temporal runs a plan on many machines. A run is a workflow, each attempt at a step is a child workflow,
-// and each split, compute and commit is an activity.
+// and its splits, tasks and commits are done by activities.
 //
 // Temporal sees only numbers and locations. What to run next is decided in an activity, by the scheduler of a local
 // run, from the journal; what the phases of a step hand to each other lies in the workspace too.
@@ -55,10 +55,10 @@ type phase struct {
 	Task  int            `json:"task,omitempty"`
 }
 
-// phaseEnd is the result of a split or commit.
+// phaseEnd tells which stage comes next: the tasks of a pass or, if there are none, the step's last commit, which is done.
 type phaseEnd struct {
-	Tasks int  `json:"tasks,omitempty"`
-	Last  bool `json:"last,omitempty"` // the step has no further pass
+	Stage int `json:"stage"`
+	Tasks int `json:"tasks,omitempty"`
 }
 
 // stepEnd tells the run that an attempt has failed, or which stage's record holds its outputs.

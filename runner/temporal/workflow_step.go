@@ -44,25 +44,19 @@ func stepWorkflow(ctx workflow.Context, state stepState) error {
 	return workflow.SignalExternalWorkflow(lasting, state.Workflow, "", endedSignal, end).Get(lasting, nil)
 }
 
-// next does a split, a wave of tasks or a commit.
+// next does a wave of tasks, or all that comes before the next tasks.
 func (s *stepState) next(ctx workflow.Context) (last bool, err error) {
-	var end phaseEnd
-	switch s.Stage % 3 {
-	case 0:
-		err = workflow.ExecuteActivity(ctx, splitName, s.phase).Get(ctx, &end)
-		s.Tasks = end.Tasks
-	case 1:
-		if err = s.wave(ctx); s.Task < s.Tasks {
-			return false, err
-		}
-		s.Task = 0
-	case 2:
-		if err = workflow.ExecuteActivity(ctx, commitName, s.phase).Get(ctx, &end); end.Last {
-			return true, nil
-		}
+	if s.Task < s.Tasks {
+		return false, s.wave(ctx)
 	}
-	s.Stage++
-	return false, err
+	name := splitName
+	if s.Tasks > 0 {
+		name, s.Stage, s.Task = commitName, s.Stage+1, 0
+	}
+	var end phaseEnd
+	err = workflow.ExecuteActivity(ctx, name, s.phase).Get(ctx, &end)
+	s.Stage, s.Tasks = end.Stage, end.Tasks
+	return end.Tasks == 0, err
 }
 
 // wave returns when all of its tasks have ended. The first to fail cancels the others.
