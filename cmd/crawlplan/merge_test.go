@@ -1,0 +1,84 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+func TestMergesFilterAndNormalize(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, routes{
+		"/":          htmlPage(linksTo("a?x=1&y=2", "secret")),
+		"/secret":    htmlPage("classified " + linksTo("a?y=2&x=1")),
+		"/a?x=1&y=2": htmlPage("older"), "/a?y=2&x=1": htmlPage("newer"),
+	})
+	p, _ := sitePlan{seeds: []string{site.URL + "/"}}.crawled(t)
+	p.write("crawl.yaml", `version: 1
+urls:
+  normalizers: [{uses: querystring}]
+  filters: [{uses: regex, with: {rules: ['-secret', '+.']}}]
+steps: [{uses: updatedb}]`)
+	wantText(t, p.run("mergesegs", "main", "-filter", "-normalize").stderr, "dropped by regex -secret")
+	p.run("mergedb", "main", "-filter", "-normalize")
+	p.wantStatuses(site, map[string]string{"/": "fetched", "/a?x=1&y=2": "fetched"})
+	wantEqual(t, []string{"parsed 2"}, p.layout("main"))
+	wantEqual(t, "newer", p.rowsOf("main")["a?x=1&y=2"].Text)
+	p.run("gc", "--keep", "0")
+	if holding := p.filesHolding("classified"); len(holding) > 0 {
+		t.Errorf("a filtered page is still in %v", holding)
+	}
+}
+
+func TestMergeKeepsAPageBesideALaterFailureAndFreesOldVersions(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(1, 1))
+	noise := func() http.HandlerFunc { return htmlPage(fmt.Sprint(random.Perm(20_000))) }
+	site := newWebsite(t, routes{"/": htmlPage(linksTo("big", "flaky")), "/big": noise(), "/flaky": htmlPage("kept")})
+	p, _ := sitePlan{seeds: []string{site.URL + "/"}, recrawl: "interval: 0s", fetch: "retries: 0"}.crawled(t)
+	packed := func() (size int) {
+		p.run("gc", "--keep", "0")
+		for _, content := range p.contents(mainCrawl + "/packs") {
+			size += len(content)
+		}
+		return size
+	}
+	one := packed()
+	for range 2 {
+		site.change(routes{"/big": noise(), "/flaky": reply(http.StatusForbidden, "")})
+		p.run("run")
+	}
+	three := packed()
+	p.run("mergesegs", "main")
+	if merged := packed(); three < 2*one || merged > one*11/10 {
+		t.Errorf("one version takes %d bytes, three take %d, and their merge %d", one, three, merged)
+	}
+	if row := p.rowsOf("main")["flaky"]; row.Outcome != "success" || row.Text != "kept" || row.LastAttempt == nil || row.LastAttempt.Outcome != "retry" {
+		t.Errorf("%+v", row)
+	}
+}
+
+func TestMergedFetchListsStayDisjointByHost(t *testing.T) {
+	t.Parallel()
+	var seeds strings.Builder
+	for host, urls := range []int{2, 2, 3, 6, 1} {
+		for n := range urls {
+			fmt.Fprintf(&seeds, "http://127.0.0.%d/%d\n", host+1, n)
+		}
+	}
+	p := newProject(t, map[string]string{"seeds.txt": seeds.String()})
+	p.step("{uses: inject, with: {file: seeds.txt}}, {uses: generate, with: {per_host: 1}}, {uses: generate, id: rest}")
+	p.run("mergesegs", "main", "main", "-slice", "4")
+	wantEqual(t, []string{"generated 4", "generated 3", "generated 6", "generated 1"}, p.layout("main"))
+	lists := map[string]string{}
+	for _, row := range jsonLines[struct{ Segment, URL string }](p, "readseg") {
+		if list, seen := lists[urlkey.Host(row.URL)]; seen && list != row.Segment {
+			t.Errorf("the host of %s is in two lists", row.URL)
+		}
+		lists[urlkey.Host(row.URL)] = row.Segment
+	}
+}

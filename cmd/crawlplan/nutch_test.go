@@ -1,0 +1,302 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/testsite"
+)
+
+// nutchProject has a copy of the crawls that Nutch wrote, in nutch/.
+func nutchProject(t *testing.T) *testProject {
+	t.Parallel()
+	p := newProject(t, nil)
+	p.succeed(os.CopyFS(p.path("nutch"), os.DirFS(testsite.Conformance(t, "nutch-crawls"))))
+	return p
+}
+
+func (p *testProject) succeed(err error) {
+	p.t.Helper()
+	if err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+func wantEqual(t *testing.T, want, got any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+// wantNutchsDump compares a crawl's db with what Nutch's readdb printed.
+func (p *testProject) wantNutchsDump(crawl, dump string) {
+	p.t.Helper()
+	var want, got []string
+	for line := range strings.Lines(p.read("nutch/dumps/" + dump + "/crawldb.json")) {
+		var row struct {
+			URL, StatusName, FetchTime, Signature string
+			RetriesSinceFetch                     int
+			Score                                 float64
+			Metadata                              map[string]any
+		}
+		p.succeed(json.Unmarshal([]byte(line), &row))
+		want = append(want, fmt.Sprintln(row.URL, strings.TrimPrefix(row.StatusName, "db_"), row.FetchTime,
+			strings.TrimPrefix(row.Signature, "null"), row.RetriesSinceFetch, row.Score, row.Metadata))
+	}
+	for _, row := range jsonLines[record.View](p, "readdb", "--crawl", crawl) {
+		got = append(got, fmt.Sprintln(row.URL, row.Status, row.NextFetch.Format("Mon Jan 02 15:04:05 MST 2006"),
+			row.Signature, row.Retries, row.Score, row.Metadata))
+	}
+	wantEqual(p.t, want, got)
+}
+
+type mergedRow struct {
+	URL, Outcome, Title, Text, Signature, Redirect string
+	FetchTime                                      string `json:"fetch_time"`
+	Links                                          []struct{ URL, Anchor string }
+	LastAttempt                                    *struct{ Outcome string } `json:"last_attempt"`
+	Bytes                                          int
+}
+
+// rowsOf gives a crawl's rows by the last part of their URLs, and requires that each has only one.
+func (p *testProject) rowsOf(crawl string) map[string]mergedRow {
+	p.t.Helper()
+	rows := map[string]mergedRow{}
+	for _, row := range jsonLines[mergedRow](p, "readseg", "--crawl", crawl) {
+		if _, twice := rows[path.Base(row.URL)]; twice {
+			p.t.Errorf("%s has several rows", row.URL)
+		}
+		rows[path.Base(row.URL)] = row
+	}
+	return rows
+}
+
+type listedSegment struct {
+	Segment, Stage string
+	Applied        bool
+	URLs           int
+}
+
+// layout gives the stage and size of each of a crawl's segments.
+func (p *testProject) layout(crawl string) (segments []string) {
+	p.t.Helper()
+	for _, s := range jsonLines[listedSegment](p, "readseg", "--list", "--crawl", crawl) {
+		segments = append(segments, fmt.Sprint(s.Stage, " ", s.URLs))
+	}
+	return segments
+}
+
+func (p *testProject) contents(folder string) map[string]string {
+	contents := map[string]string{}
+	for _, name := range p.files(folder) {
+		contents[name] = p.read(name)
+	}
+	return contents
+}
+
+func TestMergedbGivesNutchsResult(t *testing.T) {
+	p := nutchProject(t)
+	before := p.contents("nutch")
+	p.run("mergedb", "one", "nutch/crawl1/crawldb", "nutch/crawl2")
+	p.wantNutchsDump("one", "merged")
+	p.run("mergedb", "./two", "nutch/crawl2/crawldb", "-normalize")
+	p.run("mergedb", "./two", "nutch/crawl1/crawldb")
+	p.wantNutchsDump("./two", "merged")
+	p.run("mergedb", "blocks", "nutch/merged-block-zlib/crawldb")
+	p.wantNutchsDump("blocks", "merged")
+	p.run("mergedb", "one", "nutch/crawl1", "--replace")
+	p.wantNutchsDump("one", "crawl1")
+	wantEqual(t, before, p.contents("nutch"))
+}
+
+func TestMergesegsGivesNutchsResult(t *testing.T) {
+	p := nutchProject(t)
+	p.run("mergesegs", "ours", "-dir", "nutch/crawl2/segments", "-dir", "nutch/crawl1/segments")
+	p.run("import", "nutch/merged/segments", "--crawl", "theirs")
+	ours, theirs, dump := p.rowsOf("ours"), p.rowsOf("theirs"), p.read("nutch/dumps/merged/segment-20261225173159.txt")
+	inDump := func(page string) string {
+		_, after, _ := strings.Cut(dump, "URL:: "+ours[page].URL+"\n")
+		found, _, _ := strings.Cut(after, "Recno::")
+		return found
+	}
+	t.Run("Nutch pairs gone with an old page", func(t *testing.T) {
+		for _, page := range []string{"p07.html", "p08.html"} {
+			wantText(t, inDump(page), "fetch_gone", "ParseText::", "Content::")
+			if row := ours[page]; row.Outcome != "gone" || row.Text != "" || row.Bytes != 0 || len(row.Links) > 0 {
+				t.Errorf("%+v", row)
+			}
+		}
+	})
+	t.Run("Nutch drops a URL that has only retries", func(t *testing.T) {
+		if strings.Contains(inDump("error.html"), "fetch_retry") || ours["error.html"].Outcome != "retry" {
+			t.Errorf("%+v", ours["error.html"])
+		}
+	})
+	t.Run("Nutch's output outranks every input", func(t *testing.T) {
+		type named struct {
+			FetchedIn string `json:"fetched_in"`
+		}
+		wantEqual(t, []named{{"20261225173105000"}}, jsonLines[named](p, "readseg", "--crawl", "ours", "--url", ours["p09.html"].URL))
+	})
+	wantText(t, ours["index.html"].Text, "version 2")
+	wantText(t, p.run("readseg", "--crawl", "ours", "--url", ours["index.html"].URL, "--body").stdout, "Home page, version 2.")
+	delete(ours, "error.html")
+	wantEqual(t, theirs, ours)
+}
+
+func TestNewestIsByTheNameOfTheSegment(t *testing.T) {
+	p := nutchProject(t)
+	for _, name := range []string{"20270101000000", "later"} {
+		p.succeed(os.CopyFS(p.path(name), os.DirFS(p.path("nutch/crawl1/segments/20261225173059"))))
+		p.run("mergesegs", name, "./"+name, "nutch/crawl2")
+		wantText(t, p.rowsOf(name)["index.html"].Text, "version 1")
+	}
+}
+
+func TestSlicesAndRepeatedMerges(t *testing.T) {
+	p := nutchProject(t)
+	p.run("mergesegs", "main", "nutch/crawl1", "nutch/crawl2", "-slice", "10")
+	wantEqual(t, []string{"parsed 10", "parsed 10", "parsed 10", "parsed 7"}, p.layout("main"))
+	rows := p.rowsOf("main")
+	p.run("mergesegs", "main", "nutch/crawl2", "nutch/crawl1")
+	wantEqual(t, []string{"parsed 37"}, p.layout("main"))
+	wantEqual(t, rows, p.rowsOf("main"))
+	p.run("mergesegs", "copy", "-dir", mainCrawl+"/segments")
+	p.succeed(os.RemoveAll(p.path(mainCrawl)))
+	wantEqual(t, rows, p.rowsOf("copy"))
+}
+
+func TestMixedStages(t *testing.T) {
+	p := nutchProject(t)
+	const whole, partial = "nutch/crawl1/segments/20261225173059", "nutch/crawl1/segments/20261225173105"
+	remove := func(parts ...string) {
+		for _, part := range parts {
+			p.succeed(os.RemoveAll(p.path(partial + "/" + part)))
+		}
+	}
+	remove("parse_data", "parse_text", "crawl_parse")
+	wantText(t, p.run("mergesegs", "lowest", whole, partial).stderr, "warning", filepath.FromSlash(partial)+" is only fetched")
+	wantEqual(t, []string{"fetched 20"}, p.layout("lowest"))
+	if row := p.rowsOf("lowest")["index.html"]; row.Text != "" || row.Bytes == 0 {
+		t.Errorf("want a body and no text: %+v", row)
+	}
+	wantText(t, p.run("mergesegs", "skip", whole, partial, "--mixed", "skip").stderr, "20261225173105", "left out")
+	wantEqual(t, []string{"parsed 2"}, p.layout("skip"))
+	wantText(t, p.exit(exitFailed, "mergesegs", "refuse", whole, partial, "--mixed", "refuse").stderr, "20261225173105")
+
+	remove("crawl_fetch", "content")
+	p.run("mergesegs", "list", whole, partial)
+	wantEqual(t, []string{"generated 20"}, p.layout("list"))
+	p.run("mergesegs", "skip", whole, partial)
+	wantEqual(t, []string{"parsed 2", "generated 18"}, p.layout("skip")) // what it has fetched does not become pending
+	p.run("mergesegs", "skip", partial)
+	wantEqual(t, []string{"parsed 2", "generated 18"}, p.layout("skip")) // and no URL waits twice
+	p.run("mergesegs", "skip", "skip")
+	wantEqual(t, []string{"parsed 2", "generated 18"}, p.layout("skip")) // an input that lost parts is not retired
+}
+
+func TestImportKeepsTheCrawl(t *testing.T) {
+	p := nutchProject(t)
+	p.succeed(os.Rename(p.path("nutch/crawl1/segments"), p.path("elsewhere")))
+	p.succeed(os.Symlink(p.path("elsewhere"), p.path("nutch/crawl1/segments")))
+	for range 2 {
+		wantText(t, p.run("import", "nutch/crawl1").stdout, "4 segments with 35 rows")
+		wantEqual(t, []listedSegment{
+			{"20261225173059000", "parsed", true, 2}, {"20261225173105000", "parsed", true, 18},
+			{"20261225173110000", "parsed", true, 13}, {"20261225173115000", "parsed", true, 2},
+		}, jsonLines[listedSegment](p, "readseg", "--list"))
+	}
+	p.write("crawl.yaml", "version: 1\nsteps: [{uses: updatedb}, {uses: mergesegs}, {uses: updatedb, id: again}]")
+	p.run("run")
+	p.wantNutchsDump("main", "crawl1")
+	p.run("check")
+}
+
+func TestImportedCrawlFetchesOnlyWhatIsDue(t *testing.T) {
+	p := nutchProject(t)
+	p.run("import", "nutch/crawl1")
+	// Nutch's site is gone, so generate shows what would be fetched: on the day after the crawl, only the failed URL.
+	later := time.Until(time.Date(2026, 12, 28, 0, 0, 0, 0, time.UTC))
+	if later < 0 {
+		var due []string
+		for _, row := range jsonLines[record.View](p, "readdb", "--where", `next_fetch < date("2026-12-28")`) {
+			due = append(due, path.Base(row.URL))
+		}
+		wantEqual(t, []string{"error.html"}, due)
+		return
+	}
+	p.write("crawl.yaml", fmt.Sprintf("version: 1\nsteps: [{uses: generate, with: {add_days: %d}}]", int(later.Hours()/24)))
+	p.run("run")
+	rows := jsonLines[mergedRow](p, "readseg")
+	rows = slices.DeleteFunc(rows, func(row mergedRow) bool { return row.Outcome != "pending" })
+	if len(rows) != 1 || path.Base(rows[0].URL) != "error.html" {
+		t.Errorf("generated %+v", rows)
+	}
+}
+
+func TestSegmentsWithoutTheirDBAreApplied(t *testing.T) {
+	p := nutchProject(t)
+	p.write("crawl.yaml", "version: 1\nsteps:\n  - {uses: mergesegs, with: {from: [nutch/crawl1/segments]}}\n  - uses: updatedb\n")
+	p.run("run")
+	p.run("import", "nutch/crawl1/crawldb", "--crawl", "theirs")
+	statuses := func(crawl string) map[string]string {
+		statuses := map[string]string{}
+		for _, row := range jsonLines[record.View](p, "readdb", "--crawl", crawl) {
+			statuses[row.URL] = row.Status + row.Signature
+		}
+		return statuses
+	}
+	wantEqual(t, statuses("theirs"), statuses("main"))
+}
+
+func TestBadInputLeavesTheOutputAsItWas(t *testing.T) {
+	p := nutchProject(t)
+	p.run("import", "nutch/crawl1")
+	p.run("import", "nutch/crawl2", "--crawl", "./other")
+	before := p.contents(mainCrawl)
+	fails := func(cause string, args ...string) {
+		t.Helper()
+		wantText(t, p.exit(exitFailed, args...).stderr, filepath.FromSlash(cause))
+		if !maps.Equal(before, p.contents(mainCrawl)) {
+			t.Fatalf("%v changed its output", args)
+		}
+	}
+	const content = "nutch/crawl2/segments/20261225173131/content/part-r-00000/data"
+	p.write(content, p.read(content)[:2000])
+	fails(content+": record ", "import", "nutch/crawl2")
+	fails("cut off", "mergesegs", "./new", "nutch/crawl2")
+	if _, err := os.Stat(p.path("new")); err == nil {
+		t.Error("a failed merge left its output's folder")
+	}
+	fails("no crawl at "+p.path("absent"), "mergedb", "main", "nutch/crawl1", "./absent")
+	fails("write ./other", "mergedb", "main", "other")
+	fails("no crawl db", "mergedb", "main", "nutch/crawl1/segments")
+	fails("no segment", "mergesegs", "main", "nutch/crawl1/crawldb")
+	fails("never written to", "mergedb", "nutch/crawl1", "main")
+	fails("mergedb and mergesegs", "import", "other")
+	wantText(t, p.exit(exitUsage, "mergedb", "other/inside", "./other").stderr, "never written to")
+
+	for folder, command := range map[string]string{"db": "mergedb", "segments": "mergesegs", "packs": "mergesegs"} {
+		name := p.files("other/" + folder)[0]
+		whole := p.read(name)
+		p.write(name, "?"+whole[1:])
+		fails(name+" is damaged", command, "main", "./other")
+		p.succeed(os.Remove(p.path(name)))
+		fails(name, command, "main", "./other")
+		p.write(name, whole)
+	}
+	p.write("other/commits/000000000009.json", `{"format":99}`)
+	fails("format 99", "mergedb", "main", "./other")
+}
