@@ -21,9 +21,15 @@ import (
 	"github.com/crawlplan/crawlplan/internal/testsite"
 	"github.com/crawlplan/crawlplan/internal/urlkey"
 	"github.com/crawlplan/crawlplan/plans"
+	"github.com/crawlplan/crawlplan/plugins"
 	"github.com/crawlplan/crawlplan/runner"
 	"github.com/crawlplan/crawlplan/schema"
 )
+
+func TestMain(m *testing.M) {
+	plugins.ServeStockIfAsked()
+	m.Run()
+}
 
 // mergeLab makes crawls of one site's random answers, and does steps on them.
 type mergeLab struct {

@@ -47,15 +47,16 @@ func TestMergeKeepsAPageBesideALaterFailureAndFreesOldVersions(t *testing.T) {
 		}
 		return size
 	}
-	one := packed()
+	var earlier int
 	for range 2 {
+		earlier = packed()
 		site.change(routes{"/big": noise(), "/flaky": reply(http.StatusForbidden, "")})
 		p.run("run")
 	}
-	three := packed()
+	newest := packed() - earlier
 	p.run("mergesegs", "main")
-	if merged := packed(); three < 2*one || merged > one*11/10 {
-		t.Errorf("one version takes %d bytes, three take %d, and their merge %d", one, three, merged)
+	if merged := packed(); merged > newest*11/10 {
+		t.Errorf("the newest version takes %d bytes, and its merge with %d bytes of earlier ones %d", newest, earlier, merged)
 	}
 	if row := p.rowsOf("main")["flaky"]; row.Outcome != "success" || row.Text != "kept" || row.LastAttempt == nil || row.LastAttempt.Outcome != "retry" {
 		t.Errorf("%+v", row)

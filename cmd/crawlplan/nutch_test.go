@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -227,23 +226,22 @@ func TestImportKeepsTheCrawl(t *testing.T) {
 func TestImportedCrawlFetchesOnlyWhatIsDue(t *testing.T) {
 	p := nutchProject(t)
 	p.run("import", "nutch/crawl1")
-	// Nutch's site is gone, so generate shows what would be fetched: on the day after the crawl, only the failed URL.
-	later := time.Until(time.Date(2026, 12, 28, 0, 0, 0, 0, time.UTC))
-	if later < 0 {
-		var due []string
-		for _, row := range jsonLines[record.View](p, "readdb", "--where", `next_fetch < date("2026-12-28")`) {
-			due = append(due, path.Base(row.URL))
+	// Nutch's site is gone, so generate shows what would be fetched. Within days, that is a failed URL and a daily one.
+	days := max(0, int(time.Until(time.Date(2026, 12, 29, 0, 0, 0, 0, time.UTC)).Hours()/24))
+	var due, generated []string
+	for _, row := range jsonLines[record.View](p, "readdb") {
+		if row.NextFetch.Before(time.Now().AddDate(0, 0, days)) {
+			due = append(due, row.URL)
 		}
-		wantEqual(t, []string{"error.html"}, due)
-		return
 	}
-	p.write("crawl.yaml", fmt.Sprintf("version: 1\nsteps: [{uses: generate, with: {add_days: %d}}]", int(later.Hours()/24)))
-	p.run("run")
-	rows := jsonLines[mergedRow](p, "readseg")
-	rows = slices.DeleteFunc(rows, func(row mergedRow) bool { return row.Outcome != "pending" })
-	if len(rows) != 1 || path.Base(rows[0].URL) != "error.html" {
-		t.Errorf("generated %+v", rows)
+	p.step(fmt.Sprintf("{uses: generate, with: {add_days: %d}}", days))
+	for _, row := range jsonLines[mergedRow](p, "readseg") {
+		if row.Outcome == "pending" {
+			generated = append(generated, row.URL)
+		}
 	}
+	wantEqual(t, due, generated)
+	wantText(t, fmt.Sprint(generated), "error.html", "seeded.html")
 }
 
 func TestSegmentsWithoutTheirDBAreApplied(t *testing.T) {
