@@ -81,7 +81,7 @@ func BenchmarkRefusals(b *testing.B) {
 			enter(b, files...)
 			b.ReportAllocs()
 			for b.Loop() {
-				validate(b)
+				_ = validate(b)
 			}
 		})
 	}

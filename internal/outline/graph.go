@@ -79,11 +79,11 @@ func draw(w io.Writer, plan *plans.Plan, n notation) error {
 		}
 		return drawn[boxes[0].name].first, drawn[boxes[len(boxes)-1].name].last
 	}
-	out.WriteString(n.header)
+	fmt.Fprint(out, n.header)
 	if steps := boxOf(plan, plan.Root, "").inside; len(steps) > 0 {
 		drawAll(steps, "  ")
 	}
-	out.WriteString(n.footer)
+	fmt.Fprint(out, n.footer)
 	return out.Flush()
 }
 

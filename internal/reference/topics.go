@@ -23,10 +23,10 @@ func rows(prefix string, fields []schema.Field) (all []row) {
 		}
 		key := prefix + field.Key
 		all = append(all, row{key, typeName(field), fallback, field.Help})
-		switch {
-		case field.Kind == schema.KindMap:
+		switch field.Kind {
+		case schema.KindMap:
 			all = append(all, rows(key+".NAME.", field.Item.Fields)...)
-		case field.Kind == schema.KindList:
+		case schema.KindList:
 			all = append(all, rows(key+"[].", field.Item.Fields)...)
 		default:
 			all = append(all, rows(key+".", field.Fields)...)
