@@ -140,7 +140,7 @@ func BenchmarkIndex(b *testing.B) {
 // sampleQueries takes one to four words in a row from random places, so common words are as common as in the texts.
 func sampleQueries(rows [][]string) (queries []string) {
 	random := rand.New(rand.NewPCG(1, 1))
-	for len(queries) < 500 {
+	for len(queries) < 300 {
 		if words := plainWord.FindAllString(rows[random.IntN(len(rows))][2], -1); len(words) > 4 {
 			start := random.IntN(len(words) - 4)
 			queries = append(queries, strings.Join(words[start:start+1+random.IntN(4)], " "))

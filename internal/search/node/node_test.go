@@ -59,6 +59,7 @@ func TestServersFile(t *testing.T) {
 		"\ufeffA.org 1 extra\r\n\r\n# note\r\n\tb:2 # two\r\na.org:1": "[http://a.org:1 http://b:2]",
 		"::1 3\n[::1]:4\nhttps://c:5/\nhttps://d 6":                   "[http://[::1]:3 http://[::1]:4 https://c:5 https://d:6]",
 		"a 1\nb\n":   `search-servers.txt:2: "b" is not`,
+		"a 1\rb 2":   "[http://a:1 http://b:2]",
 		"a 70000":    "search-servers.txt:1:",
 		"a port":     "search-servers.txt:1:",
 		"ftp://a:21": "search-servers.txt:1:",
@@ -127,7 +128,9 @@ func TestLoadIsSpreadAndAHungReplicaIsPassedOver(t *testing.T) {
 // sweeper is an upload during which its disk is swept.
 type sweeper struct{ disk *Disk }
 
-func (s sweeper) Read([]byte) (int, error) { return 0, must(io.EOF, s.disk.Sweep(context.Background(), nil)) }
+func (s sweeper) Read([]byte) (int, error) {
+	return 0, must(io.EOF, s.disk.Sweep(context.Background(), nil))
+}
 
 func TestASweepLeavesAnUploadAlone(t *testing.T) {
 	disk := must(OpenDisk(t.Context(), t.TempDir()))

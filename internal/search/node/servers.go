@@ -1,13 +1,14 @@
 package node
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +20,9 @@ import (
 	"github.com/crawlplan/crawlplan/internal/search"
 )
 
-const maxServers = 1024
+const maxServers, maxListBytes = 1024, 1 << 20
+
+var lineEnd = regexp.MustCompile(`\r\n?|\n`)
 
 // Servers searches all that a fixed list of nodes serves. It implements search.Index.
 type Servers struct {
@@ -36,26 +39,28 @@ func ReadServers(path, index string, client *Client) (*Servers, error) {
 		return nil, err
 	}
 	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxListBytes+1))
+	if err != nil {
+		return nil, err
+	} else if len(text) > maxListBytes {
+		return nil, fmt.Errorf("%s: a list of servers is limited to 1 MiB", path)
+	}
 	s := &Servers{client: client, index: index}
-	lines, number := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop))), 1
-	for ; lines.Scan(); number++ {
-		line, _, _ := strings.Cut(lines.Text(), "#")
+	for at, line := range lineEnd.Split(string(text), -1) {
+		line, _, _ = strings.Cut(line, "#")
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
 		node, ok := parseServer(strings.Fields(strings.ToLower(line)), client.scheme)
 		switch {
 		case !ok:
-			return nil, fmt.Errorf(`%s:%d: %.80q is not "host port" or "host:port"`, path, number, strings.TrimSpace(line))
+			return nil, fmt.Errorf(`%s:%d: %.80q is not "host port" or "host:port"`, path, at+1, strings.TrimSpace(line))
 		case slices.Contains(s.nodes, node):
 		case len(s.nodes) == maxServers:
-			return nil, fmt.Errorf("%s:%d: the limit is %d servers", path, number, maxServers)
+			return nil, fmt.Errorf("%s:%d: the limit is %d servers", path, at+1, maxServers)
 		default:
 			s.nodes = append(s.nodes, node)
 		}
-	}
-	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("%s:%d: %w", path, number, err)
 	}
 	if len(s.nodes) == 0 {
 		return nil, fmt.Errorf("%s lists no server", path)

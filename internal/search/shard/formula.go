@@ -44,7 +44,7 @@ func newFormula(call search.Call) (*formula, error) {
 			continue
 		}
 		f.weights[i] = math.Log1p((float64(statistics.Documents-matching) + 0.5) / (float64(matching) + 0.5))
-		if len(clause.Words) == 1 && !clause.Prefix && clause.Role == query.Optional && words.IsFunctionWord(clause.Words[0]) {
+		if isMinor(clause) {
 			f.weights[i] *= functionWordWeight
 		}
 		f.total += f.weights[i] * float64(clause.Times)
@@ -53,6 +53,10 @@ func newFormula(call search.Call) (*formula, error) {
 		f.averages[field] = float64(max(statistics.Words[field], 1)) / float64(max(statistics.Having[field], 1))
 	}
 	return f, nil
+}
+
+func isMinor(clause query.Clause) bool {
+	return len(clause.Words) == 1 && !clause.Prefix && clause.Role == query.Optional && words.IsFunctionWord(clause.Words[0])
 }
 
 // frequency is what so many occurrences in one field of a document count for.

@@ -176,11 +176,12 @@ func TestSnippetsMarkTheBestPassage(t *testing.T) {
 	long := textPage("http://d.org/", "", "Alone", "Apples first. "+filler+"Then apples\n\tand <b>pears</b>. "+filler)
 	index := build(t, 1, append(samplePages(), long)...).open(t)
 	for text, want := range map[string]string{
-		"apple pear":  "… ipsum lorem ipsum lorem ipsum Then [apples] and <b>[pears]</b>. lorem ipsum",
-		"alone":       "Apples first. lorem",
-		`"every day"`: "She runs [every day]. The",
-		"configurat*": "The [configuration] of",
-		"北京大学":        "我们在[北京大学]学习",
+		"apple pear":      "… ipsum lorem ipsum lorem ipsum Then [apples] and <b>[pears]</b>. lorem ipsum",
+		"a configuration": "A day of [configuring]",
+		"alone":           "Apples first. lorem",
+		`"every day"`:     "She runs [every day]. The",
+		"configurat*":     "The [configuration] of",
+		"北京大学":            "我们在[北京大学]学习",
 	} {
 		hit := must(index.Search(t.Context(), search.Request{Query: text, Limit: 1})).Hits[0]
 		got := hit.Snippet

@@ -39,6 +39,9 @@ func (r *Reader) Describe(ctx context.Context, call search.Call) (hits []search.
 			}
 			hit := search.Hit{URL: url, Title: page.Title}
 			marks := markers[language].mark(page.Text)
+			if major := slices.DeleteFunc(slices.Clone(marks), func(m mark) bool { return isMinor(formula.Clauses[m.clause]) }); len(major) > 0 {
+				marks = major // "a" and "the" are marked only where nothing else matches
+			}
 			hit.Snippet, hit.Highlights = excerpt(page.Text, marks[bestPassage(marks, formula.weights):])
 			hits = append(hits, hit)
 		}
