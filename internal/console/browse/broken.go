@@ -36,7 +36,7 @@ type Target struct {
 // Broken gives up to limit of the targets of broken links, less the first skip.
 func (c *Crawl) Broken(ctx context.Context, skip, limit int) (BrokenLinks, error) {
 	snapshot, err := c.store.Latest(ctx)
-	if err != nil {
+	if err != nil || snapshot.Number == 0 {
 		return BrokenLinks{}, err
 	}
 	key := commitOf(snapshot).key() + stampOf(c.rules.Plan())

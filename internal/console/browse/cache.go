@@ -61,6 +61,7 @@ type built[T any] struct {
 	key      string
 	value    *T
 	failure  error
+	failed   string        // the key of that build. One for an older commit may only have lost its files to gc.
 	building chan struct{} // nil unless a build is under way
 	next     time.Time     // before which no build starts
 }
@@ -75,10 +76,10 @@ func (b *built[T]) get(key string, build func() (*T, error)) (value *T, current 
 	}
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	if b.value == nil {
-		return nil, false, b.failure
+	if b.failed == key {
+		err = b.failure
 	}
-	return b.value, b.key == key, b.failure
+	return b.value, b.value != nil && b.key == key, err
 }
 
 func (b *built[T]) start(key string, build func() (*T, error)) (done chan struct{}) {
@@ -95,7 +96,7 @@ func (b *built[T]) start(key string, build func() (*T, error)) (done chan struct
 		value, err := build()
 		b.mutex.Lock()
 		defer b.mutex.Unlock()
-		if b.building, b.failure = nil, err; err == nil {
+		if b.building, b.failure, b.failed = nil, err, key; err == nil {
 			b.key, b.value = key, value
 		}
 		if took := time.Since(began); took > buildPatience {

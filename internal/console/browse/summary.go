@@ -75,6 +75,9 @@ func keep[K comparable](samples map[K]*sample, kind K, entry *record.Entry, most
 
 // summary gives an empty one until the first is built.
 func (c *Crawl) summary(snapshot *crawl.Snapshot) (*summary, Age, error) {
+	if snapshot.Number == 0 {
+		return &summary{}, Age{}, nil
+	}
 	s, current, err := c.summaries.get(commitOf(snapshot).key(), func() (*summary, error) { return summarize(c.life, snapshot) })
 	if s == nil {
 		s = &summary{}

@@ -20,8 +20,7 @@ import (
 
 const (
 	runsConsidered = 20
-	endPoll        = 500 * time.Millisecond // a run tells of its end just before the history has it
-	firstRetry     = time.Second
+	firstRetry     = time.Second // also of the wait for a run, which tells of its end just before the history has it
 	longestRetry   = time.Minute
 	deployPatience = 30 * time.Second
 )
@@ -129,18 +128,18 @@ func (d *Deployer) read(ctx context.Context, run string) (deploy Deploy, err err
 func (d *Deployer) Keep(ctx context.Context) {
 	for pause := firstRetry; ctx.Err() == nil; {
 		var again <-chan time.Time
-		switch waiting, err := d.catchUp(ctx); {
-		case err != nil && ctx.Err() == nil:
+		waiting, err := d.catchUp(ctx)
+		if err != nil && ctx.Err() == nil {
 			d.log.Warn("the deploy failed, and will be tried again in " + pause.String() + ": " + err.Error())
-			again, pause = time.After(pause), min(2*pause, longestRetry)
-		case waiting:
-			again, pause = time.After(endPoll), firstRetry
-		default:
-			pause = firstRetry
+		}
+		if waiting || err != nil {
+			again = time.After(pause)
 		}
 		select {
 		case <-again:
+			pause = min(2*pause, longestRetry)
 		case <-d.wake:
+			pause = firstRetry
 		case <-ctx.Done():
 		}
 	}
