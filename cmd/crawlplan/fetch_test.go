@@ -3,8 +3,12 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"os/exec"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/testsite"
 )
 
 func TestASecretHeaderFollowsNoRedirectAndIsNotStored(t *testing.T) {
@@ -116,5 +120,19 @@ func TestParsingLaterGivesTheSameCrawl(t *testing.T) {
 	site.wantVisits(t)
 	if home := p.stored(site.URL + "/"); home.Title != "Home" || len(home.Links) != 2 {
 		t.Errorf("the home page is %+v", home)
+	}
+}
+
+func TestALowLimitOnOpenFilesOnlySlowsAFetch(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, routes{"*": func(http.ResponseWriter, *http.Request) { time.Sleep(100 * time.Millisecond) }})
+	plan := sitePlan{http: "connections: 200", atTheEnd: "{uses: assert, with: {that: steps.crawl.total.fetch.pages == 200}}"}
+	for i := range 200 {
+		plan.seeds = append(plan.seeds, fmt.Sprintf("%s/%d", site.URL, i))
+	}
+	run := exec.CommandContext(t.Context(), testsite.Program(t, "sh"), "-c", "ulimit -n 64 && exec crawlplan run")
+	run.Dir = newProject(t, map[string]string{"crawl.yaml": plan.String()}).dir
+	if output, err := run.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
 	}
 }

@@ -36,12 +36,13 @@ type fetch struct {
 	placing  int
 	shelf    shelf
 	added    int
+	queued   int
 	workers  int
 	working  int
 }
 
 func (f *Fetcher) begin(ctx context.Context, options Options, handle func(*Response) error) *fetch {
-	options.Threads = cmp.Or(options.Threads, DefaultThreads)
+	options.Threads = min(cmp.Or(options.Threads, DefaultThreads), socketShare())
 	r := &fetch{
 		Fetcher: f, options: options, handle: handle, began: time.Now(), jobs: make(chan *job, options.Threads),
 		lanes: map[string]*lane{}, queues: map[string]*queue{},
@@ -118,6 +119,7 @@ func (r *fetch) laneFor(url string) (*lane, error) {
 func (r *fetch) push(l *lane, j *job) {
 	r.added++
 	j.order = r.added
+	r.countQueued(l, 1)
 	r.fail(l.backlog.push(j, &r.shelf))
 	if l.head == nil {
 		r.review(l)

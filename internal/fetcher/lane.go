@@ -50,13 +50,6 @@ func (l *lane) hasWork() bool { return len(l.errands) > 0 || l.head != nil && !l
 
 func (l *lane) isDone() bool { return l.head == nil && len(l.errands) == 0 && l.working == 0 }
 
-func (l *lane) waiting() int {
-	if l.head == nil {
-		return l.backlog.count
-	}
-	return l.backlog.count + 1
-}
-
 // needsRequest tells whether the lane's next job must wait for its queue. If not, the head has been given its answer.
 func (l *lane) needsRequest(now time.Time, maxCrawlDelay time.Duration) bool {
 	if len(l.errands) > 0 {
@@ -121,6 +114,9 @@ type queue struct {
 	lanes   ranking[*lane] // those with work, by the order of their next job
 	members int
 	readyAt time.Time
+
+	queued  int           // URLs in its lanes
+	limit   limit         // of the lane that was last in front
 	typical time.Duration // a moving average of its requests' durations
 }
 

@@ -63,7 +63,7 @@ func (h *Hosts) network(config settings.HTTP) (*network, error) {
 		ForceAttemptHTTP2:      true,
 		HTTP2:                  &http.HTTP2Config{SendPingTimeout: config.Timeout},
 		DisableCompression:     true,
-		MaxIdleConns:           maxIdleConnections,
+		MaxIdleConns:           min(maxIdleConnections, socketShare()),
 		MaxIdleConnsPerHost:    maxIdleConnections,
 		IdleConnTimeout:        time.Minute,
 		MaxResponseHeaderBytes: int64(maxHeaderSize),
@@ -72,6 +72,9 @@ func (h *Hosts) network(config settings.HTTP) (*network, error) {
 	h.networks[key] = n
 	return n, nil
 }
+
+// socketShare bounds the requests in flight, and likewise the idle connections, so that files are left for the store.
+func socketShare() int { return max(openFileLimit()/4, 1) }
 
 // parseProxy quotes nothing in its error, since the URL may hold a password.
 func parseProxy(address string) (*url.URL, error) {

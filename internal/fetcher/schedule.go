@@ -16,6 +16,14 @@ func (r *fetch) join(l *lane, key string) {
 	}
 	l.queue = q
 	q.members++
+	q.queued += l.backlog.count
+}
+
+func (r *fetch) countQueued(l *lane, change int) {
+	r.queued += change
+	if l.queue != nil {
+		l.queue.queued += change
+	}
 }
 
 func (r *fetch) drop(q *queue) {
@@ -67,11 +75,11 @@ func (r *fetch) readyAt(q *queue, now time.Time) (at time.Time, ok bool) {
 	if !l.needsRequest(now, r.config.MaxCrawlDelay) {
 		return now, true
 	}
-	limit := l.site.limit(l.route)
-	limit.delay = min(limit.delay, r.longestDelay(l))
-	at, ok = q.pace.readyAt(limit)
+	q.limit = l.site.limit(l.route)
+	q.limit.delay = min(q.limit.delay, r.longestDelay(l))
+	at, ok = q.pace.readyAt(q.limit)
 	if !r.options.Rested {
-		at = later(at, r.began.Add(limit.delay))
+		at = later(at, r.began.Add(q.limit.delay))
 	}
 	return at, ok
 }
@@ -96,6 +104,9 @@ func (r *fetch) dispatch() {
 		j := q.lanes[0].take(now)
 		if j.answer == nil {
 			q.pace.acquire()
+		}
+		if j.robotsFor == nil {
+			r.countQueued(j.lane, -1)
 		}
 		r.review(j.lane)
 		if r.working++; r.working > r.workers {

@@ -42,35 +42,35 @@ func (s *Status) count(response *Response, size int64) {
 // Status may be called from any goroutine.
 func (f *Fetcher) Status() Status {
 	f.hosts.mu.Lock()
-	status := f.totals
+	defer f.hosts.mu.Unlock()
+	status, now := f.totals, time.Now()
 	for r := range f.fetches {
-		r.addStatus(&status)
+		status.Queued += r.queued
+		status.Active += r.working
+		if r.queued > 0 {
+			status.Waiting += r.options.Threads - r.working
+		}
+		for _, q := range r.queues {
+			if q.queued > 0 {
+				status.Queues++
+				status.rank(QueueStatus{q.key, q.queued, q.timeLeft(now)})
+			}
+		}
 	}
-	f.hosts.mu.Unlock()
-	slices.SortFunc(status.Slowest, func(a, b QueueStatus) int { return cmp.Or(cmp.Compare(b.Left, a.Left), cmp.Compare(a.Key, b.Key)) })
-	status.Slowest = slices.Clone(status.Slowest[:min(len(status.Slowest), slowestShown)])
 	return status
 }
 
-func (r *fetch) addStatus(status *Status) {
-	queued, now := 0, time.Now()
-	queues := make(map[*queue]QueueStatus, len(r.queues))
-	for _, l := range r.lanes {
-		queued += l.waiting()
-		if q := l.queue; q != nil && l.waiting() > 0 {
-			limit, sum := l.site.limit(l.route), queues[q]
-			each := (limit.delay + q.typical) / time.Duration(limit.connections)
-			queues[q] = QueueStatus{q.key, sum.Queued + l.waiting(), sum.Left + each*time.Duration(l.waiting())}
-		}
-	}
-	for q, sum := range queues {
-		sum.Left += max(q.pace.restUntil.Sub(now), 0)
-		status.Slowest = append(status.Slowest, sum)
-	}
-	status.Queued += queued
-	status.Queues += len(queues)
-	status.Active += r.working
-	if queued > 0 {
-		status.Waiting += r.options.Threads - r.working
+func (q *queue) timeLeft(now time.Time) time.Duration {
+	each := (q.limit.delay + q.typical) / time.Duration(max(q.limit.connections, 1))
+	return each*time.Duration(q.queued) + max(q.pace.restUntil.Sub(now), 0)
+}
+
+// rank keeps a queue if it is among the slowest.
+func (s *Status) rank(queue QueueStatus) {
+	at, _ := slices.BinarySearchFunc(s.Slowest, queue, func(a, b QueueStatus) int {
+		return cmp.Or(cmp.Compare(b.Left, a.Left), cmp.Compare(a.Key, b.Key))
+	})
+	if at < slowestShown {
+		s.Slowest = slices.Insert(s.Slowest[:min(len(s.Slowest), slowestShown-1)], at, queue)
 	}
 }
