@@ -148,7 +148,7 @@ func (g *gzipMembers) next() error {
 
 func (g *gzipMembers) Read(buffer []byte) (int, error) {
 	read, err := g.member.Read(buffer)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		if magic, _ := g.source.Peek(2); string(magic) == "\x1f\x8b" {
 			err = g.next()
 		}

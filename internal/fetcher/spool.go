@@ -52,7 +52,7 @@ func (s *spool) fill(source io.Reader, expected, limit int64) error {
 		s.size = limit
 		return errTooLong
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err
