@@ -10,10 +10,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/crawlplan/crawlplan/internal/console"
 	"github.com/crawlplan/crawlplan/internal/console/browse"
 	"github.com/crawlplan/crawlplan/internal/console/control"
+	"github.com/crawlplan/crawlplan/internal/crawl"
 	"github.com/crawlplan/crawlplan/internal/door"
 	"github.com/crawlplan/crawlplan/internal/search/cluster"
 	"github.com/crawlplan/crawlplan/plans"
@@ -61,7 +63,7 @@ func (c *serveCommand) Validate() error {
 }
 
 func (c *serveCommand) Run(ctx context.Context, line *commandLine) error {
-	located, err := c.locate(ctx)
+	located, err := c.firstCrawl(ctx)
 	if err != nil {
 		return err
 	}
@@ -91,6 +93,20 @@ func (c *serveCommand) Run(ctx context.Context, line *commandLine) error {
 	defer server.Close()
 	options.Log.Info("the console is at " + listener.URL(listener.Addr().String()))
 	return listener.ServeWhile(ctx, server, server.Keep)
+}
+
+// firstCrawl takes the plan's first crawl in place of a main that neither exists nor is written.
+func (c *serveCommand) firstCrawl(ctx context.Context) (openCrawl, error) {
+	located, err := c.locate(ctx)
+	if err != nil || c.Crawl != "main" || located.project.Plan == nil {
+		return located, err
+	}
+	written := located.project.Plan.Written()
+	if _, err := located.store.Existing(ctx); !errors.Is(err, crawl.ErrNoCrawl) || len(written) == 0 || slices.Contains(written, "main") {
+		return located, nil
+	}
+	c.Crawl = string(written[0])
+	return c.locate(ctx)
 }
 
 func (c *serveCommand) consoleOptions(located openCrawl) console.Options {

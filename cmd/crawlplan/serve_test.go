@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -178,6 +179,31 @@ func TestConsoleAnswersAboutACrawl(t *testing.T) {
 	c.wants(404, "GET /crawl?crawl="+p.path(".crawlplan/crawls/main"), "the plan has no crawl")
 	c.signal(syscall.SIGINT)
 	c.exits(0)
+}
+
+func TestConsoleShowsEachCrawlOfAPlan(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, map[string]string{"crawl.yaml": `version: 1
+steps:
+  - uses: inject
+    foreach: [first, second]
+    crawl: ${{ item }}
+    with: {urls: ["http://127.0.0.1/${{ item }}"]}
+  - {uses: assert, with: {that: steps.inject.total.urls > 2, message: too few seeds}}
+  - {uses: mergedb, crawl: first}
+`})
+	p.exit(3, "run")
+	c := startConsole(p, "--read-only")
+	c.wants(200, "GET /urls", "http://127.0.0.1/first")
+	c.wants(200, "GET /urls?crawl=second", "http://127.0.0.1/second", `href="/top?crawl=second"`)
+	c.with("Origin", c.url).wants(403, "POST /api/runs", "--read-only")
+	id := answerOf[runs.History](c, "GET /api/runs").Runs[0].ID
+	c.wants(200, "GET /runs/"+id, "too few seeds", "2 items", "2 added", `class="step failed"`, `class="step blocked"`)
+
+	if err := os.RemoveAll(p.path(".crawlplan/runs/" + id)); err != nil {
+		t.Fatal(err)
+	}
+	startConsole(p).wants(200, "GET /runs/"+id, "Its totals are left", "× 2")
 }
 
 func TestConsoleLetsInOnlyItsOwn(t *testing.T) {
