@@ -54,6 +54,7 @@ What to try next, in %s:
   crawlplan readdb --stats
   crawlplan readlinks --broken
   crawlplan why http://%s/staff/rota.html
+  crawlplan serve            the web console
   crawlplan demo .           after a change to crawl.yaml
 For a site of your own, in another folder: crawlplan init https://example.org/docs/
 `, c.Dir, listener.Addr())

@@ -102,7 +102,7 @@ func (s *site) start(ctx context.Context, request Request, cluster *temporal.Clu
 		err = cluster.Start(context.WithoutCancel(ctx), job)
 	}
 	if err == nil {
-		return job, client, s.Renew(context.WithoutCancel(ctx))
+		return job, client, nil
 	}
 	if job.Journal.Brief().State == journal.Running {
 		err = errors.Join(err, s.conclude(ctx, job.Journal, failure(err)))

@@ -96,11 +96,13 @@ func (c *Cluster) Watch(ctx context.Context, job runner.Job, renew func(context.
 // join reads the journal so far, and shows the steps that a run already has under way.
 func (w *watch) join(ctx context.Context) (err error) {
 	attached := w.Journal.Brief().ID == ""
-	past := journal.Open(w.Workspace, w.Header.ID)
-	if w.session, err = schedule.Join(ctx, w.Plan, past); err != nil || !attached {
-		return err
+	if attached {
+		if _, err := w.Journal.Refresh(ctx); err != nil {
+			return err
+		}
 	}
-	if _, err := w.Journal.Refresh(ctx); err != nil {
+	// The session, which tells what is running, reads the journal for itself.
+	if w.session, err = schedule.Join(ctx, w.Plan, journal.Open(w.Workspace, w.Header.ID)); err != nil || !attached {
 		return err
 	}
 	w.news.read(ctx)
