@@ -138,6 +138,9 @@ func (u *updatedb) applyRows(ctx context.Context, rows *table.Cursor[record.Page
 		}
 		before := *entry
 		decides := entry.Apply(&row.Attempt, recrawl)
+		if !decides && row.Last.Outcome != "" {
+			*entry = before // a merge with the stored page would have kept only the later attempt
+		}
 		if decides = entry.Apply(&row.Last, recrawl) || decides; *entry == before {
 			return nil
 		}

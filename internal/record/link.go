@@ -14,7 +14,7 @@ type Inlink struct {
 	urlkey.Key
 	Source   string `parquet:"source,delta"`
 	Anchor   string `parquet:"anchor"`
-	Ordinal  int32  `parquet:"ordinal"` // its place among the source's distinct targets, from 0
+	Ordinal  int32  `parquet:"ordinal"` // its place among the source's links, from 0
 	NoFollow bool   `parquet:"nofollow"`
 	Redirect bool   `parquet:"redirect"`
 }
@@ -28,10 +28,16 @@ func AppendLinks(out []byte, links []page.Link) []byte {
 		if link.NoFollow {
 			sign = '-'
 		}
-		out = append(append(append(out, sign), separators.Replace(link.URL)...), '\t')
-		out = append(append(out, separators.Replace(link.Anchor)...), '\n')
+		out = appendField(appendField(append(out, sign), link.URL, '\t'), link.Anchor, '\n')
 	}
 	return out
+}
+
+func appendField(out []byte, field string, end byte) []byte {
+	if strings.IndexByte(field, '\t') >= 0 || strings.IndexByte(field, '\n') >= 0 {
+		field = separators.Replace(field)
+	}
+	return append(append(out, field...), end)
 }
 
 // Links decodes what AppendLinks wrote. The links share one copy of encoded.

@@ -42,7 +42,7 @@ func (s *crowdSource[T]) spillSmallFiles() (err error) {
 		if file.Rows > sizes[len(sizes)-maxOpenFiles] {
 			continue
 		}
-		if s.cursors[i], err = s.spill.addRun(s.ctx, s.cursors[i]); err != nil {
+		if s.cursors[i], err = s.spill.addRun(s.ctx, s.cursors[i].Each); err != nil {
 			return err
 		}
 	}

@@ -66,7 +66,7 @@ func (s *Sorter[T]) Add(row *T) error {
 	if s.used += int(unsafe.Sizeof(*row) + 2*unsafe.Sizeof(sortItem[T]{})); s.used < s.limit {
 		return nil
 	}
-	return s.spillRows()
+	return s.AddSorted(s.takeSorted().Each)
 }
 
 // keepString copies a string, so that it does not pin the page or body that it was cut from.
@@ -103,16 +103,14 @@ func (s *Sorter[T]) takeSorted() *Cursor[T] {
 	return &Cursor[T]{source: &memorySource[T]{items}}
 }
 
-func (s *Sorter[T]) spillRows() (err error) {
-	if err := s.ctx.Err(); err != nil {
-		return err
-	}
+// AddSorted takes rows that each gives in order, straight to the temporary file. Len does not count them.
+func (s *Sorter[T]) AddSorted(each func(add func(*T) error) error) (err error) {
 	if s.spill == nil {
 		if s.spill, err = newSpillFile[T](s.fields); err != nil {
 			return err
 		}
 	}
-	run, err := s.spill.addRun(s.ctx, s.takeSorted())
+	run, err := s.spill.addRun(s.ctx, each)
 	s.runs = append(s.runs, run)
 	return err
 }

@@ -43,24 +43,29 @@ func (f *spillFile[T]) remove() {
 	_ = os.Remove(f.file.Name())
 }
 
-// addRun moves rows into the file, and gives a cursor that reads them back. It is never nil.
-func (f *spillFile[T]) addRun(ctx context.Context, rows *Cursor[T]) (*Cursor[T], error) {
-	defer rows.Close()
+// addRun writes the rows that each gives, and gives a cursor that reads them back.
+func (f *spillFile[T]) addRun(ctx context.Context, each func(add func(*T) error) error) (*Cursor[T], error) {
 	run := &spillSource[T]{ctx: ctx, spill: f}
 	var raw, packed []byte
-	for row := rows.Row(); row != nil; {
-		raw = f.appendRow(raw, row)
-		if row = rows.Next(); row != nil && len(raw) < spillBlockBytes {
-			continue
-		}
+	flush := func() error {
 		packed, raw = s2.Encode(packed[:cap(packed)], raw), raw[:0]
 		if _, err := f.file.Write(packed); err != nil {
-			return rows, fmt.Errorf("sort in the temporary folder: %w", err)
+			return fmt.Errorf("sort in the temporary folder: %w", err)
 		}
 		run.blocks = append(run.blocks, spillBlock{f.size, len(packed)})
 		f.size += int64(len(packed))
+		return ctx.Err()
 	}
-	return &Cursor[T]{source: run}, rows.Err()
+	err := each(func(row *T) error {
+		if raw = f.appendRow(raw, row); len(raw) < spillBlockBytes {
+			return nil
+		}
+		return flush()
+	})
+	if err == nil && len(raw) > 0 {
+		err = flush()
+	}
+	return &Cursor[T]{source: run}, err
 }
 
 func (f *spillFile[T]) appendRow(raw []byte, row *T) []byte {

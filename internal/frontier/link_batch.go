@@ -1,0 +1,125 @@
+package frontier
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/crawlplan/crawlplan/internal/page"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/plugins"
+)
+
+// linkBatch groups some pages' links by the spelling of their targets. Pages repeat the same few targets, so only
+// the spellings are normalized and sorted, and not the links.
+type linkBatch struct {
+	sources   []linkSource
+	numbers   map[string]int32 // of the spellings
+	spellings []string
+	last      []int32 // for each spelling, its last posting
+	postings  []posting
+	bytes     int
+}
+
+type posting struct {
+	anchor          string
+	source, ordinal int32
+	previous        int32 // with the same spelling, or -1
+	noFollow        bool
+}
+
+func newLinkBatch() *linkBatch { return &linkBatch{numbers: map[string]int32{}} }
+
+func (b *linkBatch) reset() {
+	clear(b.numbers)
+	clear(b.spellings)
+	clear(b.postings)
+	b.sources, b.spellings, b.last, b.postings, b.bytes = nil, b.spellings[:0], b.last[:0], b.postings[:0], 0
+}
+
+func (b *linkBatch) add(source *linkSource, encoded []byte) {
+	const sourceBytes, spellingBytes, postingBytes = 150, 60, 32
+	b.sources = append(b.sources, *source)
+	b.bytes += sourceBytes + len(encoded)
+	ordinal := int32(0)
+	post := func(link page.Link) bool {
+		number, known := b.numbers[link.URL]
+		if !known {
+			number = int32(len(b.spellings))
+			b.numbers[link.URL], b.spellings, b.last = number, append(b.spellings, link.URL), append(b.last, -1)
+			b.bytes += spellingBytes
+		}
+		b.postings = append(b.postings, posting{link.Anchor, int32(len(b.sources) - 1), ordinal, b.last[number], link.NoFollow})
+		b.last[number] = int32(len(b.postings) - 1)
+		b.bytes += postingBytes
+		ordinal++
+		return true
+	}
+	if source.Redirect != "" {
+		post(page.Link{URL: source.Redirect})
+	}
+	record.Links(encoded)(post)
+}
+
+// spelledTarget is a normalized target, and the number of one of its spellings.
+type spelledTarget struct {
+	urlkey.Key
+	Spelling int32
+}
+
+// each calls visit with the links to the targets that are wanted, by target and then by source.
+func (b *linkBatch) each(ctx context.Context, rules Rules, wanted func(urlkey.Key) bool, visit func(*sourcedLink) error) error {
+	targets := table.NewSorter[spelledTarget](ctx, nil)
+	defer targets.Close()
+	target := spelledTarget{Spelling: -1}
+	for spellings := range slices.Chunk(b.spellings, BatchSize) {
+		verdicts, err := rules.Decide(ctx, spellings, plugins.Normalize)
+		for i := 0; err == nil && i < len(verdicts); i++ {
+			if target = (spelledTarget{target.Next(verdicts[i].URL), target.Spelling + 1}); verdicts[i].Accepted && wanted(target.Key) {
+				err = targets.Add(&target)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	var postings []posting
+	var link sourcedLink
+	sorted := targets.Sorted()
+	for next := sorted.Row(); next != nil; {
+		link.Key, postings = next.Key, postings[:0]
+		for ; next != nil && next.URL == link.URL; next = sorted.Next() {
+			for at := b.last[next.Spelling]; at >= 0; at = b.postings[at].previous {
+				postings = append(postings, b.postings[at])
+			}
+		}
+		if err := b.eachSource(postings, &link, visit); err != nil {
+			return err
+		}
+	}
+	return sorted.Err()
+}
+
+// eachSource fills in link for each source among a target's postings. Spellings that normalize alike make one link.
+func (b *linkBatch) eachSource(postings []posting, link *sourcedLink, visit func(*sourcedLink) error) error {
+	slices.SortFunc(postings, func(x, y posting) int {
+		if x.source != y.source {
+			return cmp.Compare(b.sources[x.source].Place, b.sources[y.source].Place)
+		}
+		return cmp.Compare(x.ordinal, y.ordinal)
+	})
+	for len(postings) > 0 {
+		first, source := postings[0], &b.sources[postings[0].source]
+		link.Source, link.Place, link.Redirect = source.URL, source.Place, source.Redirect != ""
+		link.Ordinal, link.Anchor, link.NoFollow = first.ordinal, "", true
+		for ; len(postings) > 0 && postings[0].source == first.source; postings = postings[1:] {
+			link.Anchor, link.NoFollow = cmp.Or(link.Anchor, postings[0].anchor), link.NoFollow && postings[0].noFollow
+		}
+		if err := visit(link); err != nil {
+			return err
+		}
+	}
+	return nil
+}
