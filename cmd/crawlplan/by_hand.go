@@ -2,10 +2,14 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"sync/atomic"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/crawlplan/crawlplan/internal/display"
 	"github.com/crawlplan/crawlplan/plans"
@@ -24,12 +28,12 @@ func (c openCrawl) byHand(ctx context.Context, step string, with schema.Values) 
 	call := &runner.Call{
 		Path: step, Width: 1, Log: log,
 		Step:   plans.Resolved{Uses: step, With: with, Crawl: c.project.Crawl, Shared: c.shared},
-		Report: func(progress runner.Progress) { report("%s: %s: %d", step, progress.Doing, progress.Done) },
+		Report: func(progress runner.Progress) { report("%s: %s: %s", step, progress.Doing, humanize.Comma(progress.Done)) },
 	}
 	_, absent := os.Stat(c.store.Location())
 	err = c.asWriter(ctx, step, func(ctx context.Context) error {
 		return c.store.Tidily(ctx, func() error {
-			outcome, err := runner.Do(ctx, engine, call)
+			outcome, err := runner.Do(ctx, &addingUp{Engine: engine}, call)
 			for _, note := range outcome.Notes {
 				printNote(note)
 			}
@@ -41,6 +45,27 @@ func (c openCrawl) byHand(ctx context.Context, step string, with schema.Values) 
 		c.store.RemoveIfEmpty(ctx)
 	}
 	return outputs, err
+}
+
+// addingUp reports the progress of a pass's tasks as one count.
+type addingUp struct {
+	runner.Engine
+	done atomic.Int64
+}
+
+func (a *addingUp) Split(ctx context.Context, call *runner.Call, state json.RawMessage) (runner.Work, error) {
+	a.done.Store(0)
+	return a.Engine.Split(ctx, call, state)
+}
+
+func (a *addingUp) Compute(ctx context.Context, call *runner.Call, state, task json.RawMessage) (json.RawMessage, error) {
+	var own atomic.Int64
+	ofTask := *call
+	ofTask.Report = func(progress runner.Progress) {
+		progress.Done = a.done.Add(progress.Done - own.Swap(progress.Done))
+		call.Report(progress)
+	}
+	return a.Engine.Compute(ctx, &ofTask, state, task)
 }
 
 func printNote(note runner.Note) {

@@ -65,7 +65,7 @@ func BenchmarkMergedb(b *testing.B) {
 	first, second := fetchedDB(b, 0, urls, nothingMore), fetchedDB(b, urls/2, urls, nothingMore)
 	compare(b, fmt.Sprintf("`mergedb`, %s + %[1]s fetched URLs, half of them shared", count(urls)), func() usage {
 		defer os.RemoveAll(mainCrawl(dir))
-		return wantOutput(b, measure(b, crawlplan(b, dir, "mergedb", "main", mainCrawl(first), mainCrawl(second))), fmt.Sprint(urls*3/2, " URLs"))
+		return wantOutput(b, measure(b, crawlplan(b, dir, "mergedb", "main", mainCrawl(first), mainCrawl(second))), count(urls*3/2)+" URLs")
 	}, "DuckDB", duckDB(b, dir, fmt.Sprintf(
 		"SELECT * FROM read_parquet(%s || %s) QUALIFY row_number() OVER (PARTITION BY url ORDER BY segment DESC, time DESC, signature DESC) = 1 ORDER BY url",
 		dbFiles(b, first), dbFiles(b, second))))
