@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -13,8 +14,10 @@ import (
 	"github.com/crawlplan/crawlplan/internal/storage"
 )
 
-// blockSize is the bytes of edges after which a block ends with its node.
-const blockSize = 1 << 20
+const (
+	blockSize = 1 << 20 // the bytes of edges after which a block ends with its node
+	batchSize = 128     // links that are looked up together
+)
 
 // Links passes links to add, by target and then by source, both in the order of the nodes.
 type Links func(ctx context.Context, add func(source, target string) error) error
@@ -22,7 +25,7 @@ type Links func(ctx context.Context, add func(source, target string) error) erro
 // Build writes the edges among the nodes to a folder. It reads the stretches side by side: each holds later targets
 // than the one before. A link that is repeated, or that leads to itself or from or to an unknown URL, is no edge.
 func Build(ctx context.Context, folder storage.FS, nodes *Nodes, stretches ...Links) (*Graph, error) {
-	count := len(nodes.numbers)
+	count := nodes.count
 	g := &Graph{folder: folder, in: make([]uint32, count), out: make([]uint32, count)}
 	writers := make([]edgeWriter, len(stretches))
 	group, ctx := errgroup.WithContext(ctx)
@@ -56,7 +59,10 @@ type edgeWriter struct {
 	block block
 	edges []byte
 
-	targetURL    string
+	batch   []fingerprint // a source, its target, and so on
+	warmed  uint32
+	current fingerprint // of the target
+
 	target, last uint32 // last is the source before this one
 	known        bool
 	start        int // of the target's sources in edges
@@ -68,7 +74,13 @@ func (w *edgeWriter) write(ctx context.Context, links Links) error {
 			w.draft.Discard()
 		}
 	}()
-	if err := links(ctx, func(source, target string) error { return w.add(ctx, source, target) }); err != nil {
+	err := links(ctx, func(source, target string) error {
+		if w.batch = append(w.batch, fingerprintOf(source), fingerprintOf(target)); len(w.batch) < 2*batchSize {
+			return nil
+		}
+		return w.addBatch(ctx)
+	})
+	if err = cmp.Or(err, w.addBatch(ctx)); err != nil {
 		return err
 	}
 	w.endTarget()
@@ -78,26 +90,35 @@ func (w *edgeWriter) write(ctx context.Context, links Links) error {
 	return w.draft.Publish()
 }
 
-func (w *edgeWriter) add(ctx context.Context, sourceURL, targetURL string) error {
-	if targetURL != w.targetURL {
+func (w *edgeWriter) addBatch(ctx context.Context) (err error) {
+	w.warmed = w.nodes.warm(w.batch)
+	for i := 0; i < len(w.batch) && err == nil; i += 2 {
+		err = w.add(ctx, w.batch[i], w.batch[i+1])
+	}
+	w.batch = w.batch[:0]
+	return err
+}
+
+func (w *edgeWriter) add(ctx context.Context, from, to fingerprint) error {
+	if to != w.current {
 		if w.endTarget(); len(w.edges) >= blockSize {
 			if err := w.endBlock(ctx); err != nil {
 				return err
 			}
 		}
-		w.targetURL = targetURL
-		w.target, w.known = w.nodes.number(targetURL)
+		w.current = to
+		w.target, w.known = w.nodes.number(to)
 	}
 	if !w.known {
 		return nil
 	}
-	source, known := w.nodes.number(sourceURL)
+	source, known := w.nodes.number(from)
 	first := len(w.edges) == w.start
 	if !known || !w.nodes.apart(source, w.target) || !first && source == w.last {
 		return nil
 	}
 	if w.target < w.block.End || !first && source < w.last {
-		return fmt.Errorf("the link from %s to %s is out of order", sourceURL, targetURL)
+		return fmt.Errorf("the link table is out of order, at the link from node %d to node %d", source, w.target)
 	}
 	w.edges, w.last = binary.LittleEndian.AppendUint32(w.edges, source), source
 	return nil

@@ -7,6 +7,7 @@ package rank
 import (
 	"fmt"
 	"math"
+	"math/bits"
 
 	"github.com/zeebo/xxh3"
 )
@@ -14,28 +15,46 @@ import (
 const maxNodes = math.MaxUint32
 
 // Nodes numbers URLs in the order in which they are added. It keeps 96 bits of each URL's hash, and not the URL.
+//
+// Looking up the sources of links is a cache miss each, and in a map that is a third of a whole analysis. This table
+// lets a batch of look-ups wait for memory together.
 type Nodes struct {
-	numbers map[[3]uint32]uint32
-	groups  []uint64 // by node; empty if there are no groups
-	digest  uint64
+	slots  []slot // open addressing, at most three quarters full
+	count  int
+	groups []uint64 // by node; empty if there are no groups
+	digest uint64
+}
+
+type fingerprint [3]uint32
+
+type slot struct {
+	fingerprint fingerprint
+	ordinal     uint32 // the node's number plus 1; 0 if the slot is free
+}
+
+func fingerprintOf(url string) fingerprint {
+	hash := xxh3.HashString128(url)
+	return fingerprint{uint32(hash.Hi), uint32(hash.Lo >> 32), uint32(hash.Lo)}
 }
 
 // NewNodes makes room for about so many nodes.
-func NewNodes(expected int) *Nodes {
-	return &Nodes{numbers: make(map[[3]uint32]uint32, expected)}
-}
+func NewNodes(expected int) *Nodes { return &Nodes{slots: make([]slot, expected*3/2+16)} }
 
 // Add gives a new URL the next number.
 func (n *Nodes) Add(url string) error {
-	number := len(n.numbers)
-	if uint64(number) == maxNodes {
+	if uint64(n.count) == maxNodes {
 		return fmt.Errorf("a graph holds at most %d URLs", uint64(maxNodes))
 	}
-	n.numbers[fingerprint(url)] = uint32(number)
-	if len(n.numbers) == number {
+	if 4*n.count >= 3*len(n.slots) {
+		n.grow()
+	}
+	sought := fingerprintOf(url)
+	place := n.find(sought)
+	if place.ordinal != 0 {
 		return fmt.Errorf("%s is listed twice", url)
 	}
-	n.digest = xxh3.HashStringSeed(url, n.digest)
+	n.count++
+	*place, n.digest = slot{sought, uint32(n.count)}, xxh3.HashStringSeed(url, n.digest)
 	return nil
 }
 
@@ -45,17 +64,49 @@ func (n *Nodes) AddToGroup(url, group string) error {
 	return n.Add(url)
 }
 
-func (n *Nodes) number(url string) (uint32, bool) {
-	number, known := n.numbers[fingerprint(url)]
-	return number, known
+func (n *Nodes) grow() {
+	old := n.slots
+	n.slots = make([]slot, 2*len(old))
+	for _, s := range old {
+		if s.ordinal != 0 {
+			*n.find(s.fingerprint) = s
+		}
+	}
+}
+
+// home is the first slot to look in.
+func (n *Nodes) home(f *fingerprint) int {
+	place, _ := bits.Mul64(uint64(f[0])<<32|uint64(f[1]), uint64(len(n.slots)))
+	return int(place)
+}
+
+// find gives the slot that has a fingerprint, or the free one where it belongs.
+func (n *Nodes) find(f fingerprint) *slot {
+	for i := n.home(&f); ; i++ {
+		if i == len(n.slots) {
+			i = 0
+		}
+		if s := &n.slots[i]; s.fingerprint == f || s.ordinal == 0 {
+			return s
+		}
+	}
+}
+
+func (n *Nodes) number(f fingerprint) (number uint32, known bool) {
+	ordinal := n.find(f).ordinal
+	return ordinal - 1, ordinal != 0
+}
+
+// warm brings the slots of some fingerprints into the cache. No load depends on another, so their misses overlap.
+// The caller must keep the result, or the compiler drops the loads.
+func (n *Nodes) warm(fingerprints []fingerprint) (sum uint32) {
+	for i := range fingerprints {
+		sum += n.slots[n.home(&fingerprints[i])].ordinal
+	}
+	return sum
 }
 
 // apart tells whether a link between two nodes is an edge.
 func (n *Nodes) apart(source, target uint32) bool {
 	return source != target && (len(n.groups) == 0 || n.groups[source] != n.groups[target])
-}
-
-func fingerprint(url string) [3]uint32 {
-	hash := xxh3.HashString128(url)
-	return [3]uint32{uint32(hash.Hi), uint32(hash.Lo >> 32), uint32(hash.Lo)}
 }
