@@ -48,6 +48,7 @@ func (c urlsCommand) Run(ctx context.Context) error {
 	if project.Plan == nil {
 		return answerInput(ctx, plugins.NewHost(nil), shared.URLs)
 	}
+	printProblems(os.Stderr, project.Plan.Warnings)
 	return redacted(project.Plan, answerInput(ctx, hostFor(project.Plan), shared.URLs))
 }
 
