@@ -244,7 +244,9 @@ func testCancel(c temporalCluster) {
 	}
 	wantRuns(p, "interrupted")
 	worker.signal(syscall.SIGTERM)
-	worker.exits(0)
+	if log := worker.exits(0); strings.Contains(log, "error:") {
+		t.Errorf("the worker takes a cancellation for an error:\n%s", log)
+	}
 
 	wantText(t, p.run("run", "--var", "delay=400ms").stdout, "25 pages")
 	wantRuns(p, "succeeded")
