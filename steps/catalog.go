@@ -1,20 +1,17 @@
 package steps
 
 import (
-	"slices"
-
 	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
 // allSteps lists the steps in the order of the reference.
 func allSteps() []step {
-	return slices.Concat(
-		[]step{injectStep()}, sitemapSteps(),
-		[]step{generateStep(), fetchStep(), parseStep(), updatedbStep(), mergesegsStep(), mergedbStep(), invertlinksStep()},
-		rankSteps(), contentSteps(), searchSteps(),
-		[]step{assertStep()},
-	)
+	return []step{
+		injectStep(), sitemapStep(), generateStep(), fetchStep(), parseStep(), updatedbStep(),
+		mergesegsStep(), mergedbStep(), invertlinksStep(), datStep(), dedupStep(), exportStep(),
+		indexStep(), deployStep(), notifyStep(), assertStep(),
+	}
 }
 
 // Catalog describes every step, for checking plans.

@@ -1,3 +1,0 @@
-package steps
-
-func contentSteps() []step { return []step{dedupStep(), exportStep()} }

@@ -1,3 +1,0 @@
-package steps
-
-func rankSteps() []step { return []step{datStep()} }

@@ -1,3 +1,0 @@
-package steps
-
-func searchSteps() []step { return []step{indexStep(), deployStep(), notifyStep()} }

@@ -1,3 +1,0 @@
-package steps
-
-func sitemapSteps() []step { return []step{sitemapStep()} }
