@@ -1,6 +1,6 @@
 # Sourced by .ci/run: puts the programs and sites that tests use on a Debian machine, and on the PATH.
 
-packages=(postgresql-doc-15 openjdk-17-doc nginx-light chromium python3-grpcio python3-protobuf git gcc util-linux)
+packages=(postgresql-doc-15 openjdk-17-doc openjdk-17-jdk-headless nginx-light chromium python3-grpcio python3-protobuf git gcc util-linux)
 if [[ $(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>/dev/null | grep -cx installed) != "${#packages[@]}" ]]; then
 	as_root=()
 	((EUID == 0)) || as_root=(sudo)
