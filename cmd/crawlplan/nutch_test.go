@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/internal/testsite"
 )
@@ -29,13 +27,6 @@ func (p *testProject) succeed(err error) {
 	p.t.Helper()
 	if err != nil {
 		p.t.Fatal(err)
-	}
-}
-
-func wantEqual(t *testing.T, want, got any) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
 	}
 }
 
