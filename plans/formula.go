@@ -90,6 +90,9 @@ func typeFix(fault *expression.Error) string {
 	if fault.Message == "unknown name now" {
 		return "now() is only for where: pass a time in with --var"
 	}
+	if strings.Contains(fault.Message, "parsing regexp") {
+		return "correct the pattern, which is in Go's syntax"
+	}
 	return "make the types agree; int(), float() and string() convert"
 }
 

@@ -163,7 +163,7 @@ func (l *loader) open(named file) (*document, error) {
 	}
 	l.documents[named.path], l.named[named.path] = opened, true
 	l.plan.documents = append(l.plan.documents, named.path)
-	if !l.plan.inside(named.path) {
+	if exists(l.plan.actual(named.path)) && !l.plan.inside(named.path) { // a pipe is the user's own
 		l.outside[named.name], l.includesOutside = true, true
 	}
 	return opened, nil

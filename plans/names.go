@@ -119,7 +119,9 @@ func (l lookup) output() (any, int) {
 	}
 	for ; parts < len(l.Path) && shape.Kind == schema.KindObject; parts++ {
 		next, found := member(shape, l.Path[parts])
-		if !found {
+		if !found && parts == 3 && node.wraps(l.Path[parts]) {
+			continue // total.fetch.pages, as for a group, where the step itself is the fetch
+		} else if !found {
 			return l.fail(parts, "unknown-output", fmt.Sprintf("%s has no output %q", l.prefix(parts), l.Path[parts]),
 				l.proposeOutput(shape, parts))
 		}
@@ -135,6 +137,15 @@ func (l lookup) output() (any, int) {
 			}
 			return conform(shape, value), nil
 		}}, parts
+}
+
+// wraps tells whether the node is the rounds or items of one plain step with this name.
+func (n *Node) wraps(name string) bool {
+	if n.Kind != Repeat && n.Kind != Foreach || len(n.Children) == 0 {
+		return false
+	}
+	inner := n.Children[0]
+	return inner.Kind == Step && (inner.ID == name || inner.Uses == name) || inner.wraps(name)
 }
 
 func (l lookup) proposeOutput(shape schema.Field, part int) string {

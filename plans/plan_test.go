@@ -143,7 +143,7 @@ func texts(t *testing.T, files ...string) map[string]any {
 }
 
 func TestRepeatEndsAtUntilOrMax(t *testing.T) {
-	same(t, map[string]any{"a_": "3 false 60 30 1.5", "b_": "2 true 3"}, texts(t, `
+	same(t, map[string]any{"a_": "3 false 60 30 1.5", "b_": "2 true 3 2"}, texts(t, `
 steps:
   - id: a
     repeat: {max: 9, until: steps.work.n == 30 && round == 3}
@@ -154,7 +154,7 @@ steps:
     with:
       text: ${{ steps.a.rounds }} ${{ steps.a.hit_max }} ${{ steps.a.total.work.n }} ${{ steps.a.last.work.n }} ${{ steps.a.total.work.ratio }}
   - {id: b, uses: work, with: {n: "${{ round }}"}, repeat: {max: 2, until: steps.b.done}}
-  - {id: b_, uses: work, with: {text: "${{ steps.b.rounds }} ${{ steps.b.hit_max }} ${{ steps.b.total.n }}"}}
+  - {id: b_, uses: work, with: {text: "${{ steps.b.rounds }} ${{ steps.b.hit_max }} ${{ steps.b.total.n }} ${{ steps.b.last.work.n }}"}}
 `))
 }
 

@@ -80,21 +80,31 @@ func (p *Program) RunWithin(left *time.Duration, names map[string]any) (any, *Er
 	if !p.costly {
 		return p.Run(names)
 	}
-	var result any
-	var err *Error
-	if start, done := time.Now(), make(chan struct{}); *left > 0 {
-		var turns atomic.Int64
-		go func() { result, err = p.run(names, &turns); close(done) }()
-		select {
-		case <-done:
-			*left -= time.Since(start)
-			return result, err
-		case <-time.After(*left):
-			*left = 0
-			turns.Store(MaxTurns) // which ends its loops
-		}
+	tooLong := &Error{Message: "the plan's expressions take too long", Limit: true}
+	if *left <= 0 {
+		return nil, tooLong
 	}
-	return nil, &Error{Message: "the plan's expressions take too long", Limit: true}
+	type ending struct {
+		result any
+		err    *Error
+		took   time.Duration // measured inside, so that a busy machine's delay in starting it does not add up
+	}
+	var turns atomic.Int64
+	ended := make(chan ending, 1)
+	go func() {
+		start := time.Now()
+		result, err := p.run(names, &turns)
+		ended <- ending{result, err, time.Since(start)}
+	}()
+	select {
+	case end := <-ended:
+		*left -= end.took
+		return end.result, end.err
+	case <-time.After(*left):
+		*left = 0
+		turns.Store(MaxTurns) // which ends its loops
+		return nil, tooLong
+	}
 }
 
 func typeOf(field schema.Field) types.Type {

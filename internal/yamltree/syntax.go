@@ -30,6 +30,8 @@ var causes = []cause{
 	{"UTF-8", `(\x{FFFD})`, "the file is not UTF-8 text", "save it as UTF-8"},
 	{"control characters", `(\x00)`, "the file holds NUL bytes, as UTF-16 without a byte order mark does", "save it as UTF-8"},
 	{"control characters", `([\x00-\x08\x0b-\x1f\x7f-\x9f])`, "YAML allows no control character", "remove it"},
+	{"", "^(```)", "this is the fence of a Markdown code block", "remove it, and the one at the end"},
+	{"", outsideQuotes + `(\x{A0})`, "this is a no-break space, which YAML does not take for a space", "type a plain space"},
 	{"", `^[ -]*(\t)`, "this line is indented with a tab, which YAML does not allow", "indent with spaces"},
 	{"expected ',' or", outsideQuotes + `(\$\{\{(?:.*?\}\})?)`, "YAML reads the braces of an unquoted expression inside { } or [ ] as its own", quoteExpression},
 	{"expected ',' or", outsideQuotes + `\s(#)\S`, "YAML reads this # as the start of a comment", quoteValue},
@@ -67,6 +69,8 @@ func explain(file string, lines []string, err error) schema.Problem {
 	last := first
 	if strings.Contains(message, "expected ',' or") {
 		last = flowEnd(lines, first)
+	} else if first > 0 && strings.Contains(lines[first-1], ":\u00a0") {
+		first-- // that key was read as text, which this line seemed to carry on
 	}
 	for _, cause := range causes {
 		if !strings.Contains(message, cause.message) {
