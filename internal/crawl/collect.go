@@ -2,8 +2,11 @@ package crawl
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/sealed"
 )
 
 // Retention is the history that Collect keeps, beside the newest commit.
@@ -20,8 +23,12 @@ type Collected struct {
 	Bytes   int64 `json:"bytes"`
 }
 
-// dataFolders hold nothing but what crawlplan wrote. Anything else in a crawl's folder is its owner's, and stays.
 var dataFolders = []string{commitFolder, checkpointFolder, "db", "scores", "links", "segments", "packs", "index", "cursors", "work"}
+
+var commitFile = regexp.MustCompile(`^commits/\d{12}\.json`)
+
+// isOurs spares what a crawl's folder held before, as when a plan names a folder of Nutch's, with its segments.
+func isOurs(name string) bool { return sealed.IsNewName(name) || commitFile.MatchString(name) }
 
 // Collect deletes the commits that are not to be kept, and then every file that no kept commit needs.
 // The caller holds the lock, and runs no step meanwhile.
@@ -38,7 +45,7 @@ func (s *Store) Collect(ctx context.Context, keep Retention) (Collected, error) 
 			return collected, err
 		}
 		for _, file := range files {
-			if needed[file.Name] {
+			if needed[file.Name] || !isOurs(file.Name) {
 				continue
 			}
 			if err := s.fs.Remove(ctx, file.Name); err != nil {

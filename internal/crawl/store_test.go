@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/crawlplan/crawlplan/internal/sealed"
 	"github.com/crawlplan/crawlplan/internal/storage"
 )
 
@@ -41,7 +42,7 @@ func TestCollectKeepsTheLastCommitOfEachRun(t *testing.T) {
 	for i, run := range []string{"a", "a", "b", "b", "", "c", "c"} {
 		commit(t, store, int64(i), run, fmt.Sprint(i))
 	}
-	for _, name := range []string{"work/stray.parquet", "notes.txt"} {
+	for _, name := range []string{sealed.NewName(WorkFiles), "segments/20150309101625/content/part-00000/data"} {
 		if err := storage.WriteFile(t.Context(), store.fs, name, nil); err != nil {
 			t.Fatal(err)
 		}
@@ -59,7 +60,7 @@ func TestCollectKeepsTheLastCommitOfEachRun(t *testing.T) {
 			t.Errorf("%+v kept %v, %v", c.keep, got, err)
 		}
 	}
-	if files, _ := store.fs.List(t.Context(), ""); len(files) != 2 || files[1].Name != "notes.txt" {
+	if files, _ := store.fs.List(t.Context(), ""); len(files) != 2 || !strings.HasSuffix(files[1].Name, "/data") {
 		t.Errorf("left: %v", files)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/storage"
@@ -23,8 +24,15 @@ type File struct {
 
 // NewName gives a name that no other attempt uses, from a pattern such as "db/*.parquet".
 func NewName(pattern string) string {
-	return strings.Replace(pattern, "*", strings.ToLower(rand.Text()[:16]), 1)
+	var random [10]byte
+	_, _ = rand.Read(random[:])
+	return strings.Replace(pattern, "*", hex.EncodeToString(random[:]), 1)
 }
+
+var newName = regexp.MustCompile(`/[0-9a-f]{20}[./]`)
+
+// IsNewName tells whether a file, or a folder above it, has a name that NewName could have given.
+func IsNewName(name string) bool { return newName.MatchString(name) }
 
 // Writer writes one file.
 type Writer struct {
