@@ -147,7 +147,7 @@ func (k *keeper) release(ctx context.Context, duties map[string]duty) {
 // take starts to serve a shard if it can, and gives the files that somebody must upload first.
 func (k *keeper) take(ctx context.Context, s *state, id string, d duty) (wanted []sealed.File) {
 	lacking := k.Disk.Lacking(d.info())
-	if len(lacking) > 0 && !d.assigned {
+	if !d.assigned && (len(lacking) > 0 || d.info().Documents == 0) { // it has no copy to offer meanwhile
 		return nil
 	}
 	if wanted = slices.DeleteFunc(lacking, func(file sealed.File) bool { return k.fetch(ctx, s, d.version, file) }); len(wanted) > 0 {
