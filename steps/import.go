@@ -67,7 +67,8 @@ func (i *importer) commit(ctx context.Context) error {
 	}
 	return i.publish(ctx, outputs, func(next *crawl.Manifest) {
 		if setDB(next); outputs.Segments > 0 {
-			next.Segments, next.LastSegment, next.AdmittedBy = i.snapshot.Segments, max(next.LastSegment, i.snapshot.LastSegment), ""
+			next.Segments, next.LastSegment = i.snapshot.Segments, max(next.LastSegment, i.snapshot.LastSegment)
+			next.RevisitLinks()
 			next.PagesChanged()
 		}
 	})

@@ -55,6 +55,7 @@ type injected struct {
 	Entries  table.Run
 	Scores   table.Run
 	Rejected tally.Tally
+	Nearer   bool // a page has become a seed
 }
 
 type seedRow struct {
@@ -152,6 +153,7 @@ func (i *inject) writeEntries(ctx context.Context, rows *table.Cursor[seedRow], 
 		result.Outputs.URLs++
 		old := known.Find(seed.Key)
 		entry = i.entryFor(seed, old)
+		result.Nearer = result.Nearer || entry.MayLead() && old.Depth > 0
 		switch {
 		case old == nil:
 			result.Outputs.Added++
@@ -208,6 +210,9 @@ func (i *inject) commit(ctx context.Context, results []injected) error {
 	return i.publish(ctx, result.Outputs, func(m *crawl.Manifest) {
 		if m.SetDB(i.snapshot); result.Scores != nil {
 			m.Scores, m.Rank = scores, nil
+		}
+		if result.Nearer {
+			m.RevisitLinks()
 		}
 	})
 }

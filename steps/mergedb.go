@@ -201,5 +201,18 @@ func (m *mergedb) commit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return m.publish(ctx, mergedbOutputs{int(m.snapshot.URLs)}, change)
+	// The new db may lack URLs that stored links lead to, unless it was only put through the rules that admitted them.
+	sameRules := false
+	if len(m.with.From) == 0 {
+		rules, err := m.rules(ctx)
+		if err != nil {
+			return err
+		}
+		sameRules = rules.Digest() == m.snapshot.AdmittedBy
+	}
+	return m.publish(ctx, mergedbOutputs{int(m.snapshot.URLs)}, func(next *crawl.Manifest) {
+		if change(next); !sameRules {
+			next.RevisitLinks()
+		}
+	})
 }

@@ -182,7 +182,7 @@ func (m *mergesegs) commitSlices(ctx context.Context, results [][]crawl.Stored) 
 			next.PagesChanged()
 		}
 		if m.Stage != crawl.Generated && foreign {
-			next.AdmittedBy = ""
+			next.RevisitLinks()
 		}
 	})
 }

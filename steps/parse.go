@@ -119,7 +119,7 @@ func (p *parse) commit(ctx context.Context, results []parsed) error {
 		for name, files := range stored {
 			segment := m.Segment(name)
 			if segment.Stage, segment.Stored = crawl.Parsed, files; segment.Applied {
-				m.AdmittedBy = ""
+				m.RevisitLinks()
 			}
 		}
 		m.PagesChanged()

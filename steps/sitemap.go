@@ -51,6 +51,7 @@ type listed struct {
 	Outputs sitemapOutputs
 	Entries table.Run
 	Account harvest.SitemapAccount
+	Nearer  bool // a page has come to depth 0
 }
 
 func (s *readSitemaps) read(ctx context.Context, _ whole) (result listed, err error) {
@@ -73,6 +74,7 @@ func (s *readSitemaps) read(ctx context.Context, _ whole) (result listed, err er
 	err = reader.Read(ctx, sites, s.with.URLs, func(listing *harvest.Listing) error {
 		old := known.Find(listing.Key)
 		if entry := listedEntry(listing, old, &result.Outputs); old == nil || entry != *old {
+			result.Nearer = result.Nearer || entry.MayLead() && old.Depth > 0
 			return changed.Add(&entry)
 		}
 		return nil
@@ -139,5 +141,9 @@ func (s *readSitemaps) commit(ctx context.Context, results []listed) error {
 	if err := s.snapshot.ChangeDB(ctx, int64(outputs.Added), results[0].Entries); err != nil {
 		return err
 	}
-	return s.publish(ctx, outputs, func(m *crawl.Manifest) { m.SetDB(s.snapshot) })
+	return s.publish(ctx, outputs, func(m *crawl.Manifest) {
+		if m.SetDB(s.snapshot); results[0].Nearer {
+			m.RevisitLinks()
+		}
+	})
 }

@@ -20,13 +20,13 @@ func updatedbStep() step {
 		Name:    "updatedb",
 		Summary: "Apply fetch results to the crawl db, and add the URLs that they link to.",
 		Doc: "It takes the segments that are fetched and not yet applied. Only a conclusive outcome changes a stored page's status; any other is noted beside it. " +
-			"A link is added if it is not `nofollow` and passes the URL chain and `urls.follow`. It starts with a share of its referrer's score.\n\n" +
+			"A link is added if it is not `nofollow` and passes the URL chain and `urls.follow`. It starts with a share of its referrer's score. When a shorter way to a page is found, the depth of the pages below it falls too.\n\n" +
 			"When the URL chain or `urls.follow` has changed, or pages were parsed anew, it goes over all stored links again. So a widened filter needs no refetch.",
 		Example: "- uses: updatedb\n",
 		Access:  uses([]schema.Part{schema.Pages, schema.Scores}, []schema.Part{schema.DB, schema.Layout}),
 	},
 		pass((*updatedb).splitResults, (*updatedb).applyResults, (*updatedb).gatherResults),
-		pass((*updatedb).splitLeads, (*updatedb).applyLeads, (*updatedb).commit))
+		pass((*updatedb).splitLeads, (*updatedb).applyLeads, (*updatedb).gatherLeads))
 }
 
 type updatedbSettings struct {
@@ -42,9 +42,11 @@ type updatedbOutputs struct {
 
 type updatedb struct {
 	configured[updatedbSettings]
-	Rules    string // the digest of the URL rules
-	AllLinks bool   // stored links have not been through these rules
-	Done     dbChanges
+	Rules    string      // the digest of the URL rules
+	AllLinks bool        // stored links have not been through these rules
+	Entries  table.Table // what the passes have changed
+	Leads    table.Run   // what the next pass applies
+	Outputs  updatedbOutputs
 }
 
 // dbChanges is what some tasks have made.
@@ -113,10 +115,7 @@ func (u *updatedb) applyResults(ctx context.Context, keys urlkey.Range) (changes
 			return changes, err
 		}
 	}
-	leads, err := discoverer.Leads()
-	if err == nil {
-		changes.Leads, err = table.Write(ctx, u.snapshot.FS, crawl.WorkFiles, leads)
-	}
+	changes.Leads, err = u.writeLeads(ctx, discoverer)
 	changes.Refused = discoverer.Refused
 	return changes, err
 }
@@ -163,57 +162,14 @@ func (u *updatedb) applyRows(ctx context.Context, rows *table.Cursor[record.Page
 func pageURL(row *record.Page) string { return row.URL }
 
 func (u *updatedb) gatherResults(_ context.Context, results []dbChanges) error {
-	u.Done = joinChanges(results)
-	u.noteEach(u.Done.Refused, runner.Note{Text: "links not followed: "})
-	u.Done.Refused = nil
+	changes := joinChanges(results)
+	u.noteEach(changes.Refused, runner.Note{Text: "links not followed: "})
+	u.keep(changes)
 	return nil
 }
 
-func (u *updatedb) splitLeads(ctx context.Context) ([]urlkey.Range, error) {
-	return u.ranges(ctx, u.Done.Leads)
-}
-
-func (u *updatedb) applyLeads(ctx context.Context, keys urlkey.Range) (changes dbChanges, err error) {
-	fs, query := u.snapshot.FS, table.Query{Range: keys}
-	known := table.ReadTable[record.Entry](ctx, fs, append(u.snapshot.DB, u.Done.Entries), query)
-	defer known.Close()
-	changed := table.NewWriter[record.Entry](ctx, fs, crawl.DBFiles)
-	defer changed.Discard()
-	count := u.counter("adding links", 0)
-	err = table.Reduce(table.Read[frontier.Lead](ctx, fs, u.Done.Leads, query), (*frontier.Lead).Prefer).Each(func(lead *frontier.Lead) error {
-		count()
-		switch entry := known.Find(lead.Key); {
-		case entry == nil && u.with.Additions:
-			changes.Added++
-			return changed.Add(&record.Entry{Key: lead.Key, Status: record.Unfetched, Discovery: lead.Discovery, Score: lead.Score})
-		case entry != nil && lead.Depth < entry.Depth:
-			entry.Discovery = lead.Discovery
-			return changed.Add(entry)
-		}
-		return nil
-	})
-	if err = cmp.Or(err, known.Err()); err == nil {
-		changes.Entries, err = changed.Finish()
-	}
-	return changes, err
-}
-
-func (u *updatedb) commit(ctx context.Context, results []dbChanges) error {
-	inputs, err := u.inputs()
-	if err != nil {
-		return err
-	}
-	linked := joinChanges(results)
-	added := u.Done.Added + linked.Added
-	if err := u.snapshot.ChangeDB(ctx, int64(added), u.Done.Entries, linked.Entries); err != nil {
-		return err
-	}
-	return u.publish(ctx, updatedbOutputs{added, u.Done.Updated, int(u.snapshot.URLs)}, func(m *crawl.Manifest) {
-		if m.SetDB(u.snapshot); u.AllLinks {
-			m.AdmittedBy = u.Rules
-		}
-		for _, input := range inputs {
-			m.Segment(input.Name).Applied = true
-		}
-	})
+func (u *updatedb) keep(changes dbChanges) {
+	u.Entries, u.Leads = append(u.Entries, changes.Entries), changes.Leads
+	u.Outputs.Added += changes.Added
+	u.Outputs.Updated += changes.Updated
 }

@@ -54,7 +54,7 @@ func (c *datInitCommand) Help() string {
 func (c *datInitCommand) Run(ctx context.Context) error {
 	switch isShare := c.Damping >= 0 && c.Damping <= 1; {
 	case c.Parts < 1 || c.Parts > rank.MaxParts:
-		return usageError{fmt.Errorf("N must be from 1 to %d", rank.MaxParts)}
+		return usageError{fmt.Errorf("the number of parts must be from 1 to %d", rank.MaxParts)}
 	case !isShare:
 		return usageError{errors.New("--damping must be from 0 to 1")}
 	case c.OutlinkLimit < 1:

@@ -48,7 +48,7 @@ func reported(err error) error {
 
 // printProblems prints problems as validate does.
 func printProblems(w io.Writer, problems schema.Problems) {
-	findings.Text(w, findings.Quote(problems))
+	_ = findings.Text(w, findings.Quote(problems)) // there is nowhere left to report that
 }
 
 // workspaceFlags is for every command that uses a workspace.

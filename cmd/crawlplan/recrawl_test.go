@@ -99,6 +99,40 @@ func TestAdaptiveIntervals(t *testing.T) {
 	}
 }
 
+func TestURLsThatAMergeFilteredOutComeBackWithTheRule(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, routes{"/": htmlPage(linksTo("/blog")), "/blog": htmlPage("leaf")})
+	p, _ := sitePlan{seeds: []string{site.URL + "/"}}.crawled(t)
+	p.write("clean.yaml", "urls: {filters: [{uses: regex, with: {rules: ['-blog', '+.']}}]}\nsteps: [{uses: mergedb, with: {filter: true}}]")
+	p.run("run", "clean.yaml")
+	p.wantStatuses(site, map[string]string{"/": "fetched"})
+	p.run("run")
+	p.wantStatuses(site, map[string]string{"/": "fetched", "/blog": "fetched"})
+}
+
+func TestAShorterWayLowersTheDepthOfAllBelow(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, routes{
+		"/": htmlPage(linksTo("/a")), "/a": htmlPage(linksTo("/b")), "/b": movedTo(301, "/c"), "/c": htmlPage(linksTo("/d")), "/d": htmlPage(linksTo("/e")),
+	})
+	plan := sitePlan{seeds: []string{site.URL + "/"}, recrawl: "interval: 0s", generate: "max_depth: 3"}
+	p, _ := plan.crawled(t)
+	wantDepth := func(depth int, status string) {
+		t.Helper()
+		if last := p.known()[site.URL+"/e"]; last.Depth != depth || last.Status != status {
+			t.Errorf("got %+v, want depth %d and status %s", last, depth, status)
+		}
+	}
+	wantDepth(4, "unfetched")
+	site.change(routes{"/": htmlPage(linksTo("/a", "/b"))})
+	p.run("run")
+	wantDepth(3, "gone")
+	plan.seeds = append(plan.seeds, site.URL+"/c")
+	p.write("crawl.yaml", plan.String())
+	p.run("run")
+	wantDepth(2, "gone")
+}
+
 func TestAWidenedFilterAdmitsStoredLinks(t *testing.T) {
 	t.Parallel()
 	site := newWebsite(t, routes{"/": htmlPage(linksTo("/blog", "/moved")), "/moved": movedTo(301, "/blog2"), "*": htmlPage("leaf")})

@@ -27,7 +27,7 @@ steps:
   - uses: inject
     with: {urls: ["%s/index.html"]}
   - id: crawl
-    repeat: {max: 20, until: steps.generate.urls == 0}
+    repeat: {max: 20, until: steps.generate.urls == 0 && steps.updatedb.added == 0}
     steps: [{uses: generate}, {uses: fetch}, {uses: updatedb}]
 `, site) + strings.Join(append([]string{""}, steps...), "\n  - ")
 }

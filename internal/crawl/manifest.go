@@ -106,6 +106,9 @@ func (m *Manifest) SetCursor(name string, cursor Cursor) {
 // PagesChanged marks all that was made from the pages as stale.
 func (m *Manifest) PagesChanged() { m.PagesVersion = rand.Text()[:16] }
 
+// RevisitLinks makes the next updatedb go over all stored links.
+func (m *Manifest) RevisitLinks() { m.AdmittedBy = "" }
+
 // HasCurrentLinks tells whether the link table is what inverting the pages with this URL chain would give.
 func (m *Manifest) HasCurrentLinks(chainDigest string) bool {
 	return m.Links.PagesVersion == m.PagesVersion && (m.Links.Chain == chainDigest || m.PagesVersion == "")

@@ -71,7 +71,7 @@ func TestSegmentsEqualNutchsDumps(t *testing.T) {
 		}
 		for _, s := range segments {
 			dump := string(must(os.ReadFile(filepath.Join(root, "dumps", name, "segment-"+s.Name+".txt"))))
-			counts := map[string]int{"(fetch_": 0, "\nContent::": 0, "\nParseText::": 0, "outlink: ": 0}
+			counts := map[string]int{"(fetch_": 0, "\nContent::": 0, "\nParseText::": 0, "outlink:": 0}
 			must(0, s.ReadPages(t.Context(), nothingLost(t), func(page *Page) error {
 				_, record, _ := strings.Cut(dump, "URL:: "+page.URL+"\n")
 				record, _, _ = strings.Cut(record, "\nRecno:: ")
@@ -101,7 +101,7 @@ func dumped(page *Page, counts map[string]int) []string {
 	}
 	if page.Parse != nil {
 		counts["\nParseText::"]++
-		counts["outlink: "] += len(page.Parse.Links)
+		counts["outlink:"] += len(page.Parse.Links)
 		pieces = append(pieces, "Title: "+page.Parse.Title+"\n", "ParseText::\n"+page.Text+"\n", "ETag = "+page.Parse.Headers.Get("ETag"))
 		for _, link := range page.Parse.Links {
 			pieces = append(pieces, "toUrl: "+link.URL+" anchor: "+link.Anchor+"\n")

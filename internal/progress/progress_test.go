@@ -66,7 +66,8 @@ fetch: done in 12s (bytes=24000000, pages=24)
 			asEvents += event.String() + "\n"
 		}
 	}
-	same(t, log.String()[:strings.Index(log.String(), "fetch:")], asEvents)
+	beforeTheEnd, _, _ := strings.Cut(log.String(), "fetch:")
+	same(t, beforeTheEnd, asEvents)
 }
 
 func TestTerminalShowsTheFiguresBesideTheBar(t *testing.T) {

@@ -49,28 +49,28 @@ func (s *crowdSource[T]) spillSmallFiles() (err error) {
 	return nil
 }
 
-func (s *crowdSource[T]) next() *T {
+func (s *crowdSource[T]) Next() *T {
 	if !s.start() {
 		return nil
 	}
-	return s.merged.next()
+	return s.merged.Next()
 }
 
-func (s *crowdSource[T]) seek(key urlkey.Key) *T {
+func (s *crowdSource[T]) Seek(key urlkey.Key) *T {
 	if !s.start() {
 		return nil
 	}
-	return s.merged.seek(key)
+	return s.merged.Seek(key)
 }
 
-func (s *crowdSource[T]) err() error {
+func (s *crowdSource[T]) Err() error {
 	if s.merged != nil {
-		return s.merged.err()
+		return s.merged.Err()
 	}
 	return s.failure
 }
 
-func (s *crowdSource[T]) close() {
+func (s *crowdSource[T]) Close() {
 	for _, cursor := range s.cursors {
 		cursor.Close()
 	}

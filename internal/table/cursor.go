@@ -17,18 +17,18 @@ type Cursor[T any] struct {
 }
 
 type source[T any] interface {
-	// next and seek give nil at the end, and are not called again after that.
-	next() *T
-	// seek gives the first row at or after key, which is past the last row given.
-	seek(key urlkey.Key) *T
-	err() error
-	close()
+	// Next and Seek give nil at the end, and are not called again after that.
+	Next() *T
+	// Seek gives the first row at or after key, which is past the last row given.
+	Seek(key urlkey.Key) *T
+	Err() error
+	Close()
 }
 
 // Row gives the current row, or nil at the end.
 func (c *Cursor[T]) Row() *T {
 	if !c.started {
-		c.row, c.started = c.source.next(), true
+		c.row, c.started = c.source.Next(), true
 	}
 	return c.row
 }
@@ -36,7 +36,7 @@ func (c *Cursor[T]) Row() *T {
 // Next moves on, and gives the new current row.
 func (c *Cursor[T]) Next() *T {
 	if c.Row() != nil {
-		c.row = c.source.next()
+		c.row = c.source.Next()
 	}
 	return c.row
 }
@@ -45,9 +45,9 @@ func (c *Cursor[T]) Next() *T {
 func (c *Cursor[T]) Seek(key urlkey.Key) *T {
 	if !c.started {
 		mustBeKeyed[T]()
-		c.row, c.started = c.source.seek(key), true
+		c.row, c.started = c.source.Seek(key), true
 	} else if c.row != nil && keyOf(c.row).Compare(key) < 0 {
-		c.row = c.source.seek(key)
+		c.row = c.source.Seek(key)
 	}
 	return c.row
 }
@@ -97,12 +97,12 @@ func (c *Cursor[T]) Batches(size int, visit func([]T) error) error {
 }
 
 // Err gives the failure that ended the rows early, if one did.
-func (c *Cursor[T]) Err() error { return c.source.err() }
+func (c *Cursor[T]) Err() error { return c.source.Err() }
 
 // Close frees the cursor's files. It may be called twice.
 func (c *Cursor[T]) Close() {
 	c.row, c.started = nil, true
-	c.source.close()
+	c.source.Close()
 }
 
 // Failable is a cursor of any type of row.
@@ -124,14 +124,14 @@ type filterSource[T any] struct {
 	started bool
 }
 
-func (s *filterSource[T]) next() *T {
+func (s *filterSource[T]) Next() *T {
 	if !s.started {
 		return s.firstKept(s.rows.Row())
 	}
 	return s.firstKept(s.rows.Next())
 }
 
-func (s *filterSource[T]) seek(key urlkey.Key) *T { return s.firstKept(s.rows.Seek(key)) }
+func (s *filterSource[T]) Seek(key urlkey.Key) *T { return s.firstKept(s.rows.Seek(key)) }
 
 func (s *filterSource[T]) firstKept(row *T) *T {
 	s.started = true
@@ -141,7 +141,7 @@ func (s *filterSource[T]) firstKept(row *T) *T {
 	return row
 }
 
-func (s *filterSource[T]) err() error {
+func (s *filterSource[T]) Err() error {
 	for _, cursor := range s.owned {
 		if err := cursor.Err(); err != nil {
 			return err
@@ -150,17 +150,17 @@ func (s *filterSource[T]) err() error {
 	return nil
 }
 
-func (s *filterSource[T]) close() {
+func (s *filterSource[T]) Close() {
 	for _, cursor := range s.owned {
 		cursor.Close()
 	}
 }
 
-// scanTo is seek for a source that has no index.
+// scanTo is Seek for a source that has no index.
 func scanTo[T any](s source[T], key urlkey.Key) *T {
-	row := s.next()
+	row := s.Next()
 	for row != nil && keyOf(row).Compare(key) < 0 {
-		row = s.next()
+		row = s.Next()
 	}
 	return row
 }

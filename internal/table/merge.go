@@ -28,14 +28,14 @@ type mergeSource[T any] struct {
 	failure error
 }
 
-func (m *mergeSource[T]) next() *T {
+func (m *mergeSource[T]) Next() *T {
 	if m.heap == nil {
 		return m.start((*Cursor[T]).Row)
 	}
 	return m.replaceLeast(m.cursors[m.heap[0]].Next())
 }
 
-func (m *mergeSource[T]) seek(key urlkey.Key) *T {
+func (m *mergeSource[T]) Seek(key urlkey.Key) *T {
 	if m.heap == nil {
 		return m.start(func(c *Cursor[T]) *T { return c.Seek(key) })
 	}
@@ -101,14 +101,14 @@ func (m *mergeSource[T]) before(i, j int) bool {
 	return order < 0 || order == 0 && i < j
 }
 
-func (m *mergeSource[T]) err() error {
+func (m *mergeSource[T]) Err() error {
 	for i := 0; m.failure == nil && i < len(m.cursors); i++ {
 		m.failure = m.cursors[i].Err()
 	}
 	return m.failure
 }
 
-func (m *mergeSource[T]) close() {
+func (m *mergeSource[T]) Close() {
 	for _, cursor := range m.cursors {
 		cursor.Close()
 	}
@@ -126,7 +126,7 @@ type reduceSource[T any] struct {
 	kept T
 }
 
-func (r *reduceSource[T]) next() *T {
+func (r *reduceSource[T]) Next() *T {
 	row := r.rows.Row()
 	if row == nil {
 		return nil
@@ -138,10 +138,10 @@ func (r *reduceSource[T]) next() *T {
 	return &r.kept
 }
 
-func (r *reduceSource[T]) seek(key urlkey.Key) *T {
+func (r *reduceSource[T]) Seek(key urlkey.Key) *T {
 	r.rows.Seek(key)
-	return r.next()
+	return r.Next()
 }
 
-func (r *reduceSource[T]) err() error { return r.rows.Err() }
-func (r *reduceSource[T]) close()     { r.rows.Close() }
+func (r *reduceSource[T]) Err() error { return r.rows.Err() }
+func (r *reduceSource[T]) Close()     { r.rows.Close() }

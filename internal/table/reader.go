@@ -86,14 +86,14 @@ func newFileSource[T any](ctx context.Context, fs storage.FS, file File, query Q
 	return &fileSource[T]{ctx: ctx, fs: fs, file: file, query: query, group: -1}
 }
 
-func (s *fileSource[T]) next() *T {
+func (s *fileSource[T]) Next() *T {
 	if s.at++; s.at < len(s.batch) {
 		return s.current()
 	}
 	return s.refill(s.query.From)
 }
 
-func (s *fileSource[T]) seek(key urlkey.Key) *T {
+func (s *fileSource[T]) Seek(key urlkey.Key) *T {
 	if key.Compare(s.query.From) < 0 {
 		key = s.query.From
 	}
@@ -117,7 +117,7 @@ func (s *fileSource[T]) current() *T {
 	if row := &s.batch[s.at]; !s.query.EndsBefore(*keyOf(row)) {
 		return row
 	}
-	s.close()
+	s.Close()
 	return nil
 }
 
@@ -134,7 +134,7 @@ func (s *fileSource[T]) refill(key urlkey.Key) *T {
 			return s.current()
 		}
 	}
-	s.close()
+	s.Close()
 	return nil
 }
 
@@ -209,9 +209,9 @@ func (s *fileSource[T]) closeColumns() {
 	s.columns = nil
 }
 
-func (s *fileSource[T]) err() error { return s.failure }
+func (s *fileSource[T]) Err() error { return s.failure }
 
-func (s *fileSource[T]) close() {
+func (s *fileSource[T]) Close() {
 	s.closeColumns()
 	if s.opened != nil {
 		_ = s.opened.Close()

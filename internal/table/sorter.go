@@ -130,9 +130,9 @@ func (s *Sorter[T]) Close() {
 
 type memorySource[T any] struct{ items []sortItem[T] }
 
-func (m *memorySource[T]) next() *T {
+func (m *memorySource[T]) Next() *T {
 	if len(m.items) == 0 {
-		m.close()
+		m.Close()
 		return nil
 	}
 	row := m.items[0].row
@@ -140,6 +140,6 @@ func (m *memorySource[T]) next() *T {
 	return row
 }
 
-func (m *memorySource[T]) seek(key urlkey.Key) *T { return scanTo(m, key) }
-func (m *memorySource[T]) err() error             { return nil }
-func (m *memorySource[T]) close()                 { m.items = nil }
+func (m *memorySource[T]) Seek(key urlkey.Key) *T { return scanTo(m, key) }
+func (m *memorySource[T]) Err() error             { return nil }
+func (m *memorySource[T]) Close()                 { m.items = nil }

@@ -95,7 +95,7 @@ type spillSource[T any] struct {
 	failure error
 }
 
-func (s *spillSource[T]) next() *T {
+func (s *spillSource[T]) Next() *T {
 	if len(s.raw) == 0 {
 		if len(s.blocks) == 0 {
 			return nil
@@ -142,6 +142,6 @@ func (s *spillSource[T]) readBlock() (err error) {
 	return nil
 }
 
-func (s *spillSource[T]) seek(key urlkey.Key) *T { return scanTo(s, key) }
-func (s *spillSource[T]) err() error             { return s.failure }
-func (s *spillSource[T]) close()                 { s.blocks, s.raw = nil, nil }
+func (s *spillSource[T]) Seek(key urlkey.Key) *T { return scanTo(s, key) }
+func (s *spillSource[T]) Err() error             { return s.failure }
+func (s *spillSource[T]) Close()                 { s.blocks, s.raw = nil, nil }

@@ -171,13 +171,13 @@ func (w *watch) tend(ctx context.Context) {
 func (w *watch) attended(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, checkInterval)
 	defer cancel()
-	described, err := w.client.DescribeWorkflowExecution(ctx, w.Header.Workflow, "")
+	described, err := w.client.DescribeWorkflow(ctx, w.Header.Workflow, "")
 	if err != nil {
 		return false, err
 	}
-	info := described.GetWorkflowExecutionInfo()
+	info := described.RawResponse.GetWorkflowExecutionInfo()
 	return info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING || time.Since(info.GetStartTime().AsTime()) < time.Second ||
-		slices.ContainsFunc(described.GetPendingActivities(), func(a *pending.PendingActivityInfo) bool {
+		slices.ContainsFunc(described.RawResponse.GetPendingActivities(), func(a *pending.PendingActivityInfo) bool {
 			return a.GetState() == enums.PENDING_ACTIVITY_STATE_STARTED
 		}), nil
 }

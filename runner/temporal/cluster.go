@@ -83,11 +83,11 @@ func (c *Cluster) Close() { c.client.Close() }
 
 // Running tells whether a run's workflow is running, and whether this server knows it at all.
 func (c *Cluster) Running(ctx context.Context, workflow string) (running, known bool, err error) {
-	described, err := c.client.DescribeWorkflowExecution(ctx, workflow, "")
+	described, err := c.client.DescribeWorkflow(ctx, workflow, "")
 	if errors.As(err, new(*serviceerror.NotFound)) {
 		return false, false, nil
 	}
-	return described.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING, err == nil, err
+	return err == nil && described.Status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING, err == nil, err
 }
 
 // width counts the workers that have asked for a task lately. A long poll takes up to a minute.

@@ -91,7 +91,8 @@ func TestServersAnswerAsOneIndex(t *testing.T) {
 			t.Error(diff)
 		}
 		two = searchtest.Build(t, crawl, 3, "a later commit")
-		must(local.Close(), second.Refresh(t.Context()))
+		must(0, local.Close())
+		must(0, second.Refresh(t.Context()))
 	}
 
 	dead := httptest.NewServer(nil)

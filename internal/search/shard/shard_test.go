@@ -139,7 +139,7 @@ func TestWhatAQueryFinds(t *testing.T) {
 		"haus":                     "de",
 		"strasse":                  "de",
 		"informaciones":            "es",
-		"informacion":              "es",
+		"informacion":              "es", //nolint:misspell // it is Spanish
 		"книга":                    "ru",
 		"東京":                       "ja",
 		"京":                        "ja zh",
@@ -162,7 +162,7 @@ func TestScoreIsTheDocumentedFormula(t *testing.T) {
 	first := textPage("http://127.0.0.1/1", "", "red fox den", "a red fox and a fox")
 	first.Rank = 3
 	index := build(t, 2, first, textPage("http://127.0.0.1/2", "", "hen", "red hen")).open(t)
-	red, fox := math.Log(1+0.5/2.5), math.Log(1+1.5/1.5)
+	red, fox := math.Log(1+0.5/2.5), math.Log(2)
 	title, text := 2/(0.25+0.75*3/2.0), 1/(0.25+0.75*6/4.0)
 	level := func(f float64) float64 { return f * 2.5 / (f + 1.5) }
 	want := (red*level(title+text) + fox*level(title+2*text) + 0.3*red*level(title+text) + 0.5*(red+fox)*2/3) * (1 + 0.5*3/4)

@@ -1,0 +1,95 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/frontier"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+)
+
+func (u *updatedb) writeLeads(ctx context.Context, discoverer *frontier.Discoverer) (table.Run, error) {
+	leads, err := discoverer.Leads()
+	if err != nil {
+		return nil, err
+	}
+	return table.Write(ctx, u.snapshot.FS, crawl.WorkFiles, leads)
+}
+
+func (u *updatedb) splitLeads(ctx context.Context) ([]urlkey.Range, error) {
+	return u.ranges(ctx, u.Leads)
+}
+
+// applyLeads adds new URLs and lowers depths. A page that has come nearer gives the leads of another pass.
+func (u *updatedb) applyLeads(ctx context.Context, keys urlkey.Range) (changes dbChanges, err error) {
+	inputs, err := u.inputs()
+	if err != nil {
+		return changes, err
+	}
+	rules, err := u.rules(ctx)
+	if err != nil {
+		return changes, err
+	}
+	u.snapshot.DB = slices.Concat(u.snapshot.DB, u.Entries)
+	known := u.snapshot.Entries(ctx, table.Query{Range: keys})
+	defer known.Close()
+	pages := u.snapshot.MergedRows(ctx, crawl.Gather(u.withApplied(inputs)).Rows, table.Query{Range: keys, Columns: []string{"links"}})
+	defer pages.Close()
+	changed, nearer := table.NewWriter[record.Entry](ctx, u.snapshot.FS, crawl.DBFiles), frontier.NewDiscoverer(ctx, u.snapshot, rules)
+	defer changed.Discard()
+	defer nearer.Close()
+
+	count := u.counter("adding links", 0)
+	leads := table.Reduce(table.Read[frontier.Lead](ctx, u.snapshot.FS, u.Leads, table.Query{Range: keys}), (*frontier.Lead).Prefer)
+	err = leads.Each(func(lead *frontier.Lead) error {
+		count()
+		entry := known.Find(lead.Key)
+		if entry == nil && u.with.Additions {
+			changes.Added++
+			return changed.Add(&record.Entry{Key: lead.Key, Status: record.Unfetched, Discovery: lead.Discovery, Score: lead.Score})
+		}
+		if entry == nil || lead.Depth >= entry.Depth {
+			return nil
+		}
+		if entry.Discovery = lead.Discovery; entry.MayLead() {
+			if err := nearer.Add(frontier.ReferrerOf(entry, cmp.Or(pages.Find(entry.Key), &record.Page{}))); err != nil {
+				return err
+			}
+		}
+		return changed.Add(entry)
+	})
+	if err = cmp.Or(err, known.Err(), pages.Err()); err == nil {
+		changes.Entries, err = changed.Finish()
+	}
+	if err == nil {
+		changes.Leads, err = u.writeLeads(ctx, nearer)
+	}
+	return changes, err
+}
+
+func (u *updatedb) gatherLeads(ctx context.Context, results []dbChanges) error {
+	if u.keep(joinChanges(results)); len(u.Leads) > 0 {
+		u.again()
+		return nil
+	}
+	inputs, err := u.inputs()
+	if err == nil {
+		err = u.snapshot.ChangeDB(ctx, int64(u.Outputs.Added), u.Entries...)
+	}
+	if err != nil {
+		return err
+	}
+	u.Outputs.URLs = int(u.snapshot.URLs)
+	return u.publish(ctx, u.Outputs, func(m *crawl.Manifest) {
+		if m.SetDB(u.snapshot); u.AllLinks {
+			m.AdmittedBy = u.Rules
+		}
+		for _, input := range inputs {
+			m.Segment(input.Name).Applied = true
+		}
+	})
+}
