@@ -27,8 +27,10 @@ func (c openCrawl) byHand(ctx context.Context, step string, with schema.Values) 
 	report := slowProgress()
 	call := &runner.Call{
 		Path: step, Width: 1, Log: log,
-		Step:   plans.Resolved{Uses: step, With: with, Crawl: c.project.Crawl, Shared: c.shared},
-		Report: func(progress runner.Progress) { report("%s: %s: %s", step, progress.Doing, humanize.Comma(progress.Done)) },
+		Step: plans.Resolved{Uses: step, With: with, Crawl: c.project.Crawl, Shared: c.shared},
+		Report: func(progress runner.Progress) {
+			report("%s: %s: %s", step, progress.Doing, humanize.Comma(progress.Done))
+		},
 	}
 	_, absent := os.Stat(c.store.Location())
 	err = c.asWriter(ctx, step, func(ctx context.Context) error {

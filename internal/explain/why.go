@@ -44,7 +44,7 @@ type Report struct {
 	Title     string            `json:"title"`
 	Notes     []string          `json:"notes,omitempty"`
 	Redirects []Fate            `json:"redirects,omitempty"` // where it leads, hop by hop
-	Linked    int               `json:"linked"`    // pages and redirects that lead to it
+	Linked    int               `json:"linked"`              // pages and redirects that lead to it
 	Inlinks   []Link            `json:"inlinks,omitempty"`   // the first few
 	Next      string            `json:"next"`
 }

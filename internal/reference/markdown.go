@@ -63,4 +63,6 @@ func writeSection(page *bytes.Buffer, step schema.Step) {
 	}
 }
 
-func cell(text string) string { return strings.NewReplacer("|", `\|`, "<", "&lt;", "\n", " ").Replace(text) }
+func cell(text string) string {
+	return strings.NewReplacer("|", `\|`, "<", "&lt;", "\n", " ").Replace(text)
+}
