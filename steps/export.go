@@ -103,6 +103,9 @@ func (e *exportPages) commit(ctx context.Context, results []export.Result) error
 	if result.Bodiless > 0 {
 		e.note(runner.Note{Text: "left out of the WARC, since the crawl does not hold their bodies", Count: int(result.Bodiless), Warning: true, Latest: true})
 	}
+	if result.Unparsed > 0 {
+		e.note(runner.Note{Text: "pages wait for a parse step before their text can be exported", Count: int(result.Unparsed), Warning: true, Latest: true})
+	}
 	if !result.Moved {
 		return e.finish(outputs)
 	}

@@ -133,6 +133,46 @@ func TestAShorterWayLowersTheDepthOfAllBelow(t *testing.T) {
 	wantDepth(2, "gone")
 }
 
+func TestAPageThatMovesToAKnownDeadEndIsFollowed(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, routes{"/": htmlPage(linksTo("/docs", "/old", "/new")), "/docs": movedTo(301, "/docs/"), "/docs/": htmlPage("docs"), "/old": htmlPage("news")})
+	plan := sitePlan{seeds: []string{site.URL + "/"}}
+	p, _ := plan.crawled(t)
+	site.change(routes{"/docs/": movedTo(301, "/docs"), "/docs": htmlPage("docs"), "/old": movedTo(301, "/new"), "/new": htmlPage("news")})
+	plan.generate = `add_days: 31, where: 'status == "fetched"'` // only the pages are due
+	p.write("crawl.yaml", plan.String())
+	p.run("run")
+	p.wantStatuses(site, map[string]string{"/": "fetched", "/docs": "fetched", "/docs/": "redir_perm", "/old": "redir_perm", "/new": "fetched"})
+}
+
+func TestMergedURLsAreFetchedWhenTheyAreDue(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, routes{"/": htmlPage(linksTo("/a")), "/a": htmlPage("leaf")})
+	plan := sitePlan{seeds: []string{site.URL + "/"}, recrawl: "interval: 0s"}
+	theirs, _ := plan.crawled(t)
+	site.takeVisits()
+	from := "with: {from: ['" + theirs.path(mainCrawl) + "']}}"
+	plan.beforeRounds = "{uses: mergedb, " + from + "\n  - {uses: mergesegs, " + from
+	plan.crawled(t)
+	site.wantVisits(t, "/", "/a")
+}
+
+func TestChangesWaitForAPageToBeParsed(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, routes{"/": htmlPage("first")})
+	plan := sitePlan{seeds: []string{site.URL + "/"}, recrawl: "interval: 0s", atTheEnd: "{uses: export, with: {to: out, changes: nightly}}"}
+	p, _ := plan.crawled(t)
+	site.change(routes{"/": htmlPage("second")})
+	plan.fetch = "parse: false"
+	p.write("crawl.yaml", plan.String())
+	wantText(t, p.run("run").stdout, "wait for a parse step")
+	wantEqual(t, "", p.read("out/changes.jsonl"))
+	plan.atTheEnd = "uses: parse\n  - " + plan.atTheEnd
+	p.write("crawl.yaml", plan.String())
+	p.run("run")
+	wantText(t, p.read("out/changes.jsonl")+p.read("out/pages.jsonl"), `"op":"update"`, "second")
+}
+
 func TestAWidenedFilterAdmitsStoredLinks(t *testing.T) {
 	t.Parallel()
 	site := newWebsite(t, routes{"/": htmlPage(linksTo("/blog", "/moved")), "/moved": movedTo(301, "/blog2"), "*": htmlPage("leaf")})

@@ -271,7 +271,7 @@ func TestChangedPlanStartsANewRunThatTakesUpTheRest(t *testing.T) {
 	live := p.startLive("run", "--var", "delay=1m")
 	web.Await(t, 1)
 	live.kill()
-	wantText(t, p.run("run").stderr, "but the plan, its vars or its files have changed")
+	wantText(t, p.run("run").stderr, "but the plan, its vars, its env values or its files have changed")
 	wantRuns(p, "succeeded killed")
 	if pages := jsonLines[pageResult](p, "readseg"); len(pages) != 9 {
 		t.Errorf("got %+v", pages)

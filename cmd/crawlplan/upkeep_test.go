@@ -163,3 +163,20 @@ func TestDiskUseOfANightlyCrawlLevelsOff(t *testing.T) {
 		t.Errorf("the fourth night is still in %v", p.filesHolding("night3"))
 	}
 }
+
+func TestARunWhoseWorkWasUndoneIsNotResumed(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, routes{"/": htmlPage("page")})
+	plan := sitePlan{seeds: []string{site.URL + "/"}, recrawl: "interval: 0s"}
+	p, _ := plan.crawled(t)
+	plan.atTheEnd = "{uses: assert, with: {that: steps.crawl.total.fetch.pages > 5}}"
+	p.write("crawl.yaml", plan.String())
+	p.exit(exitFailed, "run")
+	wantText(t, p.exit(exitFailed, "run", "--resume").stderr, "resuming")
+	p.run("rollback")
+	wantText(t, p.exit(exitFailed, "run", "--resume").stderr, "starting run", "crawl main has been rolled back since")
+	if err := os.RemoveAll(p.path(mainCrawl)); err != nil {
+		t.Fatal(err)
+	}
+	wantText(t, p.exit(exitFailed, "run", "--resume").stderr, "its crawl is empty now", "added=1")
+}

@@ -9,6 +9,9 @@ import (
 	"github.com/crawlplan/crawlplan/internal/storage"
 )
 
+// RollbackCommand is the Origin.Step of a rollback.
+const RollbackCommand = "rollback"
+
 // FindCommit gives a kept commit: the one with a number, the last of a run with an id or, for "", the last before
 // the newest run or command.
 func (s *Store) FindCommit(ctx context.Context, numberOrRun string) (found *Snapshot, err error) {
@@ -44,7 +47,7 @@ func (s *Store) Rollback(ctx context.Context, to *Snapshot) (*Snapshot, error) {
 	if err := storage.RemoveAll(ctx, s.fs, checkpointFolder); err != nil {
 		return nil, err
 	}
-	by := Origin{Step: "rollback", Outcome: json.RawMessage(fmt.Sprintf(`{"outputs":{"to":%d}}`, to.Number))}
+	by := Origin{Step: RollbackCommand, Outcome: json.RawMessage(fmt.Sprintf(`{"outputs":{"to":%d}}`, to.Number))}
 	return s.Commit(ctx, to.Number, by, func(m *Manifest) error {
 		earlier := *to.Manifest
 		earlier.By, earlier.Tried, earlier.LastSegment = by, Tried{}, m.LastSegment

@@ -40,6 +40,8 @@ type Result struct {
 	Pages, Deleted int64
 	// Bodiless counts the pages that a WARC leaves out, because the crawl does not hold their bodies.
 	Bodiless int64
+	// Unparsed counts the pages that have no text yet. With Changes they wait for a later export.
+	Unparsed int64
 	// Delivered is what the destination has been given so far. It is only kept up if Options.Remembers.
 	Delivered table.Table
 	Moved     bool // it differs from Options.Last

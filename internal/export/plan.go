@@ -119,6 +119,11 @@ func (p *plan) take(page *item) error {
 	if p.Format == Markdown && page.Text.Length == 0 && !page.isMarkup() {
 		return nil
 	}
+	if !page.Parsed && p.Format != WARC && p.Format != Markdown {
+		if p.Unparsed++; p.Changes {
+			return p.keepAsDelivered(page)
+		}
+	}
 	if p.Remembers() {
 		if changed, err := p.compare(page); err != nil || p.Changes && !changed {
 			return err
@@ -127,13 +132,29 @@ func (p *plan) take(page *item) error {
 	return p.pages.Add(page)
 }
 
-// compare moves through the last delivery as far as a page, and notes how the two differ.
+// catchUp moves through the last delivery as far as a page, and deletes what it passes.
+func (p *plan) catchUp(page *item) (last *delivery, err error) {
+	for last = p.before.Row(); err == nil && last != nil && last.Compare(page.Key) < 0; last = p.before.Next() {
+		err = p.delete(last)
+	}
+	return last, err
+}
+
+// keepAsDelivered leaves the receiver's copy of a page alone.
+func (p *plan) keepAsDelivered(page *item) error {
+	last, err := p.catchUp(page)
+	if err != nil || last == nil || last.URL != page.URL {
+		return err
+	}
+	defer p.before.Next()
+	return p.delivered.Add(last)
+}
+
+// compare notes how a page differs from its last delivery.
 func (p *plan) compare(page *item) (changed bool, err error) {
-	last := p.before.Row()
-	for ; last != nil && last.Compare(page.Key) < 0; last = p.before.Next() {
-		if err := p.delete(last); err != nil {
-			return false, err
-		}
+	last, err := p.catchUp(page)
+	if err != nil {
+		return false, err
 	}
 	now, op := delivery{page.Key, p.versionOf(page)}, opAdd
 	if err := p.delivered.Add(&now); err != nil {

@@ -94,7 +94,7 @@ func (a *attempt) decode(codings []string) error {
 
 func (a *attempt) unreadable(reason string) {
 	a.body.discard()
-	a.Outcome, a.Truncated, a.tooLong, a.Reason = Retry, false, false, reason
+	a.Outcome, a.Truncated, a.Oversize, a.Reason = Retry, false, false, reason
 }
 
 func decodeInto(decoded *spool, coding string, source io.Reader, limit int64) error {

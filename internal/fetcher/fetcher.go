@@ -56,6 +56,7 @@ type Response struct {
 	Body      []byte      // of a successful status, decoded; valid until the handler returns
 	Stream    io.Reader   // in place of Body, under Options.StreamUpTo
 	Truncated bool        // Body is only the start, and Outcome is Retry
+	Oversize  bool        // it was cut off by the limit on its size
 	Reason    string      // why the outcome is Retry, Gone or Denied
 	Sitemaps  []string    // for SitemapsOnly
 	Time      time.Time

@@ -36,7 +36,6 @@ type attempt struct {
 	broken     bool // the exchange ended with an error
 	timedOut   bool // before any answer
 	refused    bool // by the address guard
-	tooLong    bool
 	passing    bool // another attempt may fare better
 	strain     bool // the server seems to be in trouble, so the queue backs off
 	retryAfter time.Duration
@@ -163,6 +162,6 @@ func retryAfter(header http.Header, now time.Time) time.Duration {
 }
 
 func (a *attempt) cutAtLimit() {
-	a.Outcome, a.Truncated, a.tooLong = Retry, true, true
+	a.Outcome, a.Truncated, a.Oversize = Retry, true, true
 	a.Reason = fmt.Sprintf("the body is longer than %s (%s)", a.wanted.name, a.wanted.limit)
 }

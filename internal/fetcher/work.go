@@ -114,7 +114,7 @@ func (r *fetch) fetchRobots(j *job) {
 // readRobots gives the rules that an answer stands for (RFC 9309, 2.3.1), or nil if the file is unreachable.
 func (r *fetch) readRobots(a *attempt) *robots.Rules {
 	switch {
-	case a.Outcome == Success || a.tooLong:
+	case a.Outcome == Success || a.Oversize:
 		return robots.Parse(a.Body, r.agent)
 	case a.Status >= 300 && a.Status < 500 && !a.strain:
 		return &robots.Rules{}

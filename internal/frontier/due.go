@@ -30,10 +30,13 @@ type Clock struct {
 // NewClock looks at a range of a crawl on behalf of a run. The segment named own does not count as another.
 func NewClock(ctx context.Context, snapshot *crawl.Snapshot, keys urlkey.Range, recrawl settings.Recrawl, now time.Time, run, own string) *Clock {
 	unapplied := snapshot.SegmentsWhere(func(s crawl.Segment) bool { return !s.Applied && s.Name != own })
-	clock := &Clock{
-		recrawl: recrawl, now: now.UnixMilli(),
-		waiting: table.Read[record.Page](ctx, snapshot.FS, crawl.Gather(unapplied).Rows, table.Query{Range: keys, Columns: table.KeysOnly()}),
-	}
+	query := table.Query{Range: keys, Columns: []string{"outcome", "segment", "last_attempt.segment"}}
+	rows := table.Read[record.Page](ctx, snapshot.FS, crawl.Gather(unapplied).Rows, query)
+	clock := &Clock{recrawl: recrawl, now: now.UnixMilli(), waiting: table.Reduce(rows, func(kept, next *record.Page) {
+		if kept.Last.Segment = max(kept.Last.Segment, next.Segment, next.Last.Segment); next.Outcome == record.Pending {
+			kept.Outcome = record.Pending
+		}
+	})}
 	if snapshot.Tried.Run == run {
 		clock.tried = slices.Sorted(slices.Values(snapshot.Tried.Segments))
 	}
@@ -49,10 +52,16 @@ func (c *Clock) Hold(entry *record.Entry) string {
 	if !alwaysDue && entry.NextFetch(c.recrawl) > c.now {
 		return NotDue
 	}
+	return c.Busy(entry)
+}
+
+// Busy is Hold for a URL that is wanted whether or not it is due.
+func (c *Clock) Busy(entry *record.Entry) string {
 	if _, tried := slices.BinarySearch(c.tried, entry.Last.Segment); tried {
 		return TriedAlready
 	}
-	if c.waiting.Find(entry.Key) != nil {
+	// A merged segment is unapplied as a whole, though the db may know most of its fetches.
+	if row := c.waiting.Find(entry.Key); row != nil && (row.Outcome == record.Pending || max(row.Segment, row.Last.Segment) > entry.Last.Segment) {
 		return Waiting
 	}
 	return ""

@@ -60,7 +60,7 @@ func rowOf(response *fetcher.Response, ticket ticket) *record.Page {
 	}
 	switch {
 	case response.Truncated && ticket.Held == "" && len(response.Body) > 0:
-		row.Outcome, row.Truncated = record.Success, true
+		row.Outcome, row.Truncated, row.Oversize = record.Success, true, response.Oversize
 	case row.Outcome == record.NotModified:
 		row.Signature = ticket.Held
 	case row.IsRedirect():

@@ -181,11 +181,22 @@ func (s *segmentFetch) addUnvisited(ctx context.Context, wave *wave, targets *ta
 			open = rows == 1 && row.IsRedirect() && hops(row.Chain) < hop && (target.Revisit || row.Reason == setsCookie)
 		}
 		entry := cmp.Or(entries.Find(target.Key), &record.Entry{Key: target.Key})
-		// A temporary redirect that is not due may still be a stop on the way to a page that is.
-		if !open || rows == 0 && entry.Status != record.RedirTemp && clock.Hold(entry) != "" {
+		if !open || rows == 0 && !needsVisit(entry, clock) {
 			return nil
 		}
 		return wave.add(target, entry.Signature != "")
 	})
 	return cmp.Or(err, visited.Err(), entries.Err(), clock.Err())
+}
+
+// needsVisit tells whether a redirect's target is to be fetched. One that has no page is, even if it is not due:
+// the page that redirects may have moved there.
+func needsVisit(target *record.Entry, clock *frontier.Clock) bool {
+	switch target.Status {
+	case record.RedirTemp: // a stop on the way, which may be there to set a cookie
+		return true
+	case record.RedirPerm, record.Gone:
+		return clock.Busy(target) == ""
+	}
+	return clock.Hold(target) == ""
 }

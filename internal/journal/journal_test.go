@@ -66,7 +66,7 @@ func TestChoose(t *testing.T) {
 		{Killed, header("", "main"), Wish{}, false, "run 1 was killed more than 0s ago"},
 		{Killed, header("", "main"), Wish{Resume: true}, true, "run 1 was killed"},
 		{Killed, header("", "main"), Wish{New: true, Within: time.Hour}, false, "run 1 was killed, but --new was given"},
-		{Killed, changed, Wish{Resume: true}, false, "run 1 was killed, but the plan, its vars or its files have changed since"},
+		{Killed, changed, Wish{Resume: true}, false, "run 1 was killed, but the plan, its vars, its env values or its files have changed since"},
 		{Killed, header("", "third"), usual, false, ""},
 		{Failed, header("", "main"), usual, false, "run 1 failed, and only --resume goes on with a failed run"},
 		{Failed, header("", "main"), Wish{Resume: true}, true, "run 1 failed"},

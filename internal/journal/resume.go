@@ -63,7 +63,7 @@ func (w Wish) judge(last Summary, next Header) (resume bool, reason string) {
 	case w.New:
 		return false, stopped + ", but --new was given"
 	case last.Digest != next.Digest:
-		return false, stopped + ", but the plan, its vars or its files have changed since"
+		return false, stopped + ", but the plan, its vars, its env values or its files have changed since"
 	case last.State == Running && len(last.Crawls) == 0:
 		return false, stopped
 	case w.Resume:

@@ -102,7 +102,7 @@ func Preview(ctx context.Context, plan *plans.Plan, wish journal.Wish) (string, 
 	if err != nil {
 		return "", err
 	}
-	choice, err := journal.Choose(ctx, s.workspace, s.header, wish)
+	choice, err := s.choose(ctx, wish)
 	switch {
 	case choice.Last.State == journal.Running:
 		return fmt.Sprintf("Run %s is still running, and holds its crawls.", choice.Last.ID), err
@@ -118,7 +118,7 @@ func Preview(ctx context.Context, plan *plans.Plan, wish journal.Wish) (string, 
 // may have come or gone since.
 func (s *site) claim(ctx context.Context, wish journal.Wish, hold func() (release func(), err error)) (release func(), err error) {
 	s.header.Git = gitState(ctx, s.plan.Recipe().Files, s.header.Plan)
-	choice, err := journal.Choose(ctx, s.workspace, s.header, wish)
+	choice, err := s.choose(ctx, wish)
 	for err == nil {
 		if s.header.ID = choice.Last.ID; !choice.Resume {
 			s.header.ID = journal.NewID(choice.Last.ID)
@@ -127,7 +127,7 @@ func (s *site) claim(ctx context.Context, wish journal.Wish, hold func() (releas
 			break
 		}
 		first := choice
-		choice, err = journal.Choose(ctx, s.workspace, s.header, wish)
+		choice, err = s.choose(ctx, wish)
 		if err == nil && choice.Last.ID == first.Last.ID && choice.Resume == first.Resume {
 			s.announce(choice)
 			return release, nil

@@ -58,6 +58,7 @@ type Attempt struct {
 	Reason     string `parquet:"reason"`
 	Redirect   string `parquet:"redirect"`  // the target, resolved but not normalized
 	Truncated  bool   `parquet:"truncated"` // a success whose body was cut off
+	Oversize   bool   `parquet:"oversize"`  // by http.max_body, so that another try would fare no better
 }
 
 // A weight ranks what an attempt says about its page. A heavier version is kept over a newer, lighter one.

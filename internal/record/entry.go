@@ -37,7 +37,7 @@ type Entry struct {
 // Schedule decides when a URL is due. It holds no copy of the plan's interval, so a change of that holds at once.
 type Schedule struct {
 	LastFetch int64   `parquet:"last_fetch,timestamp(millisecond)"` // the last answer that settled the status
-	Due       int64   `parquet:"due,timestamp(millisecond)"`        // set by a sitemap or an import, until the next fetch
+	Due       int64   `parquet:"due,timestamp(millisecond)"`        // set by a sitemap, an import or a broken transfer, until the next fetch
 	Interval  int64   `parquet:"interval_ms"`                       // the URL's own, if above 0
 	Fixed     bool    `parquet:"fixed"`                             // the interval does not adapt
 	Pace      float64 `parquet:"pace"`                              // what adapting multiplies the interval by; 0 is 1
@@ -146,7 +146,9 @@ func (e *Entry) takeVersion(version *Attempt, recrawl settings.Recrawl) {
 		e.setStatus(status, version.Redirect)
 	}
 	e.Stamp, e.Truncated = version.Stamp, version.Truncated
-	e.LastFetch, e.Due = version.Time, 0
+	if e.LastFetch, e.Due = version.Time, 0; version.Truncated && !version.Oversize {
+		e.Due = version.Time
+	}
 }
 
 func (e *Entry) setStatus(status, redirect string) {

@@ -77,6 +77,8 @@ func TestNextFetch(t *testing.T) {
 		{"success:a", monthly, 30},
 		{"success:a retry retry retry retry retry", patient, 30},
 		{"success:a notmodified:a", monthly, 31},
+		{"cut:a", monthly, 0},
+		{"cut:a success:b", monthly, 31},
 		{"success:a success:b", adaptive, 1 + 24},
 		{"success:a success:a", adaptive, 1 + 42},
 		{"success:a success:a success:a success:a success:b", adaptive, 4 + 40},
