@@ -32,5 +32,5 @@ func (a *assert) check(context.Context) error {
 		return a.finish(struct{}{})
 	}
 	facts := append([]string{that.Source + " is false"}, that.Seen...)
-	return fmt.Errorf("%s: %s", cmp.Or(a.with.Message, "the assertion failed"), strings.Join(facts, "; "))
+	return fmt.Errorf("%s: %s", cmp.Or(strings.TrimRight(a.with.Message, ". \n"), "the assertion failed"), strings.Join(facts, "; "))
 }

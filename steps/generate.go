@@ -122,6 +122,6 @@ func (g *generate) explainNothing(passed frontier.Passed) {
 		if line.Reason == frontier.NotDue {
 			detail = "; the first is due at " + record.TimeOf(passed.NextDue).Format(time.RFC3339)
 		}
-		g.note(runner.Note{Text: "URLs not picked: " + line.Reason + detail, Count: line.Count, Latest: true})
+		g.note(runner.Note{Text: "nothing left to pick; URLs " + line.Reason + detail, Count: line.Count, Latest: true})
 	}
 }

@@ -107,14 +107,14 @@ func TestSummary(t *testing.T) {
 		Header: journal.Header{ID: "1", Crawls: []schema.Crawl{"main"}}, State: journal.Failed, Started: at(0), Ended: at(90), Error: "gate: no",
 		Steps: []journal.Total{{
 			Name: "crawl.fetch", Uses: "fetch", States: map[journal.State]int{journal.Succeeded: 2},
-			Sum:   map[string]float64{"pages": 12, "bytes": 4096, "errors": 1},
+			Sum:   map[string]float64{"pages": 12, "bytes": 4096, "errors": 1, "notmodified": 30},
 			Notes: []journal.Note{{Text: "404", Count: 2, Example: "http://a/\x1b"}, {Text: "out of time", Warning: true}},
 		}},
 		Failures: []journal.Failure{{Path: "gate", Error: "no\nbecause"}},
 	}, func(name schema.Crawl) string { return "/crawls/" + string(name) })
 	same(t, nil, err)
 	same(t, `Run 1 failed after 1m30s.
-  Fetched  12 pages (4.0 KiB), 1 error
+  Fetched  12 pages (4.0 KiB), 30 not modified, 1 error
   Notes    crawl.fetch: warning: out of time
            crawl.fetch: 404 (2, such as http://a/\x1b)
   Failed   gate: no

@@ -33,8 +33,7 @@ func WriteSummary(out io.Writer, run journal.Summary, locate func(schema.Crawl) 
 	}
 	fmt.Fprintln(&text, display.Text(headline(run)))
 	if slices.ContainsFunc(run.Steps, func(t journal.Total) bool { return t.Uses == "fetch" && t.States[journal.Succeeded] > 0 }) {
-		section("Fetched", fmt.Sprintf("%s (%s), %s", count(run.Sum("fetch", "pages"), "page"),
-			humanize.IBytes(uint64(run.Sum("fetch", "bytes"))), count(run.Sum("fetch", "errors"), "error")))
+		section("Fetched", fetchedLine(run))
 	}
 	section("Notes", noteLines(run.Steps)...)
 	section("Failed", failureLines(run)...)
@@ -51,6 +50,14 @@ func WriteSummary(out io.Writer, run journal.Summary, locate func(schema.Crawl) 
 	}
 	_, err := io.WriteString(out, text.String())
 	return err
+}
+
+func fetchedLine(run journal.Summary) string {
+	line := fmt.Sprintf("%s (%s)", count(run.Sum("fetch", "pages"), "page"), humanize.IBytes(uint64(run.Sum("fetch", "bytes"))))
+	if unchanged := run.Sum("fetch", "notmodified"); unchanged > 0 {
+		line += fmt.Sprintf(", %d not modified", unchanged)
+	}
+	return line + ", " + count(run.Sum("fetch", "errors"), "error")
 }
 
 func headline(run journal.Summary) string {
