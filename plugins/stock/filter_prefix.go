@@ -39,9 +39,7 @@ func (f *prefixFilter) Load(setup *sdk.Setup) error {
 
 // add lists a prefix, with both spellings of an international host.
 func (f *prefixFilter) add(line sdk.Rule, spelling *basic) {
-	if strings.TrimSpace(line.Text) != line.Text {
-		f.warn(line, "the white space around this prefix is part of it, so it matches no normalized URL", "remove the white space")
-	}
+	line.Text = strings.TrimSpace(line.Text)
 	f.prefixes = append(f.prefixes, listed{line.Text, line.Line})
 	if p, ok := split(line.Text); ok && (!isASCII(p.host) || strings.Contains(p.host, "xn--")) {
 		ascii := hostKey(p.host)

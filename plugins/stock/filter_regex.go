@@ -57,6 +57,7 @@ func (s *signedRules) load(setup *sdk.Setup, catchAll []string, compile func(str
 		case sign != '+' && sign != '-':
 			return ruleError{what: "a rule must start with + or -", fix: "write +PATTERN to accept, or -PATTERN to reject"}
 		}
+		line.Text = line.Text[:1] + withoutTrailingSpace(line.Text[1:])
 		source := line.Text[1:]
 		rule := signedRule{line: line, scope: scope, answer: sdk.Accept().By(line)}
 		if line.Text[0] == '-' {
@@ -67,8 +68,8 @@ func (s *signedRules) load(setup *sdk.Setup, catchAll []string, compile func(str
 		}
 		s.rules = append(s.rules, rule)
 
-		if strings.TrimSpace(source) != source {
-			s.warn(line, "the white space around this pattern is part of it, and no normalized URL has any", "remove the white space")
+		if strings.TrimLeft(source, " \t") != source {
+			s.warn(line, "the white space before this pattern is part of it, and no normalized URL has any", "remove the white space")
 		}
 		if slices.Contains(catchAll, source) {
 			source = everything
@@ -102,4 +103,14 @@ func (s *signedRules) decide(url string) sdk.Answer {
 		}
 	}
 	return s.miss
+}
+
+// withoutTrailingSpace drops what an editor leaves unseen at the end of a line. A space that is escaped, or is the
+// whole pattern, is meant.
+func withoutTrailingSpace(pattern string) string {
+	trimmed := strings.TrimRight(pattern, " \t")
+	if backslashes := len(trimmed) - len(strings.TrimRight(trimmed, `\`)); trimmed == "" || backslashes%2 == 1 {
+		return pattern[:min(len(pattern), len(trimmed)+1)]
+	}
+	return trimmed
 }

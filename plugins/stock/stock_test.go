@@ -204,7 +204,7 @@ func TestProblemsHaveTheirFileLineAndColumn(t *testing.T) {
 		{"filter regex", "+.\n-b", "f:2:1: regex: this rule can never match: +. decides", true},
 		{"filter regex", "> a.example\n+.\n<\n-b\n+b", "f:5:1: regex: this rule can never match: -b", true},
 		{"filter regex", " -b", "f:1:1: regex: this line is ignored", true},
-		{"filter regex", "-b ", "white space", true},
+		{"filter regex", "- b", "white space", true},
 		{"filter automaton", "+a<b", "f:1:3: automaton: bad pattern", false},
 		{"filter suffix", "-thumb.jpg", "sets the mode", true},
 		{"filter domain", "a.example\nhttp://b.example/", "f:2:1: domain: \"http://b.example/\" is not a host", false},
@@ -236,5 +236,27 @@ func TestProblemsHaveTheirFileLineAndColumn(t *testing.T) {
 	}
 	if _, problems := load(t, "filter regex", "file: f", strings.Repeat("wrong\n", 100_000)); len(problems) != 51 {
 		t.Errorf("a wrong file gave %d problems", len(problems))
+	}
+}
+
+func TestSpaceAtTheEndOfARuleIsDroppedUnlessItIsMeant(t *testing.T) {
+	for _, c := range []struct {
+		filter, rules, url string
+		accepted           bool
+	}{
+		{"regex", "-\\.zip$ \t\n+. ", "http://a.example/x.zip", false},
+		{"regex", "-\\.zip$ \t\n+. ", "http://a.example/x", true},
+		{"regex", "-x\\ \n+.", "http://a.example/x", true},
+		{"regex", "- \n+.", "http://a.example/x", true},
+		{"automaton", "+.* ", "http://a.example/x", true},
+		{"prefix", "http://a.example/ \t", "http://a.example/x", true},
+	} {
+		chain, problems := load(t, "filter "+c.filter, "file: f", c.rules)
+		if chain == nil {
+			t.Fatal(problems)
+		}
+		if verdicts, err := chain.Decide(t.Context(), []string{c.url}, plugins.Filter); err != nil || verdicts[0].Accepted != c.accepted {
+			t.Errorf("%+v: got %+v, %v", c, verdicts, err)
+		}
 	}
 }
