@@ -45,6 +45,6 @@ func TestACrawlOfFormat1OpensWhole(t *testing.T) {
 			}
 		}
 	}
-	p.write("crawl.yaml", "steps: [{crawl: ./crawl, steps: [{uses: mergesegs}, {uses: dat}, {uses: index}, {uses: export, with: {to: out, changes: nightly}}]}]")
+	p.write("crawl.yaml", "steps: [{crawl: ./crawl, steps: [{uses: mergesegs}, {uses: dat}, {uses: index, with: {shards: 2}}, {uses: export, with: {to: out, changes: nightly}}]}]")
 	wantText(t, p.run("run").stderr, "(added=0, deleted=0, documents=", "(deleted=0, pages=0)")
 }
