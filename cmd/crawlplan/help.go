@@ -1,9 +1,7 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -12,17 +10,6 @@ import (
 	"github.com/crawlplan/crawlplan/internal/suggest"
 	"github.com/crawlplan/crawlplan/steps"
 )
-
-type schemaCommand struct{}
-
-func (schemaCommand) Help() string {
-	return "Example:\n\n  crawlplan schema > crawlplan.schema.json"
-}
-
-func (schemaCommand) Run(context.Context) error {
-	_, err := os.Stdout.Write(reference.JSONSchema(steps.Catalog()))
-	return err
-}
 
 type helpCommand struct {
 	Topic []string `arg:"" optional:"" help:"A step such as fetch, a section such as http, a stock plugin or a command. Left out, the topics are listed."`

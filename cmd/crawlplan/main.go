@@ -19,24 +19,6 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// commandLine is every command. Each has a method Run(context.Context) error.
-type commandLine struct {
-	globalFlags
-
-	Plans   planCommands    `embed:"" group:"Plans"`
-	Running runCommands     `embed:"" group:"Running"`
-	Serving serveCommands   `embed:"" group:"Running"`
-	Reading readCommands    `embed:"" group:"Reading a crawl"`
-	Why     explainCommands `embed:"" group:"Reading a crawl"`
-	Search  searchCommands  `embed:"" group:"Search"`
-	Merging mergeCommands   `embed:"" group:"Merging and ranking by hand"`
-	Moving  moveCommands    `embed:"" group:"Merging and ranking by hand"`
-	Upkeep  upkeepCommands  `embed:"" group:"Looking after a crawl"`
-	Plugins pluginCommands  `embed:"" group:"URL plugins"`
-
-	Completion completionCommand `cmd:"" group:"Shell" help:"Print how to turn on tab completion in bash, zsh or fish."`
-}
-
 const (
 	exitProblems    = 1
 	exitUsage       = 2

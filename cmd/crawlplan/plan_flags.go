@@ -18,6 +18,11 @@ const (
 	defaultWorkspace = ".crawlplan"
 )
 
+// planArgument is for commands that work on one plan.
+type planArgument struct {
+	Plan string `arg:"" optional:"" default:"crawl.yaml" help:"The plan. By default ./crawl.yaml."`
+}
+
 // varFlags is for every command that loads a plan.
 type varFlags struct {
 	Vars map[string]string `name:"var" mapsep:"none" placeholder:"NAME=VALUE" help:"Set one of the plan's vars. May be repeated."`

@@ -19,6 +19,12 @@ import (
 	"github.com/crawlplan/crawlplan/plugins/sdk"
 )
 
+type pluginCommands struct {
+	New   pluginNewCommand   `cmd:"" help:"Write a working plugin and its test."`
+	Check pluginCheckCommand `cmd:"" help:"Run the conformance suite on a plugin."`
+	List  pluginListCommand  `cmd:"" help:"List the stock plugins."`
+}
+
 type pluginNewCommand struct {
 	Name     string `arg:"" help:"The plugin's name, which is also its folder."`
 	Lang     string `default:"go" enum:"go,python" help:"go or python."`

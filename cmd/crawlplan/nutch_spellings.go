@@ -1,12 +1,8 @@
 package main
 
-import "slices"
-
-type mergeCommands struct {
-	Mergedb   mergedbCommand   `cmd:"" help:"Merge crawl dbs, Nutch's included, into a crawl."`
-	Mergesegs mergesegsCommand `cmd:"" help:"Merge segments, Nutch's included, into a crawl."`
-	Dat       datCommands      `cmd:"" help:"Do one round of link analysis by hand, in parts."`
-}
+import (
+	"slices"
+)
 
 // nutchSpellings turns Nutch's options, which have one dash, into ours.
 func nutchSpellings(args []string) []string {

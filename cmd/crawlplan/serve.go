@@ -21,10 +21,6 @@ import (
 	"github.com/crawlplan/crawlplan/plans"
 )
 
-type serveCommands struct {
-	Serve serveCommand `cmd:"" help:"Serve the web console, its JSON API and /metrics."`
-}
-
 type serveCommand struct {
 	crawlFlags
 	logFlags

@@ -1,24 +1,16 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"fmt"
-	"os"
+	"errors"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
-	"github.com/crawlplan/crawlplan/internal/display"
 	"github.com/crawlplan/crawlplan/internal/settings"
 	"github.com/crawlplan/crawlplan/internal/storage"
 	"github.com/crawlplan/crawlplan/internal/urlkey"
 	"github.com/crawlplan/crawlplan/plugins"
 )
-
-type readCommands struct {
-	Readdb  readdbCommand  `cmd:"" help:"Print the crawl db, a JSON line for each URL."`
-	Readseg readsegCommand `cmd:"" help:"Print stored pages, a JSON line for each row of each segment."`
-}
 
 // openCrawl is an existing crawl at its newest commit, with the plan's settings for it.
 type openCrawl struct {
@@ -76,15 +68,20 @@ func (c openCrawl) keysOf(ctx context.Context, url string) (urlkey.Range, error)
 	return urlkey.Only(cmp.Or(verdicts[0].URL, url)), nil
 }
 
-// printRows gives list a function that prints a JSON line. If the rows of one URL were asked for, it says if there are none.
-func printRows(url string, list func(emit func(any) error) error) error {
-	out, printed := bufio.NewWriterSize(os.Stdout, 64<<10), false
-	err := list(func(row any) error {
-		printed = true
-		return display.JSON(out, row)
-	})
-	if err == nil && url != "" && !printed {
-		fmt.Fprintf(os.Stderr, "no row has the URL %s; crawlplan why explains that\n", display.Text(url))
+// asWriter does work while it holds the crawl's lock, and stops it if the lock is lost.
+func (c openCrawl) asWriter(ctx context.Context, command string, work func(context.Context) error) error {
+	lock, err := c.store.Lock(ctx, storage.ThisProcess(command))
+	if err != nil {
+		return err
 	}
-	return cmp.Or(err, out.Flush())
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-lock.Lost():
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return errors.Join(work(ctx), lock.Release())
 }

@@ -1,12 +1,8 @@
 package main
 
-import "github.com/crawlplan/crawlplan/internal/search/cluster"
-
-type searchCommands struct {
-	Search  searchCommand  `cmd:"" help:"Search a crawl's index, here or on search nodes."`
-	Node    nodeCommand    `cmd:"" help:"Serve shards of an index, alone or in a cluster."`
-	Cluster clusterCommand `cmd:"" help:"Show a search cluster's nodes, master, versions and shards."`
-}
+import (
+	"github.com/crawlplan/crawlplan/internal/search/cluster"
+)
 
 // clusterFlags is for every command that reaches etcd or search nodes.
 type clusterFlags struct {

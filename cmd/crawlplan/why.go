@@ -14,11 +14,6 @@ import (
 	"github.com/crawlplan/crawlplan/plugins"
 )
 
-type explainCommands struct {
-	Why       whyCommand       `cmd:"" group:"Reading a crawl" help:"Say what became of a URL, and why."`
-	Readlinks readlinksCommand `cmd:"" group:"Reading a crawl" help:"Print the links to a URL, or all broken links, as JSON lines."`
-}
-
 type whyCommand struct {
 	crawlFlags
 	URL  string `arg:"" help:"Any URL, whether the crawl knows it or not."`
@@ -121,25 +116,4 @@ func describeLink(link explain.Link) string {
 		parts = append(parts, "(nofollow)")
 	}
 	return strings.Join(parts, " ")
-}
-
-type readlinksCommand struct {
-	crawlFlags
-	URL    string `xor:"what" required:"" placeholder:"URL" help:"The links and redirects that lead to this URL."`
-	Broken bool   `xor:"what" required:"" help:"Each link to a URL that failed, with the reason."`
-}
-
-func (c *readlinksCommand) Help() string {
-	return "Examples:\n\n  crawlplan readlinks --url https://example.org/about\n  crawlplan readlinks --broken"
-}
-
-func (c *readlinksCommand) Run(ctx context.Context) error {
-	return c.explain(ctx, false, func(crawl *explain.Crawl) error {
-		return printRows(c.URL, func(emit func(any) error) error {
-			if c.Broken {
-				return crawl.Broken(ctx, func(link explain.BrokenLink) error { return emit(link) })
-			}
-			return crawl.Inlinks(ctx, c.URL, func(link explain.Link) error { return emit(link) })
-		})
-	})
 }

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/crawlplan/crawlplan/internal/display"
+)
+
+// printRows gives list a function that prints a JSON line. If the rows of one URL were asked for, it says if there are none.
+func printRows(url string, list func(emit func(any) error) error) error {
+	out, printed := bufio.NewWriterSize(os.Stdout, 64<<10), false
+	err := list(func(row any) error {
+		printed = true
+		return display.JSON(out, row)
+	})
+	if err == nil && url != "" && !printed {
+		fmt.Fprintf(os.Stderr, "no row has the URL %s; crawlplan why explains that\n", display.Text(url))
+	}
+	return cmp.Or(err, out.Flush())
+}
+
+// slowProgress gives a function that prints a line of progress every few seconds, and none for quick work.
+func slowProgress() func(format string, args ...any) {
+	now := &rate.Sometimes{Interval: 3 * time.Second}
+	now.Do(func() {})
+	return func(format string, args ...any) {
+		now.Do(func() { fmt.Fprintf(os.Stderr, format+"\n", args...) })
+	}
+}

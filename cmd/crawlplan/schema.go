@@ -1,0 +1,20 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/crawlplan/crawlplan/internal/reference"
+	"github.com/crawlplan/crawlplan/steps"
+)
+
+type schemaCommand struct{}
+
+func (schemaCommand) Help() string {
+	return "Example:\n\n  crawlplan schema > crawlplan.schema.json"
+}
+
+func (schemaCommand) Run(context.Context) error {
+	_, err := os.Stdout.Write(reference.JSONSchema(steps.Catalog()))
+	return err
+}
