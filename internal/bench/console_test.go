@@ -43,7 +43,7 @@ func (c *consoleClient) page(path string) (string, error) {
 func (c *consoleClient) awaitCounted(b *testing.B, path string) {
 	for ; ; time.Sleep(50 * time.Millisecond) {
 		body, err := c.page(path)
-		if orFatal(b, err); strings.Contains(body, `"counting":false`) {
+		if succeed(b, err); strings.Contains(body, `"counting":false`) {
 			return
 		}
 	}
@@ -56,7 +56,7 @@ func (c *consoleClient) slowest(b *testing.B, paths []string) (slowest string, l
 		for range 5 {
 			began := time.Now()
 			_, err := c.page(path)
-			orFatal(b, err)
+			succeed(b, err)
 			times = append(times, time.Since(began))
 		}
 		if slices.Sort(times); times[2] > longest {
@@ -90,7 +90,7 @@ func (c *consoleClient) searchDuring(b *testing.B, paths []string, work func()) 
 	})
 	work()
 	stop()
-	orFatal(b, clients.Wait())
+	succeed(b, clients.Wait())
 	return searches.Load()
 }
 
@@ -125,7 +125,7 @@ steps: [{uses: generate, with: {where: 'host == "127.0.0.1"'}}, {uses: fetch}, {
 		slowest, longest := c.slowest(b, paths)
 		var run usage
 		searches := c.searchDuring(b, paths, func() { run = measure(b, crawlplan(b, dir, "run")) })
-		orFatal(b, server.Process.Signal(os.Interrupt))
+		succeed(b, server.Process.Signal(os.Interrupt))
 		b.Logf("the slowest page is %s", slowest)
 		b.ReportMetric(summary.Seconds(), "summary-s")
 		b.ReportMetric(longest.Seconds()*1000, "slowest-page-ms")

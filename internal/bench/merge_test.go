@@ -19,13 +19,6 @@ import (
 	"github.com/crawlplan/crawlplan/internal/urlkey"
 )
 
-func succeed(b *testing.B, err error) {
-	if err != nil {
-		b.Helper()
-		b.Fatal(err)
-	}
-}
-
 // numberedURL puts a hundred URLs in a row on one host.
 func numberedURL(n int) string {
 	hash := xxh3.HashString(strconv.Itoa(n))

@@ -45,7 +45,7 @@ func judgedQueries(b *testing.B, manual string) (short, long []judgedQuery) {
 	}
 	for _, file := range files {
 		markup, err := os.ReadFile(file)
-		orFatal(b, err)
+		succeed(b, err)
 		name := filepath.Base(file)
 		for _, entry := range indexEntry.FindAllStringSubmatch(string(markup), -1) {
 			if words := wordsOf(entry[1]); len(words) > 0 {
@@ -93,7 +93,7 @@ func BenchmarkRanking(b *testing.B) {
 		var ours, theirs float64
 		for _, q := range queries {
 			result, err := index.Search(b.Context(), search.Request{Query: q.text, Limit: 11})
-			orFatal(b, err)
+			succeed(b, err)
 			var urls []string
 			for _, hit := range result.Hits {
 				urls = append(urls, hit.URL)

@@ -16,44 +16,29 @@ import (
 	"github.com/blevesearch/bleve/v2"
 	"github.com/blevesearch/bleve/v2/analysis/lang/en"
 
-	"github.com/crawlplan/crawlplan/internal/crawl"
 	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/internal/search"
 	"github.com/crawlplan/crawlplan/internal/search/indexing"
 	"github.com/crawlplan/crawlplan/internal/search/shard"
-	"github.com/crawlplan/crawlplan/internal/storage"
 	"github.com/crawlplan/crawlplan/internal/table"
 	"github.com/crawlplan/crawlplan/internal/testsite"
 )
 
 const textsFile = "texts.csv"
 
-func orFatal(b testing.TB, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
-
-func latestCommit(b *testing.B, dir string) *crawl.Snapshot {
-	snapshot, err := crawl.In(storage.Folder(filepath.Join(dir, ".crawlplan", "crawls", "main"))).Existing(b.Context())
-	orFatal(b, err)
-	return snapshot
-}
-
 func openIndex(b *testing.B, dir string) shard.Set {
-	index, err := indexing.Open(b.Context(), latestCommit(b, dir))
-	orFatal(b, err)
+	index, err := indexing.Open(b.Context(), latest(b, dir))
+	succeed(b, err)
 	b.Cleanup(func() { _ = index.Close() })
 	return index
 }
 
 // writeTexts gives the peers each page's URL, title and text, and returns those rows.
 func writeTexts(b *testing.B, dir string) (rows [][]string) {
-	snapshot := latestCommit(b, dir)
+	snapshot := latest(b, dir)
 	packs := snapshot.Packs(b.Context())
 	defer packs.Close()
-	orFatal(b, snapshot.Pages(b.Context(), table.Query{}).Each(func(page *record.Page) error {
+	succeed(b, snapshot.Pages(b.Context(), table.Query{}).Each(func(page *record.Page) error {
 		text, err := packs.Read(page.Text)
 		if page.IsStored() {
 			rows = append(rows, []string{page.URL, page.Title, string(text)})
@@ -61,7 +46,7 @@ func writeTexts(b *testing.B, dir string) (rows [][]string) {
 		return err
 	}))
 	var file strings.Builder
-	orFatal(b, csv.NewWriter(&file).WriteAll(rows))
+	succeed(b, csv.NewWriter(&file).WriteAll(rows))
 	writeFile(b, filepath.Join(dir, textsFile), file.String())
 	return rows
 }
@@ -91,23 +76,23 @@ func BenchmarkBareBuilder(b *testing.B) {
 		b.Skip("BenchmarkIndex runs it")
 	}
 	file, err := os.Open(textsFile)
-	orFatal(b, err)
+	succeed(b, err)
 	defer file.Close()
 	field, layout := bleve.NewTextFieldMapping(), bleve.NewIndexMapping()
 	field.Analyzer, field.IncludeInAll, field.DocValues = en.AnalyzerName, false, false
 	layout.DefaultMapping.AddFieldMappingsAt("title", field)
 	layout.DefaultMapping.AddFieldMappingsAt("text", field)
 	builder, err := bleve.NewBuilder("bleve", layout, map[string]any{"buildPathPrefix": "."})
-	orFatal(b, err)
+	succeed(b, err)
 	for rows := csv.NewReader(file); ; {
 		row, err := rows.Read()
 		if err == io.EOF {
 			break
 		}
-		orFatal(b, err)
-		orFatal(b, builder.Index(row[0], map[string]any{"title": row[1], "text": row[2]}))
+		succeed(b, err)
+		succeed(b, builder.Index(row[0], map[string]any{"title": row[1], "text": row[2]}))
 	}
-	orFatal(b, builder.Close())
+	succeed(b, builder.Close())
 }
 
 func BenchmarkIndex(b *testing.B) {
@@ -116,14 +101,14 @@ func BenchmarkIndex(b *testing.B) {
 	rows := writeTexts(b, dir)
 	writeFile(b, filepath.Join(dir, "crawl.yaml"), "version: 1\nsteps: [{uses: index}]")
 	self, err := os.Executable()
-	orFatal(b, err)
+	succeed(b, err)
 	var indexed string
 	compare(b, "`index` of the JDK's docs, with inverting its links", func() usage {
 		indexed = b.TempDir()
-		orFatal(b, os.CopyFS(indexed, os.DirFS(dir)))
+		succeed(b, os.CopyFS(indexed, os.DirFS(dir)))
 		return measure(b, crawlplan(b, indexed, "run"))
 	}, "Bleve's builder", func() usage {
-		orFatal(b, os.RemoveAll(filepath.Join(indexed, "bleve")))
+		succeed(b, os.RemoveAll(filepath.Join(indexed, "bleve")))
 		peer := command(b, indexed, self, "-test.run=^$", "-test.bench=^BenchmarkBareBuilder$", "-test.benchtime=1x")
 		peer.Env = append(peer.Environ(), "CRAWLPLAN_BENCH_PEER=1")
 		return measure(b, peer)
@@ -163,7 +148,7 @@ func reportLatency(b *testing.B, dir string, queries []string) {
 	}
 	for _, match := range regexp.MustCompile(`(?m)^Run Time: real ([\d.]+)`).FindAllStringSubmatch(sqlite(b, dir, script).output, -1) {
 		took, err := time.ParseDuration(match[1] + "s")
-		orFatal(b, err)
+		succeed(b, err)
 		theirs = append(theirs, took)
 	}
 	percentiles := func(times []time.Duration) string {

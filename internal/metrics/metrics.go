@@ -3,6 +3,7 @@ package metrics
 
 import (
 	"net/http"
+	"runtime"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,11 +19,13 @@ type Registry struct {
 	gatherer prometheus.Gatherer
 }
 
-// New gives a registry that has the process's CPU time, memory and open files.
+// New gives a registry that has the process's CPU time, memory, open files and goroutines.
 func New() *Registry {
 	all := prometheus.NewRegistry()
 	prefixed := prometheus.WrapRegistererWithPrefix("crawlplan_", all)
 	prefixed.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	prefixed.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "goroutines", Help: "The goroutines that exist."},
+		func() float64 { return float64(runtime.NumGoroutine()) }))
 	return &Registry{promauto.With(prefixed), prefixed, all}
 }
 

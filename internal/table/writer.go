@@ -1,13 +1,16 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress/zstd"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/crawlplan/crawlplan/internal/sealed"
 	"github.com/crawlplan/crawlplan/internal/storage"
@@ -16,7 +19,8 @@ import (
 
 const (
 	groupRows = 32 << 10 // a look-up decodes part of one row group
-	batchRows = 256
+	batchRows = 256      // few enough to stay in the cache while they are gone through column by column
+	handRows  = 2048     // worth waking another core for
 	pageBytes = 64 << 10
 	// startsKey is the footer entry that lists each row group's first URL, quoted, one a line. Parquet's own
 	// statistics cannot serve, because the order of keys is not that of URLs.
@@ -26,16 +30,20 @@ const (
 var compression = &zstd.Codec{Level: zstd.SpeedFastest}
 
 // Writer writes rows, in key order, to a new file. With no rows it makes no file.
+// It encodes them on a second goroutine, while the caller makes the next ones.
 type Writer[T any] struct {
 	ctx     context.Context
 	fs      storage.FS
 	name    string
-	file    *sealed.Writer
-	parquet *parquet.GenericWriter[T]
-	batch   []T
+	filling []T
 	last    urlkey.Key
 	rows    int64
 	starts  strings.Builder
+
+	encoder errgroup.Group // while it runs, the rest belongs to it
+	handed  []T
+	file    *sealed.Writer
+	parquet *parquet.GenericWriter[T]
 }
 
 // NewWriter starts a file named by a pattern such as "db/*.parquet". Defer its Discard.
@@ -55,25 +63,37 @@ func (w *Writer[T]) Add(row *T) error {
 	}
 	w.last = key
 	w.rows++
-	if w.batch = append(w.batch, *row); len(w.batch) < batchRows {
+	if w.filling = append(w.filling, *row); len(w.filling) < handRows {
 		return nil
 	}
-	return w.flush()
+	return w.handOver()
 }
 
 // Rows counts the rows added so far.
 func (w *Writer[T]) Rows() int64 { return w.rows }
 
-func (w *Writer[T]) flush() (err error) {
+func (w *Writer[T]) handOver() error {
+	if err := w.encoder.Wait(); err != nil {
+		return err
+	}
+	w.filling, w.handed = w.handed[:0], w.filling
+	w.encoder.Go(w.encode)
+	return nil
+}
+
+func (w *Writer[T]) encode() (err error) {
 	if w.file == nil {
 		if w.file, err = sealed.Create(w.ctx, w.fs, w.name); err != nil {
 			return err
 		}
 		w.parquet = parquet.NewGenericWriter[T](w.file, writerOptions[T]()...)
 	}
-	_, err = w.parquet.Write(w.batch)
-	w.batch = w.batch[:0]
-	return err
+	for batch := range slices.Chunk(w.handed, batchRows) {
+		if _, err := w.parquet.Write(batch); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func writerOptions[T any]() []parquet.WriterOption {
@@ -96,7 +116,7 @@ func (w *Writer[T]) Finish() (Run, error) {
 	if w.rows == 0 {
 		return nil, nil
 	}
-	if err := w.flush(); err != nil {
+	if err := cmp.Or(w.handOver(), w.encoder.Wait()); err != nil {
 		return nil, err
 	}
 	w.parquet.SetKeyValueMetadata(startsKey, w.starts.String())
@@ -112,7 +132,7 @@ func (w *Writer[T]) Finish() (Run, error) {
 
 // Discard drops the file unless it was finished.
 func (w *Writer[T]) Discard() {
-	if w.file != nil {
+	if _ = w.encoder.Wait(); w.file != nil {
 		w.file.Discard()
 	}
 }
