@@ -144,14 +144,3 @@ func (c *Chain) Digest() string {
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16])
 }
-
-// Files gives the content of every file that the chain's settings name, by the path that Host.ReadFile was given.
-func (c *Chain) Files() map[string][]byte {
-	files := map[string][]byte{}
-	for _, link := range c.links {
-		for _, file := range link.files {
-			files[link.path(file.name)] = file.content
-		}
-	}
-	return files
-}

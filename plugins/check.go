@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 )
 
@@ -26,12 +26,12 @@ type Outcome struct {
 
 // Check runs the conformance suite on a user's program, and reports each outcome as it comes. It uses the plugin's
 // With as settings that must be accepted, and samples beside its own URLs.
-func (h *Host) Check(ctx context.Context, plugin settings.Plugin, samples []string, report func(Outcome)) {
+func (h *Host) Check(ctx context.Context, plugin Plugin, samples []string, report func(Outcome)) {
 	command, problems, err := entry{Plugin: plugin}.command()
 	if len(problems) > 0 {
 		err = fmt.Errorf("%s (%s)", problems[0].What, problems[0].Fix)
 	}
-	s := &suite{program: &program{command: command, timeout: h.Timeout, log: h.log}, report: report}
+	s := &suite{program: &program{command: command, timeout: h.timeout, log: h.log}, report: report}
 	s.samples = append(slices.Clone(samples), sampleURLs()...)
 	defer s.program.close()
 
@@ -39,7 +39,7 @@ func (h *Host) Check(ctx context.Context, plugin settings.Plugin, samples []stri
 		if err != nil {
 			return "", err
 		}
-		return fmt.Sprint("protocol ", pb.Version), s.program.ensureRunning(ctx)
+		return fmt.Sprint("protocol ", wire.Version), s.program.ensureRunning(ctx)
 	}) {
 		return
 	}
@@ -53,11 +53,11 @@ func (h *Host) Check(ctx context.Context, plugin settings.Plugin, samples []stri
 	}
 	for _, description := range served {
 		if len(served) > 1 {
-			s.prefix = description.Kind.Word() + ": "
+			s.prefix = wire.Word(description.Kind) + ": "
 		}
 		e := entry{plugin, description.Kind}
 		e.With = settingsOf(description, served, plugin.With)
-		s.checkPlugin(ctx, e, h.ReadFile)
+		s.checkPlugin(ctx, e, h.readFile)
 	}
 	s.prefix = ""
 	s.run("clean exit", func() (string, error) { return "", s.exits(ctx, "it was told to", (*process).stop) })
@@ -95,7 +95,7 @@ func summarize(served []*pb.Description) string {
 		for _, setting := range description.Settings {
 			keys = append(keys, setting.Key)
 		}
-		summaries = append(summaries, fmt.Sprintf("%s %s(%s)", description.Kind.Word(), description.Name, strings.Join(keys, ", ")))
+		summaries = append(summaries, fmt.Sprintf("%s %s(%s)", wire.Word(description.Kind), description.Name, strings.Join(keys, ", ")))
 	}
 	return strings.Join(summaries, "; ")
 }

@@ -13,9 +13,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crawlplan/crawlplan/plugins/stock"
 	"github.com/crawlplan/crawlplan/schema"
 )
+
+// stockRevision stands for the stock plugins' code in a chain's digest. Raising it makes crawls go over their
+// stored links again.
+const stockRevision = "stock 1"
 
 // command is how to start a plugin's program.
 type command struct {
@@ -46,7 +49,7 @@ func inheritedEnv() (env []string) {
 func (e entry) command() (command, schema.Problems, error) {
 	if e.isStock() {
 		self, err := os.Executable()
-		return command{name: "stock", path: self, args: []string{stockFlag}, env: inheritedEnv(), identity: []string{stock.Revision}}, nil, err
+		return command{name: "stock", path: self, args: []string{stockFlag}, env: inheritedEnv(), identity: []string{stockRevision}}, nil, err
 	}
 	c := command{name: strings.Join(e.Run, " "), path: e.Run[0], args: e.Run[1:], dir: e.Dir, env: inheritedEnv()}
 	var err error

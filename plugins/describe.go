@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 	"github.com/crawlplan/crawlplan/schema"
 )
@@ -21,7 +22,7 @@ func checkDescriptions(served []*pb.Description) error {
 		case description.Kind != pb.Kind_KIND_FILTER && description.Kind != pb.Kind_KIND_NORMALIZER:
 			return fmt.Errorf("%s is neither a filter nor a normalizer", description.Name)
 		}
-		if err := checkField(schema.Field{Kind: schema.KindObject, Fields: description.Fields()}); err != nil {
+		if err := checkField(schema.Field{Kind: schema.KindObject, Fields: wire.Fields(description.Settings)}); err != nil {
 			return fmt.Errorf("%s: %w", description.Name, err)
 		}
 	}

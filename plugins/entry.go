@@ -7,15 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crawlplan/crawlplan/internal/settings"
 	"github.com/crawlplan/crawlplan/internal/suggest"
+	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
 // entry is one item of a plan's normalizers or filters.
 type entry struct {
-	settings.Plugin
+	Plugin
 	kind pb.Kind
 }
 
@@ -48,7 +48,7 @@ func (e entry) checkKeys() schema.Problems {
 	var problem schema.Problem
 	switch {
 	case (e.Uses == "") == e.isStock():
-		problem = e.problem("", "plugin-source", "write uses: for a stock plugin, or run: for a program", "a %s needs either uses or run", e.kind.Word())
+		problem = e.problem("", "plugin-source", "write uses: for a stock plugin, or run: for a program", "a %s needs either uses or run", wire.Word(e.kind))
 	case e.isStock() && len(e.Env) > 0:
 		problem = e.problem("env", "plugin-source", "remove it", "env goes with run, not with uses")
 	case e.isStock() && e.SHA256 != "":
@@ -73,9 +73,9 @@ func (e entry) choose(served []*pb.Description) (*pb.Description, schema.Problem
 			}
 		}
 	}
-	kind, other := e.kind.Word(), pb.Kind_KIND_FILTER.Word()
+	kind, other := wire.Word(e.kind), wire.Word(pb.Kind_KIND_FILTER)
 	if kind == other {
-		other = pb.Kind_KIND_NORMALIZER.Word()
+		other = wire.Word(pb.Kind_KIND_NORMALIZER)
 	}
 	move := fmt.Sprintf("move it to urls.%ss", other)
 	var problem schema.Problem

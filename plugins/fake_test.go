@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/go-plugin"
 
 	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 	"github.com/crawlplan/crawlplan/plugins/sdk"
 	"github.com/crawlplan/crawlplan/schema"
@@ -95,7 +96,7 @@ func serveFake(behaviour string) {
 	case "miscount":
 		fmt.Fprintln(os.Stderr, "counting is hard")
 		plugin.Serve(&plugin.ServeConfig{
-			HandshakeConfig: pb.Handshake(), Plugins: pb.PluginSet(miscounting{sdk.Service(filter)}),
+			HandshakeConfig: wire.Handshake(), Plugins: wire.PluginSet(miscounting{sdk.Service(filter)}),
 			GRPCServer: plugin.DefaultGRPCServer, Logger: hclog.NewNullLogger(),
 		})
 	case "unstable":

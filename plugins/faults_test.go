@@ -100,7 +100,7 @@ func TestAPluginThatCannotAnswerNeverAcceptsOrRejects(t *testing.T) {
 		t.Run(c.behaviour+" "+c.url, func(t *testing.T) {
 			t.Parallel()
 			host := newTestHost(t)
-			host.Timeout = time.Second
+			host.timeout = time.Second
 			wantError(t, host.failure(filters(fake(c.behaviour)), "before", c.url, "after"), c.want...)
 		})
 	}
@@ -109,7 +109,7 @@ func TestAPluginThatCannotAnswerNeverAcceptsOrRejects(t *testing.T) {
 func TestAPluginTooSlowForABatchGetsSmallerOnes(t *testing.T) {
 	t.Parallel()
 	host := newTestHost(t)
-	host.Timeout = time.Second
+	host.timeout = time.Second
 	slow := fake("obey")
 	slow.With = with{"pause": "5ms"}
 	chain := host.chain(filters(slow))
@@ -128,7 +128,7 @@ func TestAPatternPastItsTimeLimitNamesTheRuleAndTheURL(t *testing.T) {
 
 func TestCancellingDoesNotWaitForAHungPlugin(t *testing.T) {
 	host := newTestHost(t)
-	host.Timeout = time.Hour
+	host.timeout = time.Hour
 	chain := host.chain(filters(fake("obey")))
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()

@@ -1,4 +1,7 @@
 // Package plugins runs a plan's URL normalizers and filters in child processes, and puts URLs through them.
+//
+// A [Host] starts the processes and gives a [Chain], which decides. [Preview] checks the same settings with no
+// process, and [Host.Check] is the conformance suite. To write a plugin, see package sdk.
 package plugins
 
 import (
@@ -18,6 +21,12 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
+// Settings is a plan's urls key, with a field for each of its keys. Only Normalizers and Filters matter to a chain.
+type Settings = settings.URLs
+
+// Plugin is an item of a plan's normalizers or filters, with a field for each of its keys. Its paths start at Dir.
+type Plugin = settings.Plugin
+
 // stockFlag looks like a flag so that a test binary which forgets ServeStockIfAsked refuses it and exits.
 const stockFlag = "--serve-stock-plugins"
 
@@ -30,17 +39,15 @@ func ServeStockIfAsked() {
 	}
 }
 
-// Host owns the plugin processes of one run. Set its fields before the first call of Chain.
+// Host owns the plugin processes of one run. Set Admit before the first call of Chain.
 type Host struct {
 	// Admit is asked before a user's program is started. It refuses with an error, or gives the folder in which
 	// the program is found and started. Nil admits all, in their plan's folder.
-	Admit func(settings.Plugin) (dir string, err error)
-	// ReadFile reads a setting of type file, once for each path. NewHost sets it to os.ReadFile.
-	ReadFile func(path string) ([]byte, error)
-	// Timeout is the longest that a plugin may take over one batch. To start, it gets three times as long.
-	Timeout time.Duration
+	Admit func(Plugin) (dir string, err error)
 
-	log *slog.Logger
+	readFile func(path string) ([]byte, error)
+	timeout  time.Duration // for one batch; to start, a plugin gets three times as long
+	log      *slog.Logger
 
 	mu       sync.Mutex
 	closed   bool
@@ -55,7 +62,7 @@ func NewHost(log *slog.Logger) *Host {
 		log = slog.New(slog.DiscardHandler)
 	}
 	return &Host{
-		ReadFile: os.ReadFile, Timeout: 10 * time.Second, log: log,
+		readFile: os.ReadFile, timeout: 10 * time.Second, log: log,
 		programs: map[string]*program{}, chains: map[string]*Chain{}, files: map[string][]byte{},
 	}
 }
@@ -76,8 +83,8 @@ var errClosed = errors.New("the plugin host is closed")
 
 // Chain starts and configures the plugins of urls, or gives the chain that it made for the same settings before.
 // Mistakes in the settings and rule files come back as [schema.Problems].
-func (h *Host) Chain(ctx context.Context, urls settings.URLs) (*Chain, error) {
-	key, err := json.Marshal([][]settings.Plugin{urls.Normalizers, urls.Filters})
+func (h *Host) Chain(ctx context.Context, urls Settings) (*Chain, error) {
+	key, err := json.Marshal([][]Plugin{urls.Normalizers, urls.Filters})
 	if err != nil {
 		return nil, fmt.Errorf("the settings of a plugin: %w", err)
 	}
@@ -127,7 +134,7 @@ func (h *Host) link(ctx context.Context, entry entry) (*link, schema.Problems, e
 		if err != nil || len(problems) > 0 {
 			return nil, problems, err
 		}
-		h.programs[string(key)] = &program{command: command, timeout: h.Timeout, log: h.log.With("plugin", command.name)}
+		h.programs[string(key)] = &program{command: command, timeout: h.timeout, log: h.log.With("plugin", command.name)}
 	}
 	link, problems, err := newLink(ctx, entry, h.programs[string(key)], h.readOnce)
 	for _, problem := range problems {
@@ -142,16 +149,16 @@ func (h *Host) readOnce(path string) ([]byte, error) {
 	if content, ok := h.files[path]; ok {
 		return content, nil
 	}
-	content, err := h.ReadFile(path)
+	content, err := h.readFile(path)
 	if err == nil {
 		h.files[path] = content
 	}
 	return content, err
 }
 
-func entries(urls settings.URLs) []entry {
+func entries(urls Settings) []entry {
 	if urls.Normalizers == nil {
-		urls.Normalizers = []settings.Plugin{{Uses: "basic"}}
+		urls.Normalizers = []Plugin{{Uses: "basic"}}
 	}
 	var all []entry
 	for _, plugin := range urls.Normalizers {

@@ -70,15 +70,12 @@ func TestBatchesOfAnySizeAndAnyBytes(t *testing.T) {
 func TestChainsShareOneStockChildAndReadAFileOnce(t *testing.T) {
 	host := newTestHost(t)
 	reads := 0
-	host.ReadFile = func(string) ([]byte, error) { reads++; return []byte("http://a.example/\n"), nil }
+	host.readFile = func(string) ([]byte, error) { reads++; return []byte("http://a.example/\n"), nil }
 	prefix := settings.Plugin{Uses: "prefix", With: with{"file": "list.txt"}}
 	first := host.chain(filters(prefix))
 	host.chain(settings.URLs{Filters: []settings.Plugin{prefix, regexRules("+.")}})
 	if again := host.chain(filters(prefix)); again != first || reads != 1 || len(host.programs) != 1 {
 		t.Errorf("same chain: %t, reads: %d, programs: %d", again == first, reads, len(host.programs))
-	}
-	if diff := cmp.Diff(map[string][]byte{"list.txt": []byte("http://a.example/\n")}, first.Files()); diff != "" {
-		t.Error(diff)
 	}
 }
 

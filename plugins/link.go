@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 	"github.com/crawlplan/crawlplan/schema"
 )
@@ -35,7 +36,7 @@ func newLink(ctx context.Context, e entry, service service, read func(string) ([
 		return nil, problems, nil
 	}
 	check := settingsCheck{entry: e, plugin: description.Name, read: read, files: map[string]namedFile{}}
-	values := check.object("with", description.Fields(), e.With)
+	values := check.object("with", wire.Fields(description.Settings), e.With)
 	if len(check.problems) > 0 {
 		return nil, check.problems, nil
 	}
@@ -48,7 +49,7 @@ func newLink(ctx context.Context, e entry, service service, read func(string) ([
 	for _, file := range l.files {
 		l.request.Files[file.name] = file.content
 	}
-	l.digest = sha256.Sum256(fmt.Appendf(nil, "%q %q %q %#v", service.identity(), l.name, e.kind.Word(), l.withChecksums("with", values)))
+	l.digest = sha256.Sum256(fmt.Appendf(nil, "%q %q %q %#v", service.identity(), l.name, wire.Word(e.kind), l.withChecksums("with", values)))
 
 	found, err := service.configure(ctx, l.request)
 	for _, problem := range found {

@@ -3,7 +3,7 @@ package plugins
 import (
 	"context"
 
-	"github.com/crawlplan/crawlplan/internal/settings"
+	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 	"github.com/crawlplan/crawlplan/plugins/sdk"
 	"github.com/crawlplan/crawlplan/plugins/stock"
@@ -23,7 +23,7 @@ func Stock() []Description {
 	served, _ := newLocalStock().describe(context.Background()) // a local call cannot fail
 	descriptions := make([]Description, len(served.Plugins))
 	for i, d := range served.Plugins {
-		descriptions[i] = Description{Name: d.Name, Kind: d.Kind.Word(), Help: d.Help, Settings: d.Fields()}
+		descriptions[i] = Description{Name: d.Name, Kind: wire.Word(d.Kind), Help: d.Help, Settings: wire.Fields(d.Settings)}
 	}
 	return descriptions
 }
@@ -33,7 +33,7 @@ func Stock() []Description {
 //
 // The chain holds the stock plugins, so what it rejects a run rejects too. It is nil after a mistake, or if a
 // normalizer is a user's program.
-func Preview(urls settings.URLs, readFile func(path string) ([]byte, error)) (*Chain, schema.Problems) {
+func Preview(urls Settings, readFile func(path string) ([]byte, error)) (*Chain, schema.Problems) {
 	service := newLocalStock()
 	var links []*link
 	var all schema.Problems
@@ -65,7 +65,7 @@ func newLocalStock() *localStock {
 	return &localStock{sdk.Service(stock.All()...), map[*pb.ConfigureRequest]uint32{}}
 }
 
-func (*localStock) identity() []string { return []string{stock.Revision} }
+func (*localStock) identity() []string { return []string{stockRevision} }
 
 func (s *localStock) describe(ctx context.Context) (*pb.DescribeResponse, error) {
 	return s.server.Describe(ctx, &pb.DescribeRequest{})
@@ -82,7 +82,7 @@ func (s *localStock) decide(ctx context.Context, requests []*pb.ConfigureRequest
 	for _, request := range requests {
 		instances = append(instances, s.instances[request])
 	}
-	response, err := s.server.Decide(ctx, pb.Batch(urls, instances...))
+	response, err := s.server.Decide(ctx, wire.Batch(urls, instances...))
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/hashicorp/go-plugin/runner"
 	"google.golang.org/grpc"
 
+	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 )
 
@@ -47,8 +48,8 @@ func startProcess(ctx context.Context, c command, timeout time.Duration, log *sl
 	p.output = &output{log: log, handshakeTo: p.handshakeWriter}
 	var socketDir string
 	p.client = plugin.NewClient(&plugin.ClientConfig{
-		HandshakeConfig:  pb.Handshake(),
-		Plugins:          pb.PluginSet(nil),
+		HandshakeConfig:  wire.Handshake(),
+		Plugins:          wire.PluginSet(nil),
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		SkipHostEnv:      true,
 		StartTimeout:     timeout,
@@ -57,8 +58,8 @@ func startProcess(ctx context.Context, c command, timeout time.Duration, log *sl
 		SyncStderr:       p.output.stream(false),
 		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: socketParent()},
 		GRPCDialOptions: []grpc.DialOption{
-			grpc.WithIdleTimeout(0), grpc.WithWriteBufferSize(pb.Buffer),
-			grpc.WithStaticStreamWindowSize(pb.Window), grpc.WithStaticConnWindowSize(pb.Window),
+			grpc.WithIdleTimeout(0), grpc.WithWriteBufferSize(wire.Buffer),
+			grpc.WithStaticStreamWindowSize(wire.Window), grpc.WithStaticConnWindowSize(wire.Window),
 		},
 		RunnerFunc: func(_ hclog.Logger, handshake *exec.Cmd, dir string) (runner.Runner, error) {
 			socketDir, p.cmd.Dir = dir, c.dir
@@ -106,7 +107,7 @@ func (p *process) connect() error {
 	if err != nil {
 		return err
 	}
-	service, err := protocol.Dispense(pb.PluginName)
+	service, err := protocol.Dispense(wire.PluginName)
 	p.rpc, _ = service.(pb.URLPluginClient)
 	return err
 }
@@ -117,8 +118,8 @@ func (p *process) whyNotStarted(err error, timedOut bool, timeout time.Duration)
 	case p.cmd.Process == nil:
 		return p.errorf("cannot be started: %w", err)
 	case len(fields) > 1:
-		if version, _ := strconv.Atoi(fields[1]); version > pb.Version {
-			return p.errorf("speaks protocol %d, which is newer than this crawlplan's (%d): upgrade crawlplan", version, pb.Version)
+		if version, _ := strconv.Atoi(fields[1]); version > wire.Version {
+			return p.errorf("speaks protocol %d, which is newer than this crawlplan's (%d): upgrade crawlplan", version, wire.Version)
 		}
 		if !timedOut {
 			return p.errorf("made a handshake that cannot be used: %w", err)

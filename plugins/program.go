@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 )
 
@@ -219,7 +220,7 @@ func (p *program) decide(ctx context.Context, requests []*pb.ConfigureRequest, u
 			return err
 		}
 		response, err := call(ctx, process, p.timeout, func(ctx context.Context) (*pb.DecideResponse, error) {
-			return process.rpc.Decide(ctx, pb.Batch(urls[first:first+count], instances...))
+			return process.rpc.Decide(ctx, wire.Batch(urls[first:first+count], instances...))
 		})
 		if err != nil {
 			return err

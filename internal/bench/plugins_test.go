@@ -112,7 +112,11 @@ func calledDirectly(b *testing.B, urls settings.URLs) urlDecider {
 	}
 	return func(urls []string) (rejected int) {
 		for batch := range slices.Chunk(urls, 4096) {
-			response, _ := service.Decide(b.Context(), pb.Batch(batch, instances...))
+			request := &pb.DecideRequest{Instance: instances[0], Then: instances[1:], Urls: []byte(strings.Join(batch, ""))}
+			for _, url := range batch {
+				request.Lengths = append(request.Lengths, uint32(len(url)))
+			}
+			response, _ := service.Decide(b.Context(), request)
 			filtered := response.Then[len(response.Then)-1]
 			for _, pick := range filtered.Picks {
 				if pick > 0 && filtered.Answers[pick-1].Action == pb.Action_ACTION_REJECT {

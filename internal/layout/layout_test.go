@@ -22,7 +22,7 @@ var layers = []struct {
 	packages string
 }{
 	{0, `^schema$`},
-	{1, `^plugins/(proto|sdk)`},
+	{1, `^plugins/(internal|proto|sdk)`},
 	{3, `^plugins`},
 	{4, `^internal/(dedup|frontier|harvest|nutchconf|reference|starter)$`},
 	{5, `^plans$`},

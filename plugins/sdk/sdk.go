@@ -19,6 +19,7 @@
 package sdk
 
 import (
+	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 	"github.com/crawlplan/crawlplan/schema"
 )
@@ -43,10 +44,7 @@ func Normalizer[S any](name, help string, decide func(settings *S, url string) A
 }
 
 func define[S any](kind pb.Kind, name, help string, decide func(*S, string) Answer) Plugin {
-	description := &pb.Description{Name: name, Kind: kind, Help: help}
-	for _, field := range schema.Describe[S]() {
-		description.Settings = append(description.Settings, pb.SettingOf(field))
-	}
+	description := &pb.Description{Name: name, Kind: kind, Help: help, Settings: wire.Settings(schema.Describe[S]())}
 	return Plugin{description, func(values schema.Values, setup *Setup) (decider, error) {
 		settings, err := schema.Decode[S](values)
 		if loader, ok := any(&settings).(Loader); ok && err == nil {

@@ -12,13 +12,13 @@ import (
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 
-	pb "github.com/crawlplan/crawlplan/plugins/proto"
+	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 )
 
 // Serve answers crawlplan until it is told to stop. A program serves one filter, one normalizer, or one of each.
 // What it prints goes to crawlplan's log.
 func Serve(plugins ...Plugin) {
-	handshake := pb.Handshake()
+	handshake := wire.Handshake()
 	if os.Getenv(handshake.MagicCookieKey) != handshake.MagicCookieValue {
 		fmt.Fprintf(os.Stderr, "This is a crawlplan plugin. Name it under run: in a plan, or try: crawlplan plugin check -- %s\n", os.Args[0])
 		os.Exit(2)
@@ -37,11 +37,11 @@ func Serve(plugins ...Plugin) {
 	}
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig: handshake,
-		Plugins:         pb.PluginSet(Service(plugins...)),
+		Plugins:         wire.PluginSet(Service(plugins...)),
 		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: stderr, DisableTime: true}),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
-			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(pb.MaxMessage), grpc.UnaryInterceptor(beforeCall),
-				grpc.ReadBufferSize(pb.Buffer), grpc.StaticStreamWindowSize(pb.Window), grpc.StaticConnWindowSize(pb.Window))...)
+			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(wire.MaxMessage), grpc.UnaryInterceptor(beforeCall),
+				grpc.ReadBufferSize(wire.Buffer), grpc.StaticStreamWindowSize(wire.Window), grpc.StaticConnWindowSize(wire.Window))...)
 		},
 	})
 }

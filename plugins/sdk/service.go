@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 	"github.com/crawlplan/crawlplan/schema"
 )
@@ -41,7 +42,7 @@ func (s *service) Configure(_ context.Context, request *pb.ConfigureRequest) (*p
 		return p.description.Name == request.Name && p.description.Kind == request.Kind
 	})
 	if found < 0 {
-		return nil, status.Errorf(codes.NotFound, "there is no %s named %q", request.Kind.Word(), request.Name)
+		return nil, status.Errorf(codes.NotFound, "there is no %s named %q", wire.Word(request.Kind), request.Name)
 	}
 	var values schema.Values
 	var decide decider
@@ -57,7 +58,7 @@ func (s *service) Configure(_ context.Context, request *pb.ConfigureRequest) (*p
 	response := &pb.ConfigureResponse{}
 	for _, p := range setup.problems {
 		response.Problems = append(response.Problems, &pb.Problem{
-			Rule: p.Rule.wire(), Column: uint32(p.Column), Message: asText(p.Message), Fix: asText(p.Fix), Warning: p.Warning,
+			Rule: p.Rule.message(), Column: uint32(p.Column), Message: asText(p.Message), Fix: asText(p.Fix), Warning: p.Warning,
 		})
 	}
 	if !slices.ContainsFunc(setup.problems, func(p Problem) bool { return !p.Warning }) {
@@ -103,7 +104,7 @@ func unpack(request *pb.DecideRequest) ([]string, error) {
 // decideAll fills in the response, and gives the URLs that pass, in the memory of urls. After a failure none do.
 func decideAll(decide decider, urls []string, response *pb.DecideResponse) []string {
 	add := func(answer Answer) uint32 {
-		response.Answers = append(response.Answers, answer.wire())
+		response.Answers = append(response.Answers, answer.message())
 		return uint32(len(response.Answers))
 	}
 	var current int
@@ -144,14 +145,14 @@ func decideAll(decide decider, urls []string, response *pb.DecideResponse) []str
 	return passed
 }
 
-func (a Answer) wire() *pb.Answer {
+func (a Answer) message() *pb.Answer {
 	if a.action == pb.Action_ACTION_REWRITE {
-		return &pb.Answer{Action: a.action, Url: []byte(a.text), Rule: a.rule.wire()}
+		return &pb.Answer{Action: a.action, Url: []byte(a.text), Rule: a.rule.message()}
 	}
-	return &pb.Answer{Action: a.action, Reason: asText(a.text), Rule: a.rule.wire()}
+	return &pb.Answer{Action: a.action, Reason: asText(a.text), Rule: a.rule.message()}
 }
 
-func (r Rule) wire() *pb.Rule {
+func (r Rule) message() *pb.Rule {
 	if r == (Rule{}) {
 		return nil
 	}

@@ -4,9 +4,7 @@ package stock
 
 import "github.com/crawlplan/crawlplan/plugins/sdk"
 
-// Revision is part of every chain's digest. Raise it when a stock plugin's answers change, so that crawls go over
-// their stored links again.
-const Revision = "stock 1"
+// When a stock plugin's answers change, raise stockRevision in package plugins.
 
 // All lists the stock plugins.
 func All() []sdk.Plugin {

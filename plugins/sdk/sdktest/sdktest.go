@@ -11,6 +11,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 	"github.com/crawlplan/crawlplan/plugins/sdk"
 	"github.com/crawlplan/crawlplan/schema"
@@ -38,7 +39,7 @@ func Configure(t testing.TB, plugin sdk.Plugin, settings map[string]any) *Instan
 		if known < 0 {
 			t.Fatalf("%s has no setting %q", description.Name, key)
 		}
-		if name, ok := value.(string); ok && description.Settings[known].Field().Kind == schema.KindFile {
+		if name, ok := value.(string); ok && description.Settings[known].Type == string(schema.KindFile) {
 			request.Files[name], err = os.ReadFile(name)
 			must(t, err)
 		}
@@ -87,13 +88,13 @@ func (p *Instance) Rewrites(url, want string) {
 
 func (p *Instance) expect(url string, action pb.Action, result string) {
 	p.t.Helper()
-	response, err := p.service.Decide(p.t.Context(), pb.Batch([]string{url}, p.id))
+	response, err := p.service.Decide(p.t.Context(), wire.Batch([]string{url}, p.id))
 	must(p.t, err)
 	got := &pb.Answer{Action: pb.Action_ACTION_ACCEPT}
 	if pick := response.Picks[0]; pick > 0 {
 		got = response.Answers[pick-1]
 	}
 	if got.Action != action || string(got.Url) != result {
-		p.t.Errorf("%s: got %s %s%s, want %s %s", url, got.Action.Word(), got.Url, got.Reason, action.Word(), result)
+		p.t.Errorf("%s: got %s %s%s, want %s %s", url, wire.Word(got.Action), got.Url, got.Reason, wire.Word(action), result)
 	}
 }

@@ -1,13 +1,13 @@
-// Package pluginpb is the wire protocol between crawlplan and its URL plugins. Plugin authors use package sdk.
-package pluginpb
-
-//go:generate sh -c "protoc --plugin=protoc-gen-go=$(go tool -n protoc-gen-go) --plugin=protoc-gen-go-grpc=$(go tool -n protoc-gen-go-grpc) --go_out=paths=source_relative:. --go-grpc_out=paths=source_relative:. plugin.proto"
+// Package wire holds what the host and the Go SDK share beyond the protocol's messages.
+package wire
 
 import (
 	"context"
 
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
+
+	pb "github.com/crawlplan/crawlplan/plugins/proto"
 )
 
 const (
@@ -29,20 +29,20 @@ func Handshake() plugin.HandshakeConfig {
 }
 
 // PluginSet binds the service to go-plugin. The host passes no server, and is dispensed a URLPluginClient.
-func PluginSet(server URLPluginServer) plugin.PluginSet {
+func PluginSet(server pb.URLPluginServer) plugin.PluginSet {
 	return plugin.PluginSet{PluginName: binding{server: server}}
 }
 
 type binding struct {
 	plugin.NetRPCUnsupportedPlugin
-	server URLPluginServer
+	server pb.URLPluginServer
 }
 
 func (b binding) GRPCServer(_ *plugin.GRPCBroker, server *grpc.Server) error {
-	RegisterURLPluginServer(server, b.server)
+	pb.RegisterURLPluginServer(server, b.server)
 	return nil
 }
 
 func (binding) GRPCClient(_ context.Context, _ *plugin.GRPCBroker, conn *grpc.ClientConn) (any, error) {
-	return NewURLPluginClient(conn), nil
+	return pb.NewURLPluginClient(conn), nil
 }
