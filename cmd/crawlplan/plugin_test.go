@@ -114,13 +114,8 @@ func TestANewPluginWorksUnedited(t *testing.T) {
 // The tutorial's own code blocks, in an empty folder.
 func TestThePluginTutorial(t *testing.T) {
 	t.Parallel()
-	tutorial, err := os.ReadFile(filepath.Join(testsite.Repository(t), "docs", "plugins.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	block := func(language string) string {
-		return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(string(tutorial))[1]
-	}
+	tutorial := manualPages(t)["docs/plugins.md"]
+	block := func(language string) string { return codeBlocks(tutorial, language)[0] }
 	for _, lang := range []string{"go", "python"} {
 		t.Run(lang, func(t *testing.T) {
 			t.Parallel()

@@ -122,6 +122,8 @@ func pageNotes(page *record.Page) (notes []string) {
 // next says what the plan will do with the URL.
 func (c *Crawl) next(f *facts, state string) (string, error) {
 	switch {
+	case c.rules.PurgedDomain(f.URL) != "":
+		return "nothing: a purge cannot be undone, whatever the plan says", nil
 	case state == Rejected:
 		return "nothing, unless that rule changes; stored links to it are then admitted with no refetch", nil
 	case state == OutOfScope:

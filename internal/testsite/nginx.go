@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -28,6 +29,7 @@ func debianDocs(t testing.TB, pkg, folder string) string {
 type Site struct {
 	URL     string // with no final slash
 	logPath string
+	Stop    func() // ends the server before the test does
 }
 
 const nginxConfig = `daemon off; master_process off; pid nginx.pid; error_log error.log;
@@ -55,9 +57,13 @@ func Serve(t testing.TB, folder string) *Site {
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = server.Wait() })
+	stop := sync.OnceFunc(func() {
+		_ = server.Process.Kill()
+		_ = server.Wait()
+	})
+	t.Cleanup(stop)
 	AwaitListener(t, address)
-	return &Site{"http://" + address, filepath.Join(prefix, "access.log")}
+	return &Site{"http://" + address, filepath.Join(prefix, "access.log"), stop}
 }
 
 // Requests counts the requests so far for each path, from the server's log.

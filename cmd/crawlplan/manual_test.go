@@ -1,0 +1,131 @@
+package main
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/crawlplan/crawlplan/internal/testsite"
+)
+
+// manualPages gives the text of the README and of each page under docs, by its path.
+func manualPages(t *testing.T) map[string]string {
+	repository, pages := os.DirFS(testsite.Repository(t)), map[string]string{}
+	names, _ := fs.Glob(repository, "docs/*.md")
+	for _, name := range append(names, "README.md") {
+		text, err := fs.ReadFile(repository, name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		pages[name] = string(text)
+	}
+	return pages
+}
+
+func codeBlocks(page, language string) (blocks []string) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(page, -1) {
+		blocks = append(blocks, match[1])
+	}
+	return blocks
+}
+
+func TestEveryCommandLineThatIsShownParses(t *testing.T) {
+	t.Parallel()
+	var shown []string
+	for _, page := range manualPages(t) {
+		shown = append(shown, codeBlocks(page, "sh")...)
+	}
+	for _, command := range newParser(&commandLine{}).Model.Leaves(true) {
+		shown = append(shown, command.Detail)
+	}
+	commandLines := regexp.MustCompile(`(?m)^ *crawlplan ((?:'[^']*'|[^|&;>#\n])*)`)
+	found := commandLines.FindAllStringSubmatch(strings.ReplaceAll(strings.Join(shown, "\n"), "\\\n", ""), -1)
+	if len(found) < 80 {
+		t.Fatalf("only %d command lines were found", len(found))
+	}
+	for _, line := range found {
+		words, err := exec.Command("sh", "-c", "TOKEN=t; printf '%s\\n' "+line[1]).Output()
+		if err == nil {
+			args := strings.Split(strings.TrimSuffix(string(words), "\n"), "\n")
+			if strings.Contains(line[1], "--deploy") {
+				args = append(args, "--token=t") // the manual has it in the environment
+			}
+			_, err = newParser(&commandLine{}).Parse(nutchSpellings(args))
+		}
+		if err != nil {
+			t.Errorf("%s: %v", line[0], err)
+		}
+	}
+}
+
+// wholePlan puts a part of a plan, which is some of its keys or some steps, in the least plan that can hold it.
+func wholePlan(part string) string {
+	if strings.HasPrefix(strings.TrimSpace(part), "- ") {
+		part = "steps:\n" + part
+	}
+	for key, value := range map[string]string{"version": "1", "agent": "{name: examplebot}", "steps": "[{uses: invertlinks}]"} {
+		if !strings.Contains("\n"+part, "\n"+key+":") {
+			part += key + ": " + value + "\n"
+		}
+	}
+	return part
+}
+
+func TestEveryPlanThatIsShownIsValid(t *testing.T) {
+	t.Parallel()
+	pages := manualPages(t)
+	delete(pages, "docs/tutorial.md") // its parts are edits, which TestTheTutorial makes
+	delete(pages, "docs/steps.md")    // generated, and tested with its generator
+	p := newProject(t, map[string]string{"one-site.yaml": wholePlan("vars: {url: ''}\n"), "blocklist.txt.gz": ""})
+	args := []string{"validate"}
+	for name, page := range pages {
+		for i, part := range codeBlocks(page, "yaml") {
+			if strings.HasPrefix(part, "- uses: expr") {
+				part = "urls:\n  filters:\n  " + strings.ReplaceAll(strings.TrimSpace(part), "\n", "\n  ") + "\n"
+			}
+			args = append(args, strings.TrimPrefix(name, "docs/")+string(rune('a'+i))+".yaml")
+			p.write(args[len(args)-1], wholePlan(part))
+		}
+	}
+	if wantText(t, p.run(args...).stderr, " 0 errors"); len(args) < 20 {
+		t.Errorf("only these plans were found: %q", args[1:])
+	}
+}
+
+func TestTheTutorial(t *testing.T) {
+	t.Parallel()
+	pages, site := manualPages(t), testsite.Serve(t, testsite.PostgresManual(t))
+	tutorial := strings.ReplaceAll(pages["docs/tutorial.md"], "http://127.0.0.1:8000", site.URL)
+	commands, edits := codeBlocks(tutorial, "sh"), codeBlocks(tutorial, "yaml")
+	p := newProject(t, nil)
+	follow := func(block string) string {
+		t.Helper()
+		shell := exec.CommandContext(t.Context(), "sh", "-ec", block)
+		shell.Dir, shell.Env = p.dir, append(os.Environ(), "GIT_AUTHOR_NAME=a", "GIT_COMMITTER_NAME=a", "EMAIL=a@example.org")
+		printed, err := shell.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%s%v\n%s", block, err, printed)
+		}
+		return string(printed)
+	}
+
+	follow(commands[1])
+	p.dir = p.path("manual")
+	wantText(t, follow(commands[2]), "0 errors, 0 warnings", "tests passed")
+	wantText(t, follow(commands[3]), "Fetched  1169 pages", " 1. CREATE INDEX")
+	wantText(t, follow(commands[4]), `"fetched":1169`, "linked     from", "rejected by")
+
+	plan := p.read("crawl.yaml")
+	rule := strings.LastIndex(plan[:strings.Index(plan, "'+")], "\n") + 1
+	p.write("crawl.yaml", plan[:rule]+edits[0]+plan[rule:strings.Index(plan, "  - uses: mergesegs")]+edits[2]+edits[1])
+	wantText(t, follow(commands[5]), "-/release-", "not modified", "duplicates=1", "deleted=")
+
+	wantText(t, follow(codeBlocks(pages["docs/ranking.md"], "sh")[0]), "is complete")
+	wantText(t, follow(codeBlocks(pages["docs/duplicates.md"], "sh")[0]), `"duplicate_of":"http`)
+
+	site.Stop()
+	wantText(t, follow("set +e\n"+commands[6]), "more than a tenth of the pages failed", " 1. VACUUM", "failed")
+}
