@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
@@ -90,7 +91,7 @@ func TestTemporal(t *testing.T) {
 		e := newToy(t, fmt.Sprintf(`
 			- {id: long, uses: work, with: {meet: true}}
 			- {id: wide, uses: work, needs: [], with: {n: 1, tasks: %d}}
-			- {id: each, uses: work, foreach: "${{ 1..70 }}", with: {n: 1, tasks: 0}}
+			- {id: each, uses: work, foreach: "${{ 1..130 }}", with: {n: 1, tasks: 0}}
 			- {id: loop, uses: work, repeat: {max: %d}, with: {n: 1}}
 			- {id: last, uses: work, with: {meet: true}}`, tasks, 1+rounds))
 		c.execute(t.Context(), e, cluster)
@@ -104,13 +105,16 @@ func wantShortHistories(t *testing.T, address string) {
 	server, err := client.Dial(client.Options{HostPort: address, Logger: slog.New(slog.DiscardHandler)})
 	check(t, err)
 	defer server.Close()
-	long, err := server.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: "HistoryLength > 500"})
-	check(t, err)
 	continued := map[string]bool{}
-	for _, execution := range long.GetExecutions() {
-		continued[execution.GetType().GetName()] = true
-		if execution.GetHistoryLength() > 2500 {
-			t.Errorf("%s has %d events", execution.GetExecution().GetWorkflowId(), execution.GetHistoryLength())
+	// The list lags behind the workflows.
+	for deadline := time.Now().Add(time.Minute); len(continued) < 2 && time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		long, err := server.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: "HistoryLength > 500"})
+		check(t, err)
+		for _, execution := range long.GetExecutions() {
+			continued[execution.GetType().GetName()] = true
+			if execution.GetHistoryLength() > 2500 {
+				t.Fatalf("%s has %d events", execution.GetExecution().GetWorkflowId(), execution.GetHistoryLength())
+			}
 		}
 	}
 	same(t, map[string]bool{"crawlplan.run": true, "crawlplan.step": true}, continued)

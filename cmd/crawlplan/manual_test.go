@@ -11,8 +11,8 @@ import (
 	"github.com/crawlplan/crawlplan/internal/testsite"
 )
 
-// manualPages gives the text of the README and of each page under docs, by its path.
-func manualPages(t *testing.T) map[string]string {
+// documentation gives the text of the README and of each page under docs, by its path.
+func documentation(t *testing.T) map[string]string {
 	repository, pages := os.DirFS(testsite.Repository(t)), map[string]string{}
 	names, _ := fs.Glob(repository, "docs/*.md")
 	for _, name := range append(names, "README.md") {
@@ -35,7 +35,7 @@ func codeBlocks(page, language string) (blocks []string) {
 func TestEveryCommandLineThatIsShownParses(t *testing.T) {
 	t.Parallel()
 	var shown []string
-	for _, page := range manualPages(t) {
+	for _, page := range documentation(t) {
 		shown = append(shown, codeBlocks(page, "sh")...)
 	}
 	for _, command := range newParser(&commandLine{}).Model.Leaves(true) {
@@ -76,7 +76,7 @@ func wholePlan(part string) string {
 
 func TestEveryPlanThatIsShownIsValid(t *testing.T) {
 	t.Parallel()
-	pages := manualPages(t)
+	pages := documentation(t)
 	delete(pages, "docs/tutorial.md") // its parts are edits, which TestTheTutorial makes
 	delete(pages, "docs/steps.md")    // generated, and tested with its generator
 	p := newProject(t, map[string]string{"one-site.yaml": wholePlan("vars: {url: ''}\n"), "blocklist.txt.gz": ""})
@@ -97,7 +97,7 @@ func TestEveryPlanThatIsShownIsValid(t *testing.T) {
 
 func TestTheTutorial(t *testing.T) {
 	t.Parallel()
-	pages, site := manualPages(t), testsite.Serve(t, testsite.PostgresManual(t))
+	pages, site := documentation(t), testsite.Serve(t, testsite.PostgresManual(t))
 	tutorial := strings.ReplaceAll(pages["docs/tutorial.md"], "http://127.0.0.1:8000", site.URL)
 	commands, edits := codeBlocks(tutorial, "sh"), codeBlocks(tutorial, "yaml")
 	p := newProject(t, nil)

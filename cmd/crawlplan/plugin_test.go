@@ -114,7 +114,7 @@ func TestANewPluginWorksUnedited(t *testing.T) {
 // The tutorial's own code blocks, in an empty folder.
 func TestThePluginTutorial(t *testing.T) {
 	t.Parallel()
-	tutorial := manualPages(t)["docs/plugins.md"]
+	tutorial := documentation(t)["docs/plugins.md"]
 	block := func(language string) string { return codeBlocks(tutorial, language)[0] }
 	for _, lang := range []string{"go", "python"} {
 		t.Run(lang, func(t *testing.T) {

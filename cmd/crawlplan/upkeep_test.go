@@ -111,6 +111,7 @@ func TestPurgeLeavesNoTextAndKeepsTheDomainOut(t *testing.T) {
 	}
 	p.exit(exitUsage, "purge", "--domain", "http://127.0.0.2/")
 	p.run("purge", "--domain", "127.0.0.2")
+	wantText(t, p.run("why", "http://127.0.0.2/").stdout, "a purge cannot be undone")
 	if holding := p.filesHolding("zugzwang"); len(holding) > 0 {
 		t.Errorf("the text is still in %v", holding)
 	}
