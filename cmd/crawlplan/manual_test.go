@@ -115,12 +115,12 @@ func TestTheTutorial(t *testing.T) {
 	follow(commands[1])
 	p.dir = p.path("manual")
 	wantText(t, follow(commands[2]), "0 errors, 0 warnings", "tests passed")
-	wantText(t, follow(commands[3]), "Fetched  1169 pages", " 1. CREATE INDEX")
-	wantText(t, follow(commands[4]), `"fetched":1169`, "linked     from", "rejected by")
+	wantText(t, follow(commands[3]), "Fetched  1170 pages", " 1. CREATE INDEX")
+	wantText(t, follow(commands[4]), `"fetched":1170`, "linked     from", "rejected by")
 
-	plan := p.read("crawl.yaml")
+	plan := regexp.MustCompile(`recrawl:\n.*\n`).ReplaceAllLiteralString(p.read("crawl.yaml"), edits[1])
 	rule := strings.LastIndex(plan[:strings.Index(plan, "'+")], "\n") + 1
-	p.write("crawl.yaml", plan[:rule]+edits[0]+plan[rule:strings.Index(plan, "  - uses: mergesegs")]+edits[2]+edits[1])
+	p.write("crawl.yaml", plan[:rule]+edits[0]+plan[rule:strings.Index(plan, "  - uses: mergesegs")]+edits[2])
 	wantText(t, follow(commands[5]), "-/release-", "not modified", "duplicates=1", "deleted=")
 
 	wantText(t, follow(codeBlocks(pages["docs/ranking.md"], "sh")[0]), "is complete")
