@@ -10,13 +10,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/crawlplan/crawlplan/internal/suggest"
 	"github.com/crawlplan/crawlplan/internal/yamltree"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-var crawlName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,127}$`)
+var crawlName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 
 func (s *setting) scalar(node *yamltree.Node) any {
 	value := node.Value
@@ -133,7 +134,7 @@ func (s *setting) location(node *yamltree.Node) any {
 		return text
 	case s.field.Kind == schema.KindPath || isLocation(text):
 		return s.document.locate(text).path
-	case !crawlName.MatchString(text):
+	case !crawlName.MatchString(text) || utf8.RuneCountInString(text) > 128:
 		return s.fail(node.At, "bad-value", fmt.Sprintf("%s is not a name for a crawl", quote(text)),
 			"use letters, digits, _, - and ., or write a location with a / in it")
 	}

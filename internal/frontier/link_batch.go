@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/page"
 	"github.com/crawlplan/crawlplan/internal/record"
@@ -20,11 +21,14 @@ type linkBatch struct {
 	spellings []string
 	last      []int32 // for each spelling, its last posting
 	postings  []posting
+	anchors   strings.Builder
 	bytes     int
 }
 
+// A posting has no pointer, so the garbage collector passes over the many of them.
 type posting struct {
-	anchor          string
+	anchor          int // where it starts among the batch's anchors
+	anchorLength    int32
 	source, ordinal int32
 	previous        int32 // with the same spelling, or -1
 	noFollow        bool
@@ -35,25 +39,27 @@ func newLinkBatch() *linkBatch { return &linkBatch{numbers: map[string]int32{}} 
 func (b *linkBatch) reset() {
 	clear(b.numbers)
 	clear(b.spellings)
-	clear(b.postings)
+	b.anchors.Reset()
 	b.sources, b.spellings, b.last, b.postings, b.bytes = nil, b.spellings[:0], b.last[:0], b.postings[:0], 0
 }
 
 func (b *linkBatch) add(source *linkSource, encoded []byte) {
 	const sourceBytes, spellingBytes, postingBytes = 150, 60, 32
 	b.sources = append(b.sources, *source)
-	b.bytes += sourceBytes + len(encoded)
+	b.bytes += sourceBytes
 	ordinal := int32(0)
 	post := func(link page.Link) bool {
 		number, known := b.numbers[link.URL]
 		if !known {
 			number = int32(len(b.spellings))
-			b.numbers[link.URL], b.spellings, b.last = number, append(b.spellings, link.URL), append(b.last, -1)
-			b.bytes += spellingBytes
+			spelling := strings.Clone(link.URL) // or it would keep all of the page's links
+			b.numbers[spelling], b.spellings, b.last = number, append(b.spellings, spelling), append(b.last, -1)
+			b.bytes += spellingBytes + len(spelling)
 		}
-		b.postings = append(b.postings, posting{link.Anchor, int32(len(b.sources) - 1), ordinal, b.last[number], link.NoFollow})
+		b.postings = append(b.postings, posting{b.anchors.Len(), int32(len(link.Anchor)), int32(len(b.sources) - 1), ordinal, b.last[number], link.NoFollow})
+		b.anchors.WriteString(link.Anchor)
 		b.last[number] = int32(len(b.postings) - 1)
-		b.bytes += postingBytes
+		b.bytes += postingBytes + len(link.Anchor)
 		ordinal++
 		return true
 	}
@@ -115,7 +121,8 @@ func (b *linkBatch) eachSource(postings []posting, link *sourcedLink, visit func
 		link.Source, link.Place, link.Redirect = source.URL, source.Place, source.Redirect != ""
 		link.Ordinal, link.Anchor, link.NoFollow = first.ordinal, "", true
 		for ; len(postings) > 0 && postings[0].source == first.source; postings = postings[1:] {
-			link.Anchor, link.NoFollow = cmp.Or(link.Anchor, postings[0].anchor), link.NoFollow && postings[0].noFollow
+			anchor := b.anchors.String()[postings[0].anchor:][:postings[0].anchorLength]
+			link.Anchor, link.NoFollow = cmp.Or(link.Anchor, anchor), link.NoFollow && postings[0].noFollow
 		}
 		if err := visit(link); err != nil {
 			return err

@@ -15,7 +15,9 @@ var (
 		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(blockBytes))
 		return encoder
 	})
-	buffers = sync.Pool{New: func() any { return new([]byte) }}
+	// A block ends with the value that fills it, so its buffer has room to spare.
+	buffers = sync.Pool{New: func() any { return new(make([]byte, 0, blockBytes*5/4)) }}
+	frames  = sync.Pool{New: func() any { return new(make([]byte, 0, blockBytes/4)) }}
 )
 
 // Writer fills one pack, from any number of goroutines. With no values it makes no file.
@@ -65,21 +67,27 @@ func (w *Writer) unlockAndWriteBlock() error {
 	w.filling, w.turn = nil, after
 	w.mutex.Unlock()
 
-	frame := encoder().EncodeAll(*content, make([]byte, 0, len(*content)/6))
-	length := len(*content)
-	if *content = (*content)[:0]; cap(*content) <= 4*blockBytes {
-		buffers.Put(content)
-	}
+	frame, length := frames.Get().(*[]byte), len(*content)
+	*frame = encoder().EncodeAll(*content, *frame)
+	recycle(&buffers, content)
+	defer recycle(&frames, frame)
+
 	err := <-before
 	if err == nil && w.file == nil {
 		w.file, err = sealed.Create(w.ctx, w.fs, w.name)
 	}
 	if err == nil {
-		w.blocks = append(w.blocks, block{size: int64(len(frame)), length: int64(length)})
-		_, err = w.file.Write(frame)
+		w.blocks = append(w.blocks, block{size: int64(len(*frame)), length: int64(length)})
+		_, err = w.file.Write(*frame)
 	}
 	after <- err
 	return err
+}
+
+func recycle(pool *sync.Pool, buffer *[]byte) {
+	if *buffer = (*buffer)[:0]; cap(*buffer) <= 4*blockBytes {
+		pool.Put(buffer)
+	}
 }
 
 // Finish seals the pack, once every Add has returned, and gives that file or none.
