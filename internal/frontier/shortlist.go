@@ -3,7 +3,6 @@ package frontier
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -38,7 +37,10 @@ type merit struct {
 func (p *Pick) merit() merit { return merit{p.Score, p.Depth, xxh3.HashString(p.URL)} }
 
 func (m merit) bestFirst(other merit) int {
-	return cmp.Or(cmp.Compare(other.score, m.score), cmp.Compare(m.depth, other.depth), cmp.Compare(m.hash, other.hash))
+	if order := cmp.Compare(other.score, m.score); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(m.depth, other.depth), cmp.Compare(m.hash, other.hash))
 }
 
 type ranked struct {
@@ -58,15 +60,15 @@ type Shortlist struct {
 	ctx    context.Context
 	caps   Caps
 	byHost *table.Sorter[ranked] // picks that have still to pass the cap for their host
-	byRank *table.Sorter[ranked] // picks that have still to pass the top
-	final  *table.Sorter[Pick]
+	byRank *table.Sorter[ranked] // picks that have still to pass a top that is too large for a bar
+	final  *table.Sorter[Pick]   // picks that cleared the bar as it stood
 	bar    bar
 }
 
 // NewShortlist starts a list. Defer its Close.
 func NewShortlist(ctx context.Context, caps Caps) *Shortlist {
 	return &Shortlist{
-		ctx: ctx, caps: caps, bar: bar{places: caps.Top, limit: table.BufferSize(ctx) / 24},
+		ctx: ctx, caps: caps, bar: newBar(caps.Top, table.BufferSize(ctx)),
 		byHost: table.NewSorterBy(ctx, func(a, b *ranked) int {
 			if a.Reversed != b.Reversed {
 				return strings.Compare(a.Reversed, b.Reversed)
@@ -91,14 +93,13 @@ func (s *Shortlist) Add(pick *Pick) error {
 }
 
 func (s *Shortlist) compete(row *ranked) error {
-	if s.caps.Top == 0 {
+	switch {
+	case s.caps.Top > 0 && s.bar.places == 0:
+		return s.byRank.Add(row)
+	case s.bar.offer(row.merit()):
 		return s.final.Add(&row.Pick)
 	}
-	if !s.bar.admits(row.merit()) {
-		return nil
-	}
-	s.bar.note(row.merit())
-	return s.byRank.Add(row)
+	return nil
 }
 
 // Each ends the offers, and calls visit with the list in key order.
@@ -122,7 +123,16 @@ func (s *Shortlist) Each(visit func(*Pick) error) error {
 		return err
 	}
 	s.byRank.Close()
-	return s.final.Sorted().Each(visit)
+	taken = 0
+	return s.final.Sorted().Each(func(pick *Pick) error {
+		if !s.Wants(pick) {
+			return nil
+		}
+		if taken++; s.caps.Top > 0 && taken > s.caps.Top { // two may have the very merit of the bar
+			return nil
+		}
+		return visit(pick)
+	})
 }
 
 // Close frees the temporary files.
@@ -130,24 +140,4 @@ func (s *Shortlist) Close() {
 	s.byHost.Close()
 	s.byRank.Close()
 	s.final.Close()
-}
-
-// bar is a merit that enough picks have reached to fill every place. It spares sorting and filtering the rest.
-type bar struct {
-	places int
-	limit  int // merits that fit in memory; with more places than that the bar is never set
-	seen   []merit
-	height *merit
-}
-
-func (b *bar) admits(m merit) bool { return b.height == nil || m.bestFirst(*b.height) <= 0 }
-
-func (b *bar) note(m merit) {
-	if 2*b.places > b.limit {
-		return
-	}
-	if b.seen = append(b.seen, m); len(b.seen) >= 2*b.places {
-		slices.SortFunc(b.seen, merit.bestFirst)
-		b.seen, b.height = b.seen[:b.places], new(b.seen[b.places-1])
-	}
 }

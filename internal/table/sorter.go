@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"unsafe"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/crawlplan/crawlplan/internal/urlkey"
 )
 
@@ -22,8 +24,10 @@ type Sorter[T any] struct {
 	held   int // rows
 	used   int // bytes
 	added  int64
-	spill  *spillFile[T]
-	runs   []*Cursor[T]
+
+	spiller errgroup.Group // while it runs, the rest belongs to it
+	spill   *spillFile[T]
+	runs    []*Cursor[T]
 }
 
 // NewSorter makes a sorter by key, and among equal keys by then, which may be nil. Defer its Close.
@@ -66,7 +70,18 @@ func (s *Sorter[T]) Add(row *T) error {
 	if s.used += int(unsafe.Sizeof(*row) + 2*unsafe.Sizeof(sortItem[T]{})); s.used < s.limit {
 		return nil
 	}
-	return s.AddSorted(s.takeSorted().Each)
+	return s.spillBuffer()
+}
+
+// spillBuffer sorts and writes the buffer on another core. Two are then held at once, so the later ones are smaller.
+func (s *Sorter[T]) spillBuffer() error {
+	if err := s.spiller.Wait(); err != nil {
+		return err
+	}
+	items := s.takeItems()
+	s.limit = BufferSize(s.ctx) / 2
+	s.spiller.Go(func() error { return s.addRun(s.sorted(items).Each) })
+	return nil
 }
 
 // keepString copies a string, so that it does not pin the page or body that it was cut from.
@@ -90,8 +105,8 @@ func (s *Sorter[T]) keepString(row *T, offset uintptr) {
 // Len counts the rows added so far.
 func (s *Sorter[T]) Len() int64 { return s.added }
 
-// takeSorted empties the buffer into a cursor.
-func (s *Sorter[T]) takeSorted() *Cursor[T] {
+// takeItems empties the buffer.
+func (s *Sorter[T]) takeItems() []sortItem[T] {
 	items := make([]sortItem[T], 0, s.held)
 	for _, chunk := range s.chunks {
 		for i := range chunk {
@@ -99,12 +114,23 @@ func (s *Sorter[T]) takeSorted() *Cursor[T] {
 		}
 	}
 	s.chunks, s.last, s.held, s.used = nil, nil, 0, 0
+	return items
+}
+
+func (s *Sorter[T]) sorted(items []sortItem[T]) *Cursor[T] {
 	s.sort(items)
-	return &Cursor[T]{source: &memorySource[T]{items}}
+	return &Cursor[T]{source: &memorySource[T]{items: items}}
 }
 
 // AddSorted takes rows that each gives in order, straight to the temporary file. Len does not count them.
-func (s *Sorter[T]) AddSorted(each func(add func(*T) error) error) (err error) {
+func (s *Sorter[T]) AddSorted(each func(add func(*T) error) error) error {
+	if err := s.spiller.Wait(); err != nil {
+		return err
+	}
+	return s.addRun(each)
+}
+
+func (s *Sorter[T]) addRun(each func(add func(*T) error) error) (err error) {
 	if s.spill == nil {
 		if s.spill, err = newSpillFile[T](s.fields); err != nil {
 			return err
@@ -117,18 +143,25 @@ func (s *Sorter[T]) AddSorted(each func(add func(*T) error) error) (err error) {
 
 // Sorted ends the adding, and gives the rows in order. The cursor is valid until the sorter is closed.
 func (s *Sorter[T]) Sorted() *Cursor[T] {
-	return mergeBy(s.compare, append(s.runs, s.takeSorted()))
+	last := s.sorted(s.takeItems())
+	if err := s.spiller.Wait(); err != nil {
+		return &Cursor[T]{source: &memorySource[T]{failure: err}}
+	}
+	return mergeBy(s.compare, append(s.runs, last))
 }
 
 // Close removes the temporary file.
 func (s *Sorter[T]) Close() {
-	if s.spill != nil {
+	if _ = s.spiller.Wait(); s.spill != nil {
 		s.spill.remove()
 	}
 	s.spill, s.runs, s.chunks, s.last = nil, nil, nil, nil
 }
 
-type memorySource[T any] struct{ items []sortItem[T] }
+type memorySource[T any] struct {
+	items   []sortItem[T]
+	failure error
+}
 
 func (m *memorySource[T]) Next() *T {
 	if len(m.items) == 0 {
@@ -141,5 +174,5 @@ func (m *memorySource[T]) Next() *T {
 }
 
 func (m *memorySource[T]) Seek(key urlkey.Key) *T { return scanTo(m, key) }
-func (m *memorySource[T]) Err() error             { return nil }
+func (m *memorySource[T]) Err() error             { return m.failure }
 func (m *memorySource[T]) Close()                 { m.items = nil }

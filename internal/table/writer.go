@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress/zstd"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/crawlplan/crawlplan/internal/sealed"
@@ -20,14 +19,12 @@ import (
 const (
 	groupRows = 32 << 10 // a look-up decodes part of one row group
 	batchRows = 256      // few enough to stay in the cache while they are gone through column by column
-	handRows  = 2048     // worth waking another core for
+	handRows  = 1024     // worth waking another core for
 	pageBytes = 64 << 10
 	// startsKey is the footer entry that lists each row group's first URL, quoted, one a line. Parquet's own
 	// statistics cannot serve, because the order of keys is not that of URLs.
 	startsKey = "crawlplan.group_starts"
 )
-
-var compression = &zstd.Codec{Level: zstd.SpeedFastest}
 
 // Writer writes rows, in key order, to a new file. With no rows it makes no file.
 // It encodes them on a second goroutine, while the caller makes the next ones.
@@ -63,6 +60,9 @@ func (w *Writer[T]) Add(row *T) error {
 	}
 	w.last = key
 	w.rows++
+	if held := len(w.filling); held == cap(w.filling) { // in few steps, as rows are large
+		w.filling = slices.Grow(w.filling, min(max(16, 7*held), handRows-held))
+	}
 	if w.filling = append(w.filling, *row); len(w.filling) < handRows {
 		return nil
 	}
