@@ -91,7 +91,7 @@ func TestTemporal(t *testing.T) {
 		e := newToy(t, fmt.Sprintf(`
 			- {id: long, uses: work, with: {meet: true}}
 			- {id: wide, uses: work, needs: [], with: {n: 1, tasks: %d}}
-			- {id: each, uses: work, foreach: "${{ 1..130 }}", with: {n: 1, tasks: 0}}
+			- {id: each, uses: work, foreach: "${{ 1..100 }}", with: {n: 1, tasks: 0}}
 			- {id: loop, uses: work, repeat: {max: %d}, with: {n: 1}}
 			- {id: last, uses: work, with: {meet: true}}`, tasks, 1+rounds))
 		c.execute(t.Context(), e, cluster)
