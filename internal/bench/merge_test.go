@@ -60,7 +60,8 @@ func BenchmarkMergedb(b *testing.B) {
 		defer os.RemoveAll(mainCrawl(dir))
 		return wantOutput(b, measure(b, crawlplan(b, dir, "mergedb", "main", mainCrawl(first), mainCrawl(second))), count(urls*3/2)+" URLs")
 	}, "DuckDB", duckDB(b, dir, fmt.Sprintf(
-		"SELECT * FROM read_parquet(%s || %s) QUALIFY row_number() OVER (PARTITION BY url ORDER BY segment DESC, time DESC, signature DESC) = 1 ORDER BY url",
+		// It is the fastest of its ways to say this: a window or DISTINCT ON takes it longer.
+		"WITH t AS NOT MATERIALIZED (FROM read_parquet(%s || %s)) FROM t SEMI JOIN (SELECT url, max(time) AS time FROM t GROUP BY url) USING (url, time) ORDER BY url",
 		dbFiles(b, first), dbFiles(b, second))))
 }
 
