@@ -53,7 +53,7 @@ func invert(ctx context.Context, snapshot *crawl.Snapshot, rules Rules, keys, ta
 	}
 	err = sources.Sorted().Each(func(source *linkSource) error {
 		links, err := packs.Read(source.Links)
-		if batch.add(source, links); err != nil || batch.bytes < table.BufferSize(ctx) {
+		if batch.add(source, links); err != nil || batch.bytes < table.BufferSize(ctx)/2 { // sorting it takes as much again
 			return err
 		}
 		defer batch.reset()
