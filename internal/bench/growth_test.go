@@ -75,20 +75,20 @@ func BenchmarkLongCrawl(b *testing.B) {
 	}, "", nil)
 }
 
-// BenchmarkRounds crawls 1,000 pages at a time into a large db.
+// BenchmarkRounds crawls 1,000 pages at a time into a large db, whose other URLs are not due.
 func BenchmarkRounds(b *testing.B) {
 	const urls, rounds = 4_000_000, 200
-	site := serveTree(b, 10*rounds*1000)
+	site := serveTree(b, rounds*1000)
 	for b.Loop() {
-		dir := injected(b, 0, urls)
+		dir := fetchedDB(b, 0, urls, nothingMore)
 		var seeds strings.Builder
-		for n := range rounds * 1000 { // ahead of the others by score, which the filter keeps from being fetched
-			fmt.Fprintf(&seeds, "%s/%d.html\tnutch.score=2\n", site, n)
+		for n := range rounds * 1000 {
+			fmt.Fprintf(&seeds, "%s/%d.html\n", site, n)
 		}
 		writeFile(b, filepath.Join(dir, "seeds.txt"), seeds.String())
 		runSteps(b, dir, "{uses: inject, with: {file: seeds.txt}}")
 		head, _, _ := strings.Cut(crawlPlan(site), "steps:")
-		writeFile(b, filepath.Join(dir, "crawl.yaml"), head+"keep: 1\nsteps: [{uses: generate, with: {top: 1000}}, {uses: fetch}, {uses: updatedb}]")
+		writeFile(b, filepath.Join(dir, "crawl.yaml"), head+"keep: 1\nrecrawl: {interval: 3650d}\nsteps: [{uses: generate, with: {top: 1000}}, {uses: fetch}, {uses: updatedb}]")
 		var runs []usage
 		var all usage
 		for range rounds {

@@ -52,9 +52,10 @@ func fetchedDB(b *testing.B, from, urls int, change func(*crawl.Manifest, storag
 	return dir
 }
 
+func nothingMore(*crawl.Manifest, storage.FS) {}
+
 func BenchmarkMergedb(b *testing.B) {
 	urls, dir := scaled(2_000_000), b.TempDir()
-	nothingMore := func(*crawl.Manifest, storage.FS) {}
 	first, second := fetchedDB(b, 0, urls, nothingMore), fetchedDB(b, urls/2, urls, nothingMore)
 	compare(b, fmt.Sprintf("`mergedb`, %s + %[1]s fetched URLs, half of them shared", count(urls)), func() usage {
 		defer os.RemoveAll(mainCrawl(dir))
