@@ -70,7 +70,7 @@ func runArguments(ctx context.Context, args ...string) error {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	command, err := parser.Parse(nutchSpellings(args))
+	command, err := parser.Parse(respell(args))
 	if err != nil {
 		return usageError{fmt.Errorf("%w (see crawlplan --help)", err)}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"compress/gzip"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -53,7 +54,7 @@ func TestEveryCommandLineThatIsShownParses(t *testing.T) {
 			if strings.Contains(line[1], "--deploy") {
 				args = append(args, "--token=t") // the manual has it in the environment
 			}
-			_, err = newParser(&commandLine{}).Parse(nutchSpellings(args))
+			_, err = newParser(&commandLine{}).Parse(respell(args))
 		}
 		if err != nil {
 			t.Errorf("%s: %v", line[0], err)
@@ -79,7 +80,11 @@ func TestEveryPlanThatIsShownIsValid(t *testing.T) {
 	pages := documentation(t)
 	delete(pages, "docs/tutorial.md") // its parts are edits, which TestTheTutorial makes
 	delete(pages, "docs/steps.md")    // generated, and tested with its generator
-	p := newProject(t, map[string]string{"one-site.yaml": wholePlan("vars: {url: ''}\n"), "blocklist.txt.gz": ""})
+	var blocklist strings.Builder
+	if err := gzip.NewWriter(&blocklist).Close(); err != nil {
+		t.Fatal(err)
+	}
+	p := newProject(t, map[string]string{"one-site.yaml": wholePlan("vars: {url: ''}\n"), "blocklist.txt.gz": blocklist.String()})
 	args := []string{"validate"}
 	for name, page := range pages {
 		for i, part := range codeBlocks(page, "yaml") {

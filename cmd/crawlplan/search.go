@@ -23,7 +23,7 @@ import (
 type searchCommand struct {
 	crawlFlags
 	clusterFlags
-	Query   []string `arg:"" help:"Words, \"a phrase\", +required, -excluded, prefix* and site:example.org. Quote a query that has -words, and put -- before one that starts with one."`
+	Query   []string `arg:"" help:"Words, \"a phrase\", +required, -excluded, prefix* and site:example.org."`
 	Limit   int      `default:"10" placeholder:"N" help:"The hits to show (${default})."`
 	Offset  int      `placeholder:"N" help:"The hits to skip."`
 	PerSite int      `placeholder:"N" help:"The most hits from one site."`

@@ -177,6 +177,7 @@ func TestSearchOutput(t *testing.T) {
 	wantText(t, p.run("search", "fruit", "plum", "--limit", "2").stdout, "6 hits, showing 1 to 2", " 1. The plum", site.URL+"/2", "A **fruit** called **plum**.")
 	wantText(t, p.run("search", "fruit", "--offset", "5").stdout, "showing 6 to 6")
 	wantText(t, p.run("search", "fruit", "--per-site", "3").stdout, "6 hits, showing 1 to 3")
+	wantText(t, p.run("search", "-plum", "fruit", "-wplum", "-w", ".crawlplan").stdout, "5 hits")
 	wantText(t, p.run("search", "--", `-(( "`).stdout, "0 hits")
 	if out := p.run("search", "evil").stdout + p.run("search", "evil", "--json").stdout; strings.ContainsAny(out, "\x1b\u202e") {
 		t.Errorf("crawled text can act on the terminal: %q", out)

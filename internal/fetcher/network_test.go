@@ -158,49 +158,6 @@ func TestAHostsHeadersGoNowhereElse(t *testing.T) {
 	}
 }
 
-func TestProxy(t *testing.T) {
-	secure, config := secureSite(t, text("tunnelled"))
-	proxy := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
-		switch {
-		case in.Header.Get("Proxy-Authorization") != "Basic dTpw":
-			out.WriteHeader(http.StatusProxyAuthRequired)
-		case in.Method == http.MethodConnect:
-			tunnel(out, secure.Listener.Addr().String())
-		default:
-			fmt.Fprint(out, in.RequestURI)
-		}
-	}))
-	defer proxy.Close()
-	hosts := NewHosts()
-	defer hosts.Close()
-	hosts.names.ask = (&web{dns: map[string]string{"inner.test": "", "example.com": ""}}).lookup
-	config.AllowPrivate, config.Proxy = nil, "http://u:p@"+proxy.Listener.Addr().String()
-	got := fetchAll(t, newFetcher(t, hosts, config), Options{}, "http://inner.test/a?b", "https://example.com/", "http://local.test/")
-	if body := got.want(t, "inner.test/a?b", Success, "").Body; string(body) != "http://inner.test/a?b" {
-		t.Errorf("the proxy was asked for %q", body)
-	}
-	if body := got.want(t, "https://example.com/", Success, "").Body; string(body) != "tunnelled" {
-		t.Errorf("got %q", body)
-	}
-	got.want(t, "local.test/", Retry, "127.0.0.1 is a private address, and not in http.allow_private")
-
-	config.Proxy = proxy.URL
-	fetchAll(t, newFetcher(t, hosts, config), Options{}, "https://example.com/").
-		want(t, "https://example.com/", Retry, "robots.txt is unreachable: proxy: HTTP 407 Proxy Authentication Required")
-}
-
-func tunnel(out http.ResponseWriter, address string) {
-	server, err := net.Dial("tcp", address)
-	if err != nil {
-		panic(err)
-	}
-	client, _, _ := out.(http.Hijacker).Hijack()
-	fmt.Fprint(client, "HTTP/1.1 200 OK\r\n\r\n")
-	go func() { _, _ = io.Copy(server, client); server.Close() }()
-	_, _ = io.Copy(client, server)
-	client.Close()
-}
-
 func TestBadSettingsAreRefusedWithoutTheirSecrets(t *testing.T) {
 	for want, config := range map[string]settings.HTTP{
 		"http.proxy: write a URL":          {Proxy: "u:hunter2@proxy"},

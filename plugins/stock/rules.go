@@ -160,11 +160,14 @@ func unpack(name string, content []byte) ([]byte, error) {
 	default:
 		return content, nil
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		content, err = io.ReadAll(io.LimitReader(reader, int64(maxUnpacked)+1))
 	}
-	if content, err = io.ReadAll(io.LimitReader(reader, int64(maxUnpacked)+1)); len(content) > int(maxUnpacked) {
+	if err != nil {
+		return nil, fmt.Errorf("it is cut off, or not packed as its name says: %w", err)
+	}
+	if len(content) > int(maxUnpacked) {
 		return nil, fmt.Errorf("it unpacks to more than the limit of %s", maxUnpacked)
 	}
-	return content, err
+	return content, nil
 }
