@@ -40,6 +40,13 @@ type mergeLab struct {
 	engine    *Engine
 }
 
+func newMergeLab(t *testing.T, seed uint64) *mergeLab {
+	workspace := storage.Folder(t.TempDir())
+	engine := NewEngine(Options{Workspace: workspace, Log: slog.New(slog.DiscardHandler)})
+	t.Cleanup(engine.Close)
+	return &mergeLab{t, rand.New(rand.NewPCG(seed, 0)), workspace, engine}
+}
+
 const labURLs = 30
 
 func forSeeds(t *testing.T, test func(*mergeLab)) {
@@ -50,10 +57,7 @@ func forSeeds(t *testing.T, test func(*mergeLab)) {
 	for seed := range seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			workspace := storage.Folder(t.TempDir())
-			engine := NewEngine(Options{Workspace: workspace, Log: slog.New(slog.DiscardHandler)})
-			defer engine.Close()
-			test(&mergeLab{t, rand.New(rand.NewPCG(seed, 0)), workspace, engine})
+			test(newMergeLab(t, seed))
 		})
 	}
 }
@@ -109,12 +113,16 @@ func (l *mergeLab) fetch(into string, day int) {
 		}
 		l.check(rows.Add(&row))
 	}
+	l.addSegment(store, crawl.Segment{Name: record.SegmentName(at), Stage: crawl.Parsed}, content, rows)
+}
+
+func (l *mergeLab) addSegment(store *crawl.Store, segment crawl.Segment, content *crawl.ContentWriter, rows *table.Sorter[record.Page]) {
 	packs, err := content.Finish()
 	l.check(err)
-	stored, err := crawl.WriteRows(l.Context(), store.FS(), table.Reduce(rows.Sorted(), func(_, _ *record.Page) {}), packs, 0)
+	segment.Stored, err = crawl.WriteRows(l.Context(), store.FS(), table.Reduce(rows.Sorted(), func(_, _ *record.Page) {}), packs, 0)
 	l.check(err)
 	_, err = store.Commit(l.Context(), 0, crawl.Origin{}, func(m *crawl.Manifest) error {
-		m.AddSegment(crawl.Segment{Name: record.SegmentName(at), Stage: crawl.Parsed, Stored: stored})
+		m.AddSegment(segment)
 		m.PagesChanged()
 		return nil
 	})
@@ -207,4 +215,29 @@ func TestUpdatedbBeforeAndAfterMergesegs(t *testing.T) {
 		l.do("updatedb", "after", nil)
 		l.wantSame("before", "after", cmpopts.IgnoreTypes(record.Discovery{}))
 	})
+}
+
+func TestMergesegsJoinsACrowdOfSmallPacks(t *testing.T) {
+	l, noise := newMergeLab(t, 0), rand.NewChaCha8([32]byte{})
+	store, rounds := l.store("a"), crawl.SmallPacks.Most+1
+	for round := range rounds {
+		body, content := make([]byte, crawl.TinyPacks.Below), crawl.NewContentWriter(t.Context(), store.FS())
+		_, _ = noise.Read(body)
+		row, rows := record.Page{Key: urlkey.Of(fmt.Sprint("http://a.test/", round))}, table.NewSorter[record.Page](t.Context(), nil)
+		row.Outcome, row.Signature = record.Success, record.Signature(body)
+		l.check(content.SetBody(&row, body))
+		l.check(rows.Add(&row))
+		l.addSegment(store, crawl.Segment{Stage: crawl.Fetched, Applied: true}, content, rows)
+	}
+	l.do("mergesegs", "a", nil)
+	merged, whole := l.latest("a"), 0
+	l.check(merged.EachFullPage(t.Context(), merged.Pages(t.Context(), table.Query{}), true, func(page *record.FullPage) error {
+		if record.Signature([]byte(page.BodyBytes)) == page.Signature {
+			whole++
+		}
+		return nil
+	}))
+	if files := len(merged.Files()); whole != rounds || files != 2 {
+		t.Errorf("%d of %d bodies are whole, in %d files", whole, rounds, files)
+	}
 }

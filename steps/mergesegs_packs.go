@@ -3,6 +3,7 @@ package steps
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
@@ -25,7 +26,8 @@ func (m *mergesegs) sortPacks(ctx context.Context) (local []pack.File, copied ma
 		}
 	}
 	local = m.Use.Among(local)
-	copied = crawl.SmallPacks(local, m.snapshot)
+	copied = crawl.TinyPacks.Among(local, m.snapshot)
+	maps.Copy(copied, crawl.SmallPacks.Among(local, m.snapshot))
 	isLocal := map[pack.File]bool{}
 	for _, file := range local {
 		if isLocal[file] = true; m.Tainted[file.Name] || 2*m.Use[file.Name] < file.Content {

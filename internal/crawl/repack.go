@@ -100,19 +100,29 @@ func Rewrite(ctx context.Context, fs storage.FS, rows *table.Cursor[record.Page]
 	return WriteRows(ctx, fs, rows, packs, 0)
 }
 
-// smallPackBytes is the size below which packs are worth joining: a slow fetch saves many, which compress badly.
-const smallPackBytes = 256 << 10
+// Crowd is a number of packs below a size that are worth copying into larger ones.
+type Crowd struct {
+	Below int64
+	Most  int
+}
 
-// SmallPacks gives the packs worth copying into larger ones, which is none if there are only a few.
-func SmallPacks(packs []pack.File, in *Snapshot) map[string]*Snapshot {
-	small := map[string]*Snapshot{}
+var (
+	// TinyPacks are what a slow fetch saves. They compress badly.
+	TinyPacks = Crowd{Below: 256 << 10, Most: 12}
+	// SmallPacks would make the number of a crawl's files follow its rounds, and not its size.
+	SmallPacks = Crowd{Below: 4 << 20, Most: 48}
+)
+
+// Among gives the packs below the size, if there are more than the most, each with the crawl that it lies in.
+func (c Crowd) Among(packs []pack.File, in *Snapshot) map[string]*Snapshot {
+	found := map[string]*Snapshot{}
 	for _, file := range packs {
-		if file.Size < smallPackBytes {
-			small[file.Name] = in
+		if file.Size < c.Below {
+			found[file.Name] = in
 		}
 	}
-	if len(small) <= 12 {
-		clear(small)
+	if len(found) <= c.Most {
+		clear(found)
 	}
-	return small
+	return found
 }

@@ -169,7 +169,7 @@ func (s *segmentFetch) finish(ctx context.Context) (crawl.Stored, error) {
 		return true
 	})
 	saved := s.recorder.saved
-	return crawl.Rewrite(ctx, s.Snapshot.FS, rows, saved.Packs, crawl.SmallPacks(saved.Packs, s.Snapshot))
+	return crawl.Rewrite(ctx, s.Snapshot.FS, rows, saved.Packs, crawl.TinyPacks.Among(saved.Packs, s.Snapshot))
 }
 
 func keepLastVisit(kept, other *record.Page) {
