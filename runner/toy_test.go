@@ -50,9 +50,22 @@ type toy struct {
 	resumed  map[string]bool
 }
 
+// workspaces outlasts each test, as a worker may post a last bulletin after its run has ended.
+var workspaces string
+
+func TestMain(m *testing.M) {
+	var err error
+	if workspaces, err = os.MkdirTemp("", "crawlplan-toys-"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(workspaces)
+	m.Run()
+}
+
 func newToy(t *testing.T, steps string) *toy {
 	t.Helper()
-	dir := t.TempDir()
+	dir, err := os.MkdirTemp(workspaces, "")
+	check(t, err)
 	path := filepath.Join(dir, "crawl.yaml")
 	check(t, os.WriteFile(path, []byte("version: 1\nsteps:"+strings.ReplaceAll(steps, "\t", "")), 0o644))
 	step := schema.Step{Name: "work", Settings: schema.Describe[work](), Outputs: schema.Describe[workOutputs]()}
