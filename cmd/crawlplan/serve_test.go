@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -252,6 +253,9 @@ func TestConsoleControlsOnlyItsPlan(t *testing.T) {
 	c.awaitRun(id, journal.Interrupted)
 	c.wants(409, "POST /api/runs/"+id+"/cancel", "is not running")
 
+	for tries := 0; tries < 100 && p.command("gc").Run() != nil; tries++ { // a run records its end before it lets go of its crawl
+		time.Sleep(50 * time.Millisecond)
+	}
 	resumed := p.startLive("run")
 	resumed.await("resuming")
 	c.awaitRun(id, journal.Running)

@@ -179,10 +179,10 @@ func Local(ctx context.Context, request Request) (journal.Summary, error) {
 	if err != nil {
 		return journal.Summary{}, err
 	}
-	defer release()
 
 	job, engine := s.job(request.Watcher), s.newEngine(host)
 	defer engine.Close()
+	defer release() // first, as plugins may take seconds to exit
 	defer s.heedCancel(ctx, job.Journal, func() { stop(nil) })()
 	ending, err := runner.Local(ctx, job, engine)
 	if lost := context.Cause(ctx); errors.Is(lost, errLockLost) {

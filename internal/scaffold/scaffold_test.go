@@ -19,7 +19,7 @@ func TestTheSDKPullsInGRPCAndGoPluginAndNoneOfTheCrawler(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := slices.Compact(slices.Sorted(strings.FieldsSeq(string(listed))))
-	want := append(strings.Fields(sdkModules), module+"/plugins/proto", module+"/plugins/sdk", module+"/plugins/sdk/sdktest", module+"/schema")
+	want := append(strings.Fields(sdkModules), module+"/plugins/internal/wire", module+"/plugins/proto", module+"/plugins/sdk", module+"/plugins/sdk/sdktest", module+"/schema")
 	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), got); diff != "" {
 		t.Error(diff)
 	}
