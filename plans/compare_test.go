@@ -3,6 +3,7 @@ package plans_test
 import (
 	"testing"
 
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/plans"
 	"github.com/crawlplan/crawlplan/steps"
 )
@@ -41,17 +42,17 @@ func TestCompare(t *testing.T) {
 			enter(t, "before/crawl.yaml", c.before, "after/crawl.yaml", c.after)
 			options := plans.Options{Catalog: steps.Catalog(), Untrusted: true}
 			before, err := plans.Load("before/crawl.yaml", options)
-			check(t, err)
+			expect.NoError(t, err)
 			after, err := plans.Load("after/crawl.yaml", options)
-			check(t, err)
+			expect.NoError(t, err)
 			changes, err := plans.Compare(before, after)
-			check(t, err)
-			same(t, c.want, changes)
+			expect.NoError(t, err)
+			expect.Equal(t, c.want, changes)
 		})
 	}
 }
 
 func TestAPlanWithEverySectionHasNoProblem(t *testing.T) {
 	t.Chdir("testdata/whole")
-	same(t, "", answers(validate(t)))
+	expect.Equal(t, "", answers(validate(t)))
 }

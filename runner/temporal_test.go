@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/journal"
 	"github.com/crawlplan/crawlplan/internal/storage"
 	"github.com/crawlplan/crawlplan/internal/testsite"
@@ -45,7 +46,7 @@ type toyCluster struct {
 func (c *toyCluster) dial(formats string) *temporal.Cluster {
 	connection := temporal.Connection{Address: c.address, Namespace: "default", TaskQueue: "toys", Formats: formats}
 	cluster, err := temporal.Dial(c.t.Context(), connection, slog.New(slog.DiscardHandler))
-	check(c.t, err)
+	expect.NoError(c.t, err)
 	c.t.Cleanup(cluster.Close)
 	return cluster
 }
@@ -57,16 +58,16 @@ func (c *toyCluster) startWorker() {
 		return toyRun{e.(*toy), log}, nil
 	}
 	go func() { stopped <- cluster.Work(c.t.Context(), temporal.WorkerOptions{Open: open, Tasks: 16}) }()
-	c.t.Cleanup(func() { check(c.t, <-stopped) })
+	c.t.Cleanup(func() { expect.NoError(c.t, <-stopped) })
 }
 
 func (c *toyCluster) execute(ctx context.Context, e *toy, cluster *temporal.Cluster) runner.Ending {
 	job := e.job()
 	job.Header.Workflow = temporal.NewWorkflowID(job.Header.ID)
 	c.toys.Store(job.Header.Workspace, e)
-	check(e.t, cluster.Start(ctx, job))
+	expect.NoError(e.t, cluster.Start(ctx, job))
 	ending, err := cluster.Watch(ctx, job, func(context.Context) error { return nil })
-	check(e.t, err)
+	expect.NoError(e.t, err)
 	return ending
 }
 
@@ -95,21 +96,21 @@ func TestTemporal(t *testing.T) {
 			- {id: loop, uses: work, repeat: {max: %d}, with: {n: 1}}
 			- {id: last, uses: work, with: {meet: true}}`, tasks, 1+rounds))
 		c.execute(t.Context(), e, cluster)
-		same(t, int64(tasks+1+rounds), e.read().Summary().Sum("work", "n"))
-		same(t, journal.Succeeded, e.read().Summary().State)
+		expect.Equal(t, int64(tasks+1+rounds), e.read().Summary().Sum("work", "n"))
+		expect.Equal(t, journal.Succeeded, e.read().Summary().State)
 		wantShortHistories(t, c.address)
 	})
 }
 
 func wantShortHistories(t *testing.T, address string) {
 	server, err := client.Dial(client.Options{HostPort: address, Logger: slog.New(slog.DiscardHandler)})
-	check(t, err)
+	expect.NoError(t, err)
 	defer server.Close()
 	continued := map[string]bool{}
 	// The list lags behind the workflows.
 	for deadline := time.Now().Add(time.Minute); len(continued) < 2 && time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
 		long, err := server.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: "HistoryLength > 500"})
-		check(t, err)
+		expect.NoError(t, err)
 		for _, execution := range long.GetExecutions() {
 			continued[execution.GetType().GetName()] = true
 			if execution.GetHistoryLength() > 2500 {
@@ -117,5 +118,5 @@ func wantShortHistories(t *testing.T, address string) {
 			}
 		}
 	}
-	same(t, map[string]bool{"crawlplan.run": true, "crawlplan.step": true}, continued)
+	expect.Equal(t, map[string]bool{"crawlplan.run": true, "crawlplan.step": true}, continued)
 }

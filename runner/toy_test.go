@@ -12,8 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/journal"
 	"github.com/crawlplan/crawlplan/internal/storage"
 	"github.com/crawlplan/crawlplan/plans"
@@ -65,29 +64,15 @@ func TestMain(m *testing.M) {
 func newToy(t *testing.T, steps string) *toy {
 	t.Helper()
 	dir, err := os.MkdirTemp(workspaces, "")
-	check(t, err)
+	expect.NoError(t, err)
 	path := filepath.Join(dir, "crawl.yaml")
-	check(t, os.WriteFile(path, []byte("version: 1\nsteps:"+strings.ReplaceAll(steps, "\t", "")), 0o644))
+	expect.NoError(t, os.WriteFile(path, []byte("version: 1\nsteps:"+strings.ReplaceAll(steps, "\t", "")), 0o644))
 	step := schema.Step{Name: "work", Settings: schema.Describe[work](), Outputs: schema.Describe[workOutputs]()}
 	plan, err := plans.Load(path, plans.Options{Catalog: schema.Catalog{Steps: []schema.Step{step}}})
-	check(t, err)
+	expect.NoError(t, err)
 	return &toy{
 		t: t, plan: plan, workspace: storage.Folder(dir), hanging: make(chan string, 100), meeting: make(chan struct{}),
 		attempts: map[string]int{}, resumed: map[string]bool{},
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func same(t *testing.T, want, got any) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
 	}
 }
 
@@ -171,7 +156,7 @@ func (e *toy) job() runner.Job {
 func (e *toy) read() *journal.Journal {
 	log := journal.Open(e.workspace, "run")
 	_, err := log.Refresh(e.t.Context())
-	check(e.t, err)
+	expect.NoError(e.t, err)
 	return log
 }
 

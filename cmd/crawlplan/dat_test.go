@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/internal/testsite"
 )
@@ -85,7 +86,7 @@ func TestDatGivesLDBCsRanksInAnyParts(t *testing.T) {
 		}
 		listed[path.Base(url)], last = score, score
 	}
-	wantEqual(t, want, listed)
+	expect.Equal(t, want, listed)
 
 	p.step("{uses: dat, with: {rounds: 5, tolerance: 0, parts: 1}}")
 	p.step("{uses: dat, with: {rounds: 3, tolerance: 0, parts: 3, continue: true}}")
@@ -94,7 +95,7 @@ func TestDatGivesLDBCsRanksInAnyParts(t *testing.T) {
 		p.roundByHand(parts)
 	}
 	p.step("{uses: dat, with: {rounds: 1, continue: true}}")
-	wantEqual(t, want, p.scores())
+	expect.Equal(t, want, p.scores())
 }
 
 func TestWhichLinksAreEdges(t *testing.T) {
@@ -116,7 +117,7 @@ func TestWhichLinksAreEdges(t *testing.T) {
 		for name, score := range p.scores() {
 			got[name] = fmt.Sprintf("%.2f", score)
 		}
-		wantEqual(t, settings+want, settings+fmt.Sprint(got))
+		expect.Equal(t, settings+want, settings+fmt.Sprint(got))
 	}
 	wantText(t, p.step("{uses: dat}"), "converged=true")
 }
@@ -129,7 +130,7 @@ func TestDatCompleteTakesOnlyTheNextRoundOfThisGraph(t *testing.T) {
 	p.exit(exitUsage, "dat", "compute", "3", "dist")
 	before := p.scores()
 	wantText(t, p.exit(exitFailed, "dat", "complete", "dist").stderr, "part-0 is missing", "part-2 is missing")
-	wantEqual(t, before, p.scores())
+	expect.Equal(t, before, p.scores())
 	p.run("dat", "compute", "0", "dist")
 	p.run("dat", "compute", "2", "dist")
 	p.run("mergedb", "main", "--normalize") // other files, and the same graph

@@ -9,6 +9,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/testsite"
 )
 
@@ -84,7 +85,7 @@ func TestExampleManySites(t *testing.T) {
 	blog.wantVisits(t, "/")
 	e.finds("walrus", docs.URL+"/a")
 	e.finds("narwhal", blog.URL+"/")
-	wantEqual(t, 2, len(jsonLines[struct{}](e.testProject, "readdb", "--crawl", "docs")))
+	expect.Equal(t, 2, len(jsonLines[struct{}](e.testProject, "readdb", "--crawl", "docs")))
 }
 
 func TestExampleBroadCrawl(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/internal/testsite"
 )
@@ -49,7 +50,7 @@ func (p *testProject) wantNutchsDump(crawl, dump string) {
 		got = append(got, fmt.Sprintln(row.URL, row.Status, row.NextFetch.Format("Mon Jan 02 15:04:05 MST 2006"),
 			row.Signature, row.Retries, row.Score, row.Metadata))
 	}
-	wantEqual(p.t, want, got)
+	expect.Equal(p.t, want, got)
 }
 
 type mergedRow struct {
@@ -108,7 +109,7 @@ func TestMergedbGivesNutchsResult(t *testing.T) {
 	p.wantNutchsDump("blocks", "merged")
 	p.run("mergedb", "one", "nutch/crawl1", "--replace")
 	p.wantNutchsDump("one", "crawl1")
-	wantEqual(t, before, p.contents("nutch"))
+	expect.Equal(t, before, p.contents("nutch"))
 }
 
 func TestMergesegsGivesNutchsResult(t *testing.T) {
@@ -138,12 +139,12 @@ func TestMergesegsGivesNutchsResult(t *testing.T) {
 		type named struct {
 			FetchedIn string `json:"fetched_in"`
 		}
-		wantEqual(t, []named{{"20261225173105000"}}, jsonLines[named](p, "readseg", "--crawl", "ours", "--url", ours["p09.html"].URL))
+		expect.Equal(t, []named{{"20261225173105000"}}, jsonLines[named](p, "readseg", "--crawl", "ours", "--url", ours["p09.html"].URL))
 	})
 	wantText(t, ours["index.html"].Text, "version 2")
 	wantText(t, p.run("readseg", "--crawl", "ours", "--url", ours["index.html"].URL, "--body").stdout, "Home page, version 2.")
 	delete(ours, "error.html")
-	wantEqual(t, theirs, ours)
+	expect.Equal(t, theirs, ours)
 }
 
 func TestNewestIsByTheNameOfTheSegment(t *testing.T) {
@@ -158,14 +159,14 @@ func TestNewestIsByTheNameOfTheSegment(t *testing.T) {
 func TestSlicesAndRepeatedMerges(t *testing.T) {
 	p := nutchProject(t)
 	p.run("mergesegs", "main", "nutch/crawl1", "nutch/crawl2", "-slice", "10")
-	wantEqual(t, []string{"parsed 10", "parsed 10", "parsed 10", "parsed 7"}, p.layout("main"))
+	expect.Equal(t, []string{"parsed 10", "parsed 10", "parsed 10", "parsed 7"}, p.layout("main"))
 	rows := p.rowsOf("main")
 	p.run("mergesegs", "main", "nutch/crawl2", "nutch/crawl1")
-	wantEqual(t, []string{"parsed 37"}, p.layout("main"))
-	wantEqual(t, rows, p.rowsOf("main"))
+	expect.Equal(t, []string{"parsed 37"}, p.layout("main"))
+	expect.Equal(t, rows, p.rowsOf("main"))
 	p.run("mergesegs", "copy", "-dir", mainCrawl+"/segments")
 	p.succeed(os.RemoveAll(p.path(mainCrawl)))
-	wantEqual(t, rows, p.rowsOf("copy"))
+	expect.Equal(t, rows, p.rowsOf("copy"))
 }
 
 func TestMixedStages(t *testing.T) {
@@ -178,23 +179,23 @@ func TestMixedStages(t *testing.T) {
 	}
 	remove("parse_data", "parse_text", "crawl_parse")
 	wantText(t, p.run("mergesegs", "lowest", whole, partial).stderr, "warning", filepath.FromSlash(partial)+" is only fetched")
-	wantEqual(t, []string{"fetched 20"}, p.layout("lowest"))
+	expect.Equal(t, []string{"fetched 20"}, p.layout("lowest"))
 	if row := p.rowsOf("lowest")["index.html"]; row.Text != "" || row.Bytes == 0 {
 		t.Errorf("want a body and no text: %+v", row)
 	}
 	wantText(t, p.run("mergesegs", "skip", whole, partial, "--mixed", "skip").stderr, "20261225173105", "left out")
-	wantEqual(t, []string{"parsed 2"}, p.layout("skip"))
+	expect.Equal(t, []string{"parsed 2"}, p.layout("skip"))
 	wantText(t, p.exit(exitFailed, "mergesegs", "refuse", whole, partial, "--mixed", "refuse").stderr, "20261225173105")
 
 	remove("crawl_fetch", "content")
 	p.run("mergesegs", "list", whole, partial)
-	wantEqual(t, []string{"generated 20"}, p.layout("list"))
+	expect.Equal(t, []string{"generated 20"}, p.layout("list"))
 	p.run("mergesegs", "skip", whole, partial)
-	wantEqual(t, []string{"parsed 2", "generated 18"}, p.layout("skip")) // what it has fetched does not become pending
+	expect.Equal(t, []string{"parsed 2", "generated 18"}, p.layout("skip")) // what it has fetched does not become pending
 	p.run("mergesegs", "skip", partial)
-	wantEqual(t, []string{"parsed 2", "generated 18"}, p.layout("skip")) // and no URL waits twice
+	expect.Equal(t, []string{"parsed 2", "generated 18"}, p.layout("skip")) // and no URL waits twice
 	p.run("mergesegs", "skip", "skip")
-	wantEqual(t, []string{"parsed 2", "generated 18"}, p.layout("skip")) // an input that lost parts is not retired
+	expect.Equal(t, []string{"parsed 2", "generated 18"}, p.layout("skip")) // an input that lost parts is not retired
 }
 
 func TestImportKeepsTheCrawl(t *testing.T) {
@@ -203,7 +204,7 @@ func TestImportKeepsTheCrawl(t *testing.T) {
 	p.succeed(os.Symlink(p.path("elsewhere"), p.path("nutch/crawl1/segments")))
 	for range 2 {
 		wantText(t, p.run("import", "nutch/crawl1").stdout, "4 segments with 35 rows")
-		wantEqual(t, []listedSegment{
+		expect.Equal(t, []listedSegment{
 			{"20261225173059000", "parsed", true, 2}, {"20261225173105000", "parsed", true, 18},
 			{"20261225173110000", "parsed", true, 13}, {"20261225173115000", "parsed", true, 2},
 		}, jsonLines[listedSegment](p, "readseg", "--list"))
@@ -231,7 +232,7 @@ func TestImportedCrawlFetchesOnlyWhatIsDue(t *testing.T) {
 			generated = append(generated, row.URL)
 		}
 	}
-	wantEqual(t, due, generated)
+	expect.Equal(t, due, generated)
 	wantText(t, fmt.Sprint(generated), "error.html", "seeded.html")
 }
 
@@ -247,7 +248,7 @@ func TestSegmentsWithoutTheirDBAreApplied(t *testing.T) {
 		}
 		return statuses
 	}
-	wantEqual(t, statuses("theirs"), statuses("main"))
+	expect.Equal(t, statuses("theirs"), statuses("main"))
 }
 
 func TestBadInputLeavesTheOutputAsItWas(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/crawlplan/crawlplan/internal/expect"
 )
 
 // TestFiveNights follows a changing site. After each night, the pages that the crawl holds must be the last good
@@ -166,7 +168,7 @@ func TestChangesWaitForAPageToBeParsed(t *testing.T) {
 	plan.fetch = "parse: false"
 	p.write("crawl.yaml", plan.String())
 	wantText(t, p.run("run").stdout, "wait for a parse step")
-	wantEqual(t, "", p.read("out/changes.jsonl"))
+	expect.Equal(t, "", p.read("out/changes.jsonl"))
 	plan.atTheEnd = "uses: parse\n  - " + plan.atTheEnd
 	p.write("crawl.yaml", plan.String())
 	p.run("run")

@@ -21,6 +21,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/console/browse"
 	"github.com/crawlplan/crawlplan/internal/console/control"
 	"github.com/crawlplan/crawlplan/internal/console/runs"
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/journal"
 	"github.com/crawlplan/crawlplan/internal/search/searchtest"
 	"github.com/crawlplan/crawlplan/internal/testsite"
@@ -136,13 +137,13 @@ func TestConsoleAnswersAboutACrawl(t *testing.T) {
 	for i, rate := range run.Rates.Pages {
 		charted += rate * min(run.Rates.Span, run.Seconds-float64(i)*run.Rates.Span)
 	}
-	wantEqual(t, "3 pages, 1 errors, 3.0 charted; crawl: 3 of 30, fetch 3", fmt.Sprintf("%d pages, %d errors, %.1f charted; %s: %d of %d, %s %v",
+	expect.Equal(t, "3 pages, 1 errors, 3.0 charted; crawl: 3 of 30, fetch 3", fmt.Sprintf("%d pages, %d errors, %.1f charted; %s: %d of %d, %s %v",
 		run.Pages, run.Errors, charted, loop.ID, loop.Round, loop.Max, loop.Children[1].ID, loop.Children[1].Sum["pages"]))
-	wantEqual(t, map[string]int{"fetched": 3, "gone": 1, "redir_perm": 1, "unfetched": 1}, answerOf[browse.Overview](c, "GET /api/crawl").ByStatus)
-	wantEqual(t, "B", answerOf[browse.Ranking](c, "GET /api/top").Pages[0].Title)
-	wantEqual(t, 1, answerOf[console.Fetching](c, "GET /api/fetching").Hosts.Failing[0].Failed)
+	expect.Equal(t, map[string]int{"fetched": 3, "gone": 1, "redir_perm": 1, "unfetched": 1}, answerOf[browse.Overview](c, "GET /api/crawl").ByStatus)
+	expect.Equal(t, "B", answerOf[browse.Ranking](c, "GET /api/top").Pages[0].Title)
+	expect.Equal(t, 1, answerOf[console.Fetching](c, "GET /api/fetching").Hosts.Failing[0].Failed)
 	broken := answerOf[browse.BrokenLinks](c, "GET /api/broken?limit=1")
-	wantEqual(t, []any{site.URL + "/gone", 3, true}, []any{broken.Targets[0].URL, broken.Targets[0].Links, broken.More})
+	expect.Equal(t, []any{site.URL + "/gone", 3, true}, []any{broken.Targets[0].URL, broken.Targets[0].Links, broken.More})
 
 	for query, want := range map[string]string{
 		"": "/ /a /b /gone /locked /moved", "status=fetched": "/ /a /b", "status=denied": "", "depth=0": "/", "text=o&depth=1": "/gone /locked /moved",
@@ -155,13 +156,13 @@ func TestConsoleAnswersAboutACrawl(t *testing.T) {
 				paths = append(paths, strings.TrimPrefix(row.URL, site.URL))
 			}
 		}
-		wantEqual(t, query+": "+want, query+": "+strings.Join(paths, " "))
+		expect.Equal(t, query+": "+want, query+": "+strings.Join(paths, " "))
 	}
 
 	page := answerOf[browse.Page](c, "GET /api/url?url="+site.URL+"/x/../a")
-	wantEqual(t, []any{"fetched", 1, 1, 2}, []any{page.Why.State, page.Why.Linked, len(page.Versions), page.LinkCount})
+	expect.Equal(t, []any{"fetched", 1, 1, 2}, []any{page.Why.State, page.Why.Linked, len(page.Versions), page.LinkCount})
 	body, header := c.send(200, "GET /api/body?url="+site.URL+"/b")
-	wantEqual(t, []string{"<title>B</title>More fruit.", "application/octet-stream"}, []string{body, header.Get("Content-Type")})
+	expect.Equal(t, []string{"<title>B</title>More fruit.", "application/octet-stream"}, []string{body, header.Get("Content-Type")})
 	c.wantDescribed(run.ID, site.URL+"/a")
 	for line := range strings.Lines(c.wants(200, "GET /metrics", `crawlplan_crawl_urls{crawl="main",status="fetched"} 3`, "crawlplan_last_run_pages 3")) {
 		if !strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "crawlplan_") {
@@ -273,7 +274,7 @@ func TestConsoleControlsOnlyItsPlan(t *testing.T) {
 	c.wants(200, "POST /api/runs")
 	c.signal(syscall.SIGTERM)
 	c.exits(0)
-	wantEqual(t, journal.Interrupted, jsonLines[journal.Summary](p, "runs", "--json")[0].State)
+	expect.Equal(t, journal.Interrupted, jsonLines[journal.Summary](p, "runs", "--json")[0].State)
 }
 
 func TestANotifiedRunReachesTheCluster(t *testing.T) {
@@ -297,7 +298,7 @@ func TestANotifiedRunReachesTheCluster(t *testing.T) {
 	}
 	p.run("run")
 	first := deployed(1)[0].Run
-	wantEqual(t, 0, answerOf[console.Found](c, "GET /api/search?q=quince").Total)
+	expect.Equal(t, 0, answerOf[console.Found](c, "GET /api/search?q=quince").Total)
 
 	site.pages.Store("/0", `<title>The apple</title><a href="/new">a new tree</a>`)
 	site.pages.Store("/new", "<title>The quince</title>")
@@ -322,5 +323,5 @@ func TestANotifiedRunReachesTheCluster(t *testing.T) {
 	p.run("run")
 	deployed(3)
 	c.signal(syscall.SIGINT)
-	wantEqual(t, 1, strings.Count(c.exits(0), "deployed the index"))
+	expect.Equal(t, 1, strings.Count(c.exits(0), "deployed the index"))
 }

@@ -5,17 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/crawlplan/crawlplan/internal/expect"
 )
 
 const planWithTwoProblems = "urls: {follow: any}\nsteps:\n  - uses: generate\n    with: {per_host: 1, per_hos%: 5}\n"
-
-func wantEqual(t *testing.T, want, got any) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(output{})); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
-	}
-}
 
 func decoded[T any](t *testing.T, text string) (value T) {
 	t.Helper()
@@ -29,7 +22,7 @@ func TestValidateFormats(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"my, plan.yaml": planWithTwoProblems})
 	printed := func(format string) string { return p.exit(1, "validate", "my, plan.yaml", "--format", format).stdout }
-	wantEqual(t, `my, plan.yaml:1:16: warning: follow: any, with no filter and no bound, sets out to crawl the whole web [unbounded-crawl]
+	expect.Equal(t, `my, plan.yaml:1:16: warning: follow: any, with no filter and no bound, sets out to crawl the whole web [unbounded-crawl]
     1 | urls: {follow: any}
       |                ^~~
   fix: add urls.filters, or give generate top or max_depth
@@ -40,7 +33,7 @@ my, plan.yaml:4:25: unknown key "per_hos%" in the with of generate [unknown-key]
 `, printed("text"))
 	wantText(t, printed("github"), "::warning file=my%2C plan.yaml,line=1,col=16,",
 		"\n::error file=my%2C plan.yaml,line=4,col=25,endColumn=33,title=unknown-key::unknown key \"per_hos%25\" in the with of generate%0Afix: did")
-	wantEqual(t, map[string]any{
+	expect.Equal(t, map[string]any{
 		"file": "my, plan.yaml", "line": 4.0, "column": 25.0, "end_column": 33.0, "severity": "error", "code": "unknown-key",
 		"message": `unknown key "per_hos%" in the with of generate`, "fix": `did you mean "per_host"?`, "source": "    with: {per_host: 1, per_hos%: 5}",
 	}, decoded[[]map[string]any](t, printed("json"))[1])
@@ -55,7 +48,7 @@ my, plan.yaml:4:25: unknown key "per_hos%" in the with of generate [unknown-key]
 		}
 	}](t, printed("sarif"))
 	result := log.Runs[0].Results[1]
-	wantEqual(t, []any{"2.1.0", "unknown-key", "error", map[string]map[string]any{
+	expect.Equal(t, []any{"2.1.0", "unknown-key", "error", map[string]map[string]any{
 		"artifactLocation": {"uri": "my,%20plan.yaml"}, "region": {"startLine": 4.0, "startColumn": 25.0, "endColumn": 33.0},
 	}}, []any{log.Version, result.RuleID, result.Level, result.Locations[0].PhysicalLocation})
 }
@@ -65,15 +58,15 @@ func TestValidateExitCodes(t *testing.T) {
 	p := newProject(t, map[string]string{
 		"crawl.yaml": "vars: {n: 1}\nsteps: [{uses: generate, with: {top: '${{ vars.n }}'}}]\n", "doubtful.yaml": "version: 1\n", "wrong.yaml": planWithTwoProblems,
 	})
-	wantEqual(t, output{"", "checked 1 plan: 0 errors, 0 warnings\n"}, p.run("validate"))
-	wantEqual(t, "[]\n", p.run("validate", "--format=json").stdout)
+	expect.Equal(t, output{"", "checked 1 plan: 0 errors, 0 warnings\n"}, p.run("validate"))
+	expect.Equal(t, "[]\n", p.run("validate", "--format=json").stdout)
 	p.run("validate", "doubtful.yaml")
 	p.exit(1, "validate", "doubtful.yaml", "--strict")
 	wantText(t, p.exit(1, "validate", "wrong.yaml", "absent.yaml", "crawl.yaml").stdout, "wrong.yaml:4:25: ", "absent.yaml: cannot read the plan")
 	wantText(t, p.exit(1, "validate", "--var", "n=0").stdout, "top must be at least 1")
 	wantText(t, p.exit(2, "validate", "--var", "n=many").stderr, "--var n: it must be an integer")
 	wantText(t, p.exit(1, "run", "wrong.yaml").stderr, "wrong.yaml:4:25: ", "^~~~")
-	wantEqual(t, []string{"crawl.yaml", "doubtful.yaml", "wrong.yaml"}, p.files("."))
+	expect.Equal(t, []string{"crawl.yaml", "doubtful.yaml", "wrong.yaml"}, p.files("."))
 }
 
 func TestAStrangersPlanIsInert(t *testing.T) {
@@ -95,7 +88,7 @@ steps: [{uses: inject, with: {urls: ["https://a.test/?${{ env.PRIVATE }}\e[2J", 
 			}
 		}
 	}
-	wantEqual(t, []string{"bad.yaml", "crawl.yaml", "old.yaml"}, p.files("."))
+	expect.Equal(t, []string{"bad.yaml", "crawl.yaml", "old.yaml"}, p.files("."))
 }
 
 func TestTestNamesTheRuleAtFault(t *testing.T) {
@@ -114,7 +107,7 @@ steps:
       filters: []
       tests: [{url: "http://a.test/a.zip"}]
 `})
-	wantEqual(t, "3 tests passed\n", p.run("test").stdout)
+	expect.Equal(t, "3 tests passed\n", p.run("test").stdout)
 	p.write("crawl.yaml", strings.Replace(p.read("crawl.yaml"), "steps:", `    - {url: "http://a.test/a.zip"}
     - {url: "http://a.test/a.iso", expect: reject}
     - {url: "http://A.test/", becomes: "http://b.test/"}
@@ -134,7 +127,7 @@ steps:
   - {id: each, uses: generate, foreach: [a], crawl: "${{ item }}", needs: []}
   - {uses: dat, needs: [end], if: 'steps.each.failed < len("\"")'}
 `})
-	wantEqual(t, `end         up to 2 rounds
+	expect.Equal(t, `end         up to 2 rounds
   generate
   updatedb  after generate
 each        for each of 1
@@ -155,7 +148,7 @@ func TestHelpTopics(t *testing.T) {
 	wantText(t, p.run("help", "regex").stdout, "stock filter", "stock normalizer")
 	wantText(t, p.run("help", "validate").stdout, "Usage: crawlplan validate")
 	wantText(t, p.exit(2, "help", "fetsh").stderr, `did you mean "fetch"?`)
-	wantEqual(t, "object", decoded[map[string]any](t, p.run("schema").stdout)["type"])
+	expect.Equal(t, "object", decoded[map[string]any](t, p.run("schema").stdout)["type"])
 }
 
 func TestInitWritesAPlanThatRuns(t *testing.T) {
@@ -170,13 +163,13 @@ func TestInitWritesAPlanThatRuns(t *testing.T) {
 	p.run("run")
 	site.wantVisits(t, "/docs", "/docs/", "/docs/a.html")
 	wantText(t, p.run("search", "walrus").stdout, site.URL+"/docs/a.html")
-	wantEqual(t, p.run("schema").stdout, p.read("crawlplan.schema.json"))
+	expect.Equal(t, p.run("schema").stdout, p.read("crawlplan.schema.json"))
 
 	plan := p.read("crawl.yaml")
 	p.write("crawlplan.schema.json", "mine")
 	wantText(t, p.exit(3, "init", "https://example.org/").stderr, "crawl.yaml exists already")
 	p.run("init", "https://example.org/", "--plan", "other.yaml")
-	wantEqual(t, []string{plan, "mine", "*.log\n.crawlplan/\n"}, []string{p.read("crawl.yaml"), p.read("crawlplan.schema.json"), p.read(".gitignore")})
+	expect.Equal(t, []string{plan, "mine", "*.log\n.crawlplan/\n"}, []string{p.read("crawl.yaml"), p.read("crawlplan.schema.json"), p.read(".gitignore")})
 	p.exit(2, "init")
 	p.exit(2, "init", "ftp://example.org/", "--plan", "third.yaml")
 }

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/testsite"
 )
 
@@ -43,7 +44,7 @@ func (c *consoleClient) page(path string) (string, error) {
 func (c *consoleClient) awaitCounted(b *testing.B, path string) {
 	for ; ; time.Sleep(50 * time.Millisecond) {
 		body, err := c.page(path)
-		if succeed(b, err); strings.Contains(body, `"counting":false`) {
+		if expect.NoError(b, err); strings.Contains(body, `"counting":false`) {
 			return
 		}
 	}
@@ -56,7 +57,7 @@ func (c *consoleClient) slowest(b *testing.B, paths []string) (slowest string, l
 		for range 5 {
 			began := time.Now()
 			_, err := c.page(path)
-			succeed(b, err)
+			expect.NoError(b, err)
 			times = append(times, time.Since(began))
 		}
 		if slices.Sort(times); times[2] > longest {
@@ -90,7 +91,7 @@ func (c *consoleClient) searchDuring(b *testing.B, paths []string, work func()) 
 	})
 	work()
 	stop()
-	succeed(b, clients.Wait())
+	expect.NoError(b, clients.Wait())
 	return searches.Load()
 }
 
@@ -125,7 +126,7 @@ steps: [{uses: generate, with: {where: 'host == "127.0.0.1"'}}, {uses: fetch}, {
 		slowest, longest := c.slowest(b, paths)
 		var run usage
 		searches := c.searchDuring(b, paths, func() { run = measure(b, crawlplan(b, dir, "run")) })
-		succeed(b, server.Process.Signal(os.Interrupt))
+		expect.NoError(b, server.Process.Signal(os.Interrupt))
 		b.Logf("the slowest page is %s", slowest)
 		b.ReportMetric(summary.Seconds(), "summary-s")
 		b.ReportMetric(longest.Seconds()*1000, "slowest-page-ms")

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/page"
 	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/internal/storage"
@@ -48,18 +49,18 @@ func linkedCrawl(b *testing.B, nodes int) string {
 				document.Links = append(document.Links, page.Link{URL: numberedURL(target), Anchor: fmt.Sprint("Article ", target)})
 			}
 			row := record.Page{Key: urlkey.Of(numberedURL(n)), Attempt: record.Attempt{Outcome: record.Success}}
-			succeed(b, content.SetDocument(&row, &document))
-			succeed(b, rows.Add(&row))
+			expect.NoError(b, content.SetDocument(&row, &document))
+			expect.NoError(b, rows.Add(&row))
 		}
 		packs, err := content.Finish()
-		succeed(b, err)
+		expect.NoError(b, err)
 		stored, err := crawl.WriteRows(b.Context(), fs, rows.Sorted(), packs, 0)
-		succeed(b, err)
+		expect.NoError(b, err)
 		m.AddSegment(crawl.Segment{Stage: crawl.Parsed, Applied: true, Stored: stored})
 		m.PagesChanged()
 	})
 	file, err := os.Create(filepath.Join(dir, "edges.txt"))
-	succeed(b, err)
+	expect.NoError(b, err)
 	defer file.Close()
 	edges := bufio.NewWriter(file)
 	for n := range nodes {
@@ -67,7 +68,7 @@ func linkedCrawl(b *testing.B, nodes int) string {
 			fmt.Fprintln(edges, n, target)
 		}
 	}
-	succeed(b, edges.Flush())
+	expect.NoError(b, edges.Flush())
 	return dir
 }
 
@@ -87,9 +88,9 @@ func BenchmarkDat(b *testing.B) {
 	})
 	var want float64
 	_, err := fmt.Sscan(peer, &want)
-	succeed(b, err)
+	expect.NoError(b, err)
 	first, err := latest(b, dir).Entry(b.Context(), numberedURL(0))
-	succeed(b, err)
+	expect.NoError(b, err)
 	if got := first.Score / float64(nodes); math.Abs(got/want-1) > 1e-3 {
 		b.Errorf("the first page has rank %g, and igraph gives %g", got, want)
 	}

@@ -58,13 +58,6 @@ func command(b *testing.B, dir, program string, args ...string) *exec.Cmd {
 	return prepared
 }
 
-func succeed(b *testing.B, err error) {
-	if err != nil {
-		b.Helper()
-		b.Fatal(err)
-	}
-}
-
 func writeFile(b *testing.B, path, content string) {
 	b.Helper()
 	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/internal/settings"
 	"github.com/crawlplan/crawlplan/internal/storage"
@@ -39,16 +40,16 @@ func fetchedDB(b *testing.B, from, urls int, change func(*crawl.Manifest, storag
 		entry := record.Entry{Key: urlkey.Of(numberedURL(n)), Score: float64(hash>>8%1e6) / 1e6, Discovery: record.Discovery{Depth: 1, Via: numberedURL(n - n%100)}}
 		entry.Apply(&record.Attempt{Outcome: record.Success, HTTPStatus: 200,
 			Stamp: record.Stamp{Segment: record.SegmentName(day), Time: day.UnixMilli() + int64(hash>>32%1e7), Signature: record.Signature(seed)}}, recrawl)
-		succeed(b, entries.Add(&entry))
+		expect.NoError(b, entries.Add(&entry))
 	}
 	db, err := table.Write(b.Context(), store.FS(), crawl.DBFiles, entries.Sorted())
-	succeed(b, err)
+	expect.NoError(b, err)
 	_, err = store.Commit(b.Context(), 0, crawl.Origin{Step: "benchmark"}, func(m *crawl.Manifest) error {
 		m.DB, m.URLs = table.Table{db}, db.Rows()
 		change(m, store.FS())
 		return nil
 	})
-	succeed(b, err)
+	expect.NoError(b, err)
 	return dir
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/search"
 	"github.com/crawlplan/crawlplan/internal/testsite"
 )
@@ -45,7 +46,7 @@ func judgedQueries(b *testing.B, manual string) (short, long []judgedQuery) {
 	}
 	for _, file := range files {
 		markup, err := os.ReadFile(file)
-		succeed(b, err)
+		expect.NoError(b, err)
 		name := filepath.Base(file)
 		for _, entry := range indexEntry.FindAllStringSubmatch(string(markup), -1) {
 			if words := wordsOf(entry[1]); len(words) > 0 {
@@ -93,7 +94,7 @@ func BenchmarkRanking(b *testing.B) {
 		var ours, theirs float64
 		for _, q := range queries {
 			result, err := index.Search(b.Context(), search.Request{Query: q.text, Limit: 11})
-			succeed(b, err)
+			expect.NoError(b, err)
 			var urls []string
 			for _, hit := range result.Hits {
 				urls = append(urls, hit.URL)

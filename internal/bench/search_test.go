@@ -16,6 +16,7 @@ import (
 	"github.com/blevesearch/bleve/v2"
 	"github.com/blevesearch/bleve/v2/analysis/lang/en"
 
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/internal/search"
 	"github.com/crawlplan/crawlplan/internal/search/indexing"
@@ -28,7 +29,7 @@ const textsFile = "texts.csv"
 
 func openIndex(b *testing.B, dir string) shard.Set {
 	index, err := indexing.Open(b.Context(), latest(b, dir))
-	succeed(b, err)
+	expect.NoError(b, err)
 	b.Cleanup(func() { _ = index.Close() })
 	return index
 }
@@ -38,7 +39,7 @@ func writeTexts(b *testing.B, dir string) (rows [][]string) {
 	snapshot := latest(b, dir)
 	packs := snapshot.Packs(b.Context())
 	defer packs.Close()
-	succeed(b, snapshot.Pages(b.Context(), table.Query{}).Each(func(page *record.Page) error {
+	expect.NoError(b, snapshot.Pages(b.Context(), table.Query{}).Each(func(page *record.Page) error {
 		text, err := packs.Read(page.Text)
 		if page.IsStored() {
 			rows = append(rows, []string{page.URL, page.Title, string(text)})
@@ -46,7 +47,7 @@ func writeTexts(b *testing.B, dir string) (rows [][]string) {
 		return err
 	}))
 	var file strings.Builder
-	succeed(b, csv.NewWriter(&file).WriteAll(rows))
+	expect.NoError(b, csv.NewWriter(&file).WriteAll(rows))
 	writeFile(b, filepath.Join(dir, textsFile), file.String())
 	return rows
 }
@@ -76,23 +77,23 @@ func BenchmarkBareBuilder(b *testing.B) {
 		b.Skip("BenchmarkIndex runs it")
 	}
 	file, err := os.Open(textsFile)
-	succeed(b, err)
+	expect.NoError(b, err)
 	defer file.Close()
 	field, layout := bleve.NewTextFieldMapping(), bleve.NewIndexMapping()
 	field.Analyzer, field.IncludeInAll, field.DocValues = en.AnalyzerName, false, false
 	layout.DefaultMapping.AddFieldMappingsAt("title", field)
 	layout.DefaultMapping.AddFieldMappingsAt("text", field)
 	builder, err := bleve.NewBuilder("bleve", layout, map[string]any{"buildPathPrefix": "."})
-	succeed(b, err)
+	expect.NoError(b, err)
 	for rows := csv.NewReader(file); ; {
 		row, err := rows.Read()
 		if err == io.EOF {
 			break
 		}
-		succeed(b, err)
-		succeed(b, builder.Index(row[0], map[string]any{"title": row[1], "text": row[2]}))
+		expect.NoError(b, err)
+		expect.NoError(b, builder.Index(row[0], map[string]any{"title": row[1], "text": row[2]}))
 	}
-	succeed(b, builder.Close())
+	expect.NoError(b, builder.Close())
 }
 
 func BenchmarkIndex(b *testing.B) {
@@ -101,14 +102,14 @@ func BenchmarkIndex(b *testing.B) {
 	rows := writeTexts(b, dir)
 	writeFile(b, filepath.Join(dir, "crawl.yaml"), "version: 1\nsteps: [{uses: index}]")
 	self, err := os.Executable()
-	succeed(b, err)
+	expect.NoError(b, err)
 	var indexed string
 	compare(b, "`index` of the JDK's docs, with inverting its links", func() usage {
 		indexed = b.TempDir()
-		succeed(b, os.CopyFS(indexed, os.DirFS(dir)))
+		expect.NoError(b, os.CopyFS(indexed, os.DirFS(dir)))
 		return measure(b, crawlplan(b, indexed, "run"))
 	}, "Bleve's builder", func() usage {
-		succeed(b, os.RemoveAll(filepath.Join(indexed, "bleve")))
+		expect.NoError(b, os.RemoveAll(filepath.Join(indexed, "bleve")))
 		peer := command(b, indexed, self, "-test.run=^$", "-test.bench=^BenchmarkBareBuilder$", "-test.benchtime=1x")
 		peer.Env = append(peer.Environ(), "CRAWLPLAN_BENCH_PEER=1")
 		return measure(b, peer)
@@ -148,7 +149,7 @@ func reportLatency(b *testing.B, dir string, queries []string) {
 	}
 	for _, match := range regexp.MustCompile(`(?m)^Run Time: real ([\d.]+)`).FindAllStringSubmatch(sqlite(b, dir, script).output, -1) {
 		took, err := time.ParseDuration(match[1] + "s")
-		succeed(b, err)
+		expect.NoError(b, err)
 		theirs = append(theirs, took)
 	}
 	percentiles := func(times []time.Duration) string {

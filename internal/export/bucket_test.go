@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/export"
 	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/internal/storage"
@@ -26,11 +27,11 @@ func TestABucketIsKeptUpToDate(t *testing.T) {
 	write(t, snapshot, &options)
 	write(t, snapshot, &export.Options{Format: export.JSONLines, To: options.To + "/all.jsonl"})
 
-	bucket := must(storage.At(t.Context(), options.To))
+	bucket := expect.Must(storage.At(t.Context(), options.To))
 	var all string
-	listed := must(bucket.List(t.Context(), ""))
+	listed := expect.Must(bucket.List(t.Context(), ""))
 	for _, file := range listed {
-		all += string(must(storage.ReadFile(t.Context(), bucket, file.Name)))
+		all += string(expect.Must(storage.ReadFile(t.Context(), bucket, file.Name)))
 	}
 	if len(listed) != 3 || strings.Count(all, "edited") != 2 || !strings.Contains(all, `"op":"delete"`) {
 		t.Errorf("the bucket holds %v:\n%s", listed, all)

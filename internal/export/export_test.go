@@ -17,6 +17,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/export"
 	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/internal/settings"
@@ -42,13 +43,6 @@ func crawled(t *testing.T, answers ...answer) *crawl.Snapshot {
 	return snapshot
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // write exports with so little memory that the sorts spill, and keeps the cursor in options.
 func write(t *testing.T, snapshot *crawl.Snapshot, options *export.Options) export.Result {
 	t.Helper()
@@ -63,7 +57,9 @@ func write(t *testing.T, snapshot *crawl.Snapshot, options *export.Options) expo
 	return result
 }
 
-func read(folder, name string) string { return string(must(os.ReadFile(filepath.Join(folder, name)))) }
+func read(folder, name string) string {
+	return string(expect.Must(os.ReadFile(filepath.Join(folder, name))))
+}
 
 func files(folder string) (names []string) {
 	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -80,7 +76,7 @@ func column(lines string, fields ...string) string {
 	var values []string
 	for line := range strings.Lines(lines) {
 		var object map[string]any
-		must(0, json.Unmarshal([]byte(line), &object))
+		expect.Must(0, json.Unmarshal([]byte(line), &object))
 		for _, field := range fields {
 			values = append(values, strings.TrimPrefix(fmt.Sprint(object[field]), site))
 		}
@@ -93,7 +89,7 @@ func TestNewestVersions(t *testing.T) {
 		at("hidden", "<meta name=robots content=noindex>secret"))
 	testcrawl.Crawl(t, snapshot, at("edited", "new"), ended("kept", record.Retry), ended("gone", record.Gone), ended("moved", record.RedirPerm))
 	testcrawl.Fetch(t, snapshot, at("unapplied", "fresh"))
-	where := must(record.CompileWhere(schema.Filter{Source: `retries == 0 && host == "s.test"`}, settings.Recrawl{}))
+	where := expect.Must(record.CompileWhere(schema.Filter{Source: `retries == 0 && host == "s.test"`}, settings.Recrawl{}))
 	for want, options := range map[string]export.Options{
 		"edited new hidden secret kept good unapplied fresh": {},
 		"edited new unapplied fresh":                         {Where: where, SkipNoIndex: true},
@@ -132,7 +128,7 @@ func TestNoCellIsAFormula(t *testing.T) {
 	}
 	options := export.Options{Format: export.CSV}
 	write(t, crawled(t, append(answers, at("plain", "<title>a=b</title>"))...), &options)
-	rows := must(csv.NewReader(strings.NewReader(read(options.To, "pages.csv"))).ReadAll())
+	rows := expect.Must(csv.NewReader(strings.NewReader(read(options.To, "pages.csv"))).ReadAll())
 	title, text := slices.Index(rows[0], "title"), slices.Index(rows[0], "text")
 	for _, row := range rows[1 : 1+len(answers)] {
 		if row[title][0] != '\'' || row[text][0] != '\'' {
@@ -154,7 +150,7 @@ func TestWARCIsValidAndHoldsEachBody(t *testing.T) {
 	for _, name := range []string{"a.warc", "a.warc.gz"} {
 		options := export.Options{Format: export.WARC, To: filepath.Join(t.TempDir(), name)}
 		write(t, snapshot, &options)
-		archive := must(gowarc.NewWarcFileReader(options.To, 0, gowarc.WithStrictValidation()))
+		archive := expect.Must(gowarc.NewWarcFileReader(options.To, 0, gowarc.WithStrictValidation()))
 		defer archive.Close()
 		responses := 0
 		for entry, err := range archive.Records() {
@@ -164,7 +160,7 @@ func TestWARCIsValidAndHoldsEachBody(t *testing.T) {
 			if block, ok := entry.WarcRecord.Block().(gowarc.HttpResponseBlock); ok {
 				header := entry.WarcRecord.WarcHeader()
 				want := answers[slices.IndexFunc(answers, func(a answer) bool { return a.URL == header.Get("WARC-Target-URI") })]
-				if body := must(io.ReadAll(must(block.PayloadBytes()))); string(body) != want.Body ||
+				if body := expect.Must(io.ReadAll(expect.Must(block.PayloadBytes()))); string(body) != want.Body ||
 					header.Has("WARC-Truncated") != want.Truncated || block.HttpHeader().Get("Injected") != "" {
 					t.Errorf("%s came back as %.40q with %v", want.URL, body, block.HttpHeader())
 				}
@@ -199,7 +195,7 @@ func TestMarkdownFiles(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 
-	must(0, os.WriteFile(filepath.Join(options.To, "mine.md"), nil, 0o644))
+	expect.Must(0, os.WriteFile(filepath.Join(options.To, "mine.md"), nil, 0o644))
 	testcrawl.Crawl(t, snapshot, ended("Docs/Tea%20Pot.html?v=2", record.Gone))
 	result := write(t, snapshot, &options)
 	if got := files(options.To); !slices.Equal(got, []string{"mine.md", names[1]}) || result.Pages != 1 || result.Deleted != 1 {
@@ -261,7 +257,7 @@ func TestADamagedCrawlLeavesTheOutputAsItWas(t *testing.T) {
 		names := files(options.To)
 		before := read(options.To, names[0])
 		for _, pack := range snapshot.Segments[0].Packs {
-			must(0, os.Truncate(snapshot.FS.Location(pack.Name), 10))
+			expect.Must(0, os.Truncate(snapshot.FS.Location(pack.Name), 10))
 		}
 		_, err := export.Write(t.Context(), snapshot, options)
 		if err == nil || !strings.Contains(err.Error(), ".zst") || !slices.Equal(files(options.To), names) || read(options.To, names[0]) != before {

@@ -13,14 +13,9 @@ import (
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
-)
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+	"github.com/crawlplan/crawlplan/internal/expect"
+)
 
 type vint int
 
@@ -39,7 +34,7 @@ func hadoop(values ...any) (data []byte) {
 		case int:
 			data = append(data, byte(value))
 		default:
-			data = must(binary.Append(data, binary.BigEndian, value))
+			data = expect.Must(binary.Append(data, binary.BigEndian, value))
 		}
 	}
 	return data
@@ -63,10 +58,10 @@ func compress(codec string, data []byte) []byte {
 	case "GzipCodec":
 		writer = gzip.NewWriter(&buffer)
 	case "ZStandardCodec":
-		writer = must(zstd.NewWriter(&buffer))
+		writer = expect.Must(zstd.NewWriter(&buffer))
 	}
-	must(writer.Write(data))
-	must(0, writer.Close())
+	expect.Must(writer.Write(data))
+	expect.Must(0, writer.Close())
 	return buffer.Bytes()
 }
 
@@ -108,8 +103,8 @@ func folderOf(t *testing.T, files map[string][]byte) string {
 	folder := t.TempDir()
 	for name, data := range files {
 		path := filepath.Join(folder, name)
-		must(0, os.MkdirAll(filepath.Dir(path), 0o755))
-		must(0, os.WriteFile(path, data, 0o644))
+		expect.Must(0, os.MkdirAll(filepath.Dir(path), 0o755))
+		expect.Must(0, os.WriteFile(path, data, 0o644))
 	}
 	return folder
 }

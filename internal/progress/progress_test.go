@@ -7,18 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/journal"
 	"github.com/crawlplan/crawlplan/schema"
 )
-
-func same(t *testing.T, want, got any) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("-want +got:\n%s", diff)
-	}
-}
 
 func hide(text string) string { return strings.ReplaceAll(text, `se"cret`, "***") }
 
@@ -47,7 +39,7 @@ func TestStatusLineEveryFiveSecondsAndAtTheEnd(t *testing.T) {
 		Type: journal.StepEnded, Time: at(12), Path: "fetch", Uses: "fetch", State: journal.Succeeded, Seconds: 12,
 		Result: journal.Result{Progress: new(fetched(24)), Outputs: schema.Values{"pages": 24, "bytes": 2.4e7, "gone": 0, "retry": 0}},
 	})
-	same(t, `1/2 spinwaiting/active, 5 pages, 3 errors, 1.0 1.0 pages/s, 8 8 kb/s, 95 URLs in 4 queues
+	expect.Equal(t, `1/2 spinwaiting/active, 5 pages, 3 errors, 1.0 1.0 pages/s, 8 8 kb/s, 95 URLs in 4 queues
 1/2 spinwaiting/active, 20 pages, 3 errors, 2.0 3.0 pages/s, 16 24 kb/s, 80 URLs in 4 queues
 1/2 spinwaiting/active, 24 pages, 3 errors, 2.0 2.6 pages/s, 16 21 kb/s, 76 URLs in 4 queues
 fetch: done in 12s (bytes=24000000, pages=24)
@@ -67,7 +59,7 @@ fetch: done in 12s (bytes=24000000, pages=24)
 		}
 	}
 	beforeTheEnd, _, _ := strings.Cut(log.String(), "fetch:")
-	same(t, beforeTheEnd, asEvents)
+	expect.Equal(t, beforeTheEnd, asEvents)
 }
 
 func TestTerminalShowsTheFiguresBesideTheBar(t *testing.T) {
@@ -76,14 +68,14 @@ func TestTerminalShowsTheFiguresBesideTheBar(t *testing.T) {
 	console.live = true
 	d := NewDisplay(console, nil)
 	playFetch(d, 10)
-	same(t, []string{
+	expect.Equal(t, []string{
 		"fetch [====                    ] fetching 20/100, 10s, 1m10s left",
 		"  1/2 spinwaiting/active, 20 pages, 3 errors, 2.0 3.0 pages/s, 16 24 kb/s, ",
 		"  80 URLs in 4 queues",
 		"  slowest: slow.example (7 URLs, 1m10s)  ",
 	}, console.rows)
 	d.Close(journal.Summary{})
-	same(t, 0, len(console.rows))
+	expect.Equal(t, 0, len(console.rows))
 }
 
 func TestLogHidesSecretsAndControlCharacters(t *testing.T) {
@@ -112,8 +104,8 @@ func TestSummary(t *testing.T) {
 		}},
 		Failures: []journal.Failure{{Path: "gate", Error: "no\nbecause"}},
 	}, func(name schema.Crawl) string { return "/crawls/" + string(name) })
-	same(t, nil, err)
-	same(t, `Run 1 failed after 1m30s.
+	expect.Equal(t, nil, err)
+	expect.Equal(t, `Run 1 failed after 1m30s.
   Fetched  12 pages (4.0 KiB), 30 not modified, 1 error
   Notes    crawl.fetch: warning: out of time
            crawl.fetch: 404 (2, such as http://a/\x1b)

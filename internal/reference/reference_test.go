@@ -14,6 +14,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"gopkg.in/yaml.v3"
 
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/reference"
 	"github.com/crawlplan/crawlplan/internal/starter"
 	"github.com/crawlplan/crawlplan/plans"
@@ -25,20 +26,13 @@ var update = flag.Bool("update", false, "rewrite the generated files")
 
 const root = "../../"
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestGeneratedFilesAreCurrent(t *testing.T) {
 	for path, generate := range map[string]func(schema.Catalog) []byte{
 		"schema/crawlplan.schema.json": reference.JSONSchema, "docs/steps.md": reference.StepsPage, "docs/plan-keys.md": reference.KeysPage,
 	} {
 		want := generate(steps.Catalog())
 		if *update {
-			check(t, os.WriteFile(root+path, want, 0o644))
+			expect.NoError(t, os.WriteFile(root+path, want, 0o644))
 		}
 		if got, _ := os.ReadFile(root + path); !bytes.Equal(bytes.ReplaceAll(got, []byte("\r\n"), []byte("\n")), want) {
 			t.Errorf("%s is stale: run go generate ./internal/reference", path)
@@ -49,18 +43,18 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 // validator gives a function that tries a plan against the JSON Schema.
 func validator(t *testing.T) func(plan []byte) error {
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(reference.JSONSchema(steps.Catalog())))
-	check(t, err)
+	expect.NoError(t, err)
 	compiler := jsonschema.NewCompiler()
-	check(t, compiler.AddResource("plan.json", document))
+	expect.NoError(t, compiler.AddResource("plan.json", document))
 	compiled, err := compiler.Compile("plan.json")
-	check(t, err)
+	expect.NoError(t, err)
 	return func(plan []byte) error {
 		var value any
-		check(t, yaml.Unmarshal(plan, &value))
+		expect.NoError(t, yaml.Unmarshal(plan, &value))
 		text, err := json.Marshal(value)
-		check(t, err)
+		expect.NoError(t, err)
 		value, err = jsonschema.UnmarshalJSON(bytes.NewReader(text))
-		check(t, err)
+		expect.NoError(t, err)
 		return compiled.Validate(value)
 	}
 }
@@ -68,23 +62,23 @@ func validator(t *testing.T) func(plan []byte) error {
 func TestSchemaAcceptsRightPlans(t *testing.T) {
 	validate := validator(t)
 	paths, err := filepath.Glob(root + "examples/*.yaml")
-	check(t, err)
+	expect.NoError(t, err)
 	for _, path := range append(paths, root+"plans/testdata/whole/crawl.yaml") {
 		plan, err := os.ReadFile(path)
-		check(t, err)
+		expect.NoError(t, err)
 		if err := validate(plan); err != nil {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
 	first, err := starter.Plan(t.Context(), []string{"https://example.org/docs/", "http://127.0.0.1:8000"})
-	check(t, err)
-	check(t, validate(first))
+	expect.NoError(t, err)
+	expect.NoError(t, validate(first))
 }
 
 func TestSchemaRefusesWrongPlans(t *testing.T) {
 	validate := validator(t)
 	archive, err := txtar.ParseFile(root + "plans/testdata/wrong.txtar")
-	check(t, err)
+	expect.NoError(t, err)
 	refused := 0
 	for _, file := range archive.Files {
 		if strings.HasSuffix(file.Name, "(schema)") {
@@ -92,7 +86,7 @@ func TestSchemaRefusesWrongPlans(t *testing.T) {
 				t.Errorf("it accepts: %s", file.Name)
 			}
 		} else if strings.HasPrefix(file.Name, "warning:") {
-			check(t, validate(file.Data))
+			expect.NoError(t, validate(file.Data))
 		}
 	}
 	if refused < 40 {
@@ -115,11 +109,11 @@ func TestEveryStepIsDescribed(t *testing.T) {
 				before = "- uses: fetch\n- {id: crawl, repeat: {max: 2}, steps: [{uses: generate}, {uses: fetch}, {uses: updatedb}]}\n"
 			}
 			plan := fmt.Sprintf("agent: {name: bot}\nsteps:\n%s%s", before, step.Example)
-			check(t, validate([]byte(plan)))
+			expect.NoError(t, validate([]byte(plan)))
 			path := filepath.Join(t.TempDir(), "crawl.yaml")
-			check(t, os.WriteFile(path, []byte(plan), 0o644))
+			expect.NoError(t, os.WriteFile(path, []byte(plan), 0o644))
 			loaded, err := plans.Load(path, plans.Options{Catalog: steps.Catalog()})
-			check(t, err)
+			expect.NoError(t, err)
 			if last := loaded.Root.Children[len(loaded.Root.Children)-1]; last.Uses != step.Name {
 				t.Errorf("its example ends with %s", last.ID)
 			}

@@ -5,19 +5,13 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/frontier"
 	"github.com/crawlplan/crawlplan/internal/starter"
 	"github.com/crawlplan/crawlplan/plans"
 	"github.com/crawlplan/crawlplan/plugins"
 	"github.com/crawlplan/crawlplan/steps"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestThePlanKeepsBelowItsURL(t *testing.T) {
 	for _, c := range []struct{ url, inside, outside string }{
@@ -35,16 +29,16 @@ func TestThePlanKeepsBelowItsURL(t *testing.T) {
 	} {
 		t.Run(c.url, func(t *testing.T) {
 			text, err := starter.Plan(t.Context(), []string{c.url})
-			check(t, err)
+			expect.NoError(t, err)
 			path := filepath.Join(t.TempDir(), "crawl.yaml")
-			check(t, os.WriteFile(path, text, 0o644))
+			expect.NoError(t, os.WriteFile(path, text, 0o644))
 			plan, err := plans.Load(path, plans.Options{Catalog: steps.Catalog(), Untrusted: true})
-			check(t, err)
+			expect.NoError(t, err)
 			if len(plan.Warnings) > 0 {
 				t.Error(plan.Warnings)
 			}
 			shared, err := plan.Shared("main")
-			check(t, err)
+			expect.NoError(t, err)
 			want := map[string]bool{c.inside: true, c.outside: false}
 			for _, test := range shared.URLs.Tests {
 				want[test.URL] = test.Expect == "accept"
@@ -52,7 +46,7 @@ func TestThePlanKeepsBelowItsURL(t *testing.T) {
 			chain, _ := plugins.Preview(shared.URLs, nil)
 			for url, accepted := range want {
 				verdicts, err := chain.Decide(t.Context(), []string{url}, frontier.BothStages)
-				if check(t, err); verdicts[0].Accepted != accepted {
+				if expect.NoError(t, err); verdicts[0].Accepted != accepted {
 					t.Errorf("%s gives %+v", url, verdicts[0])
 				}
 			}

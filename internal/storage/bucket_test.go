@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/testsite"
 )
 
@@ -37,7 +38,7 @@ func wantMessage(t *testing.T, err error, part string) {
 func TestBucket(t *testing.T) {
 	address, location := testsite.S3(t), "s3://"+testsite.S3Bucket
 	useS3(t, address)
-	testContract(t, must(At(t.Context(), location+"/work/")))
+	testContract(t, expect.Must(At(t.Context(), location+"/work/")))
 
 	t.Run("mistakes", func(t *testing.T) {
 		for _, c := range []struct{ location, variable, message string }{
@@ -61,7 +62,7 @@ func TestBucket(t *testing.T) {
 			}
 			server.ServeHTTP(w, r)
 		}))
-		want(t, "write", WriteFile(t.Context(), must(At(t.Context(), location)), "lost", []byte("x")), nil)
+		want(t, "write", WriteFile(t.Context(), expect.Must(At(t.Context(), location)), "lost", []byte("x")), nil)
 	})
 	t.Run("a store that overwrites", func(t *testing.T) {
 		useS3(t, behind(t, address, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
@@ -69,7 +70,7 @@ func TestBucket(t *testing.T) {
 				server.ServeHTTP(w, r)
 			}
 		}))
-		_, err := must(At(t.Context(), location)).Lock(t.Context(), "lock", ThisProcess("run"))
+		_, err := expect.Must(At(t.Context(), location)).Lock(t.Context(), "lock", ThisProcess("run"))
 		wantMessage(t, err, "ignores conditional writes")
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/page"
 	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/internal/settings"
@@ -48,13 +49,13 @@ func Fetch(t testing.TB, to *crawl.Snapshot, answers ...Answer) {
 			row.Signature, row.HTTPStatus = record.Signature(body), 200
 			row.ContentType = cmp.Or(answer.ContentType, "text/html; charset=utf-8")
 			document, _ := page.Parse(t.Context(), page.Source{URL: row.URL, ContentType: row.ContentType, Body: body})
-			check(t, content.SetBody(&row, body), content.SetDocument(&row, &document))
+			expect.NoError(t, content.SetBody(&row, body), content.SetDocument(&row, &document))
 		}
-		check(t, sorter.Add(&row))
+		expect.NoError(t, sorter.Add(&row))
 	}
 	rows, rowsErr := table.Write(t.Context(), to.FS, crawl.SegmentFiles, sorter.Sorted())
 	packs, packsErr := content.Finish()
-	check(t, rowsErr, packsErr)
+	expect.NoError(t, rowsErr, packsErr)
 	to.AddSegment(crawl.Segment{Name: name, Stage: crawl.Parsed, Stored: crawl.Stored{Rows: rows, Packs: packs}})
 }
 
@@ -66,19 +67,12 @@ func Crawl(t testing.TB, to *crawl.Snapshot, answers ...Answer) {
 	known := to.Entries(t.Context(), table.Query{})
 	defer known.Close()
 	changed := table.NewWriter[record.Entry](t.Context(), to.FS, crawl.DBFiles)
-	check(t, to.MergedRows(t.Context(), segment.Rows, table.Query{}).Each(func(row *record.Page) error {
+	expect.NoError(t, to.MergedRows(t.Context(), segment.Rows, table.Query{}).Each(func(row *record.Page) error {
 		entry := *cmp.Or(known.Find(row.Key), &record.Entry{Key: row.Key, Status: record.Unfetched, Score: row.Score})
 		entry.Apply(&row.Attempt, settings.Defaults().Recrawl)
 		return changed.Add(&entry)
 	}), known.Err())
 	run, err := changed.Finish()
-	check(t, err)
+	expect.NoError(t, err)
 	to.DB, segment.Applied = append(slices.Clip(to.DB), run), true
-}
-
-func check(t testing.TB, errs ...error) {
-	t.Helper()
-	if err := cmp.Or(errs...); err != nil {
-		t.Fatal(err)
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/crawlplan/crawlplan/internal/door"
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/search"
 	"github.com/crawlplan/crawlplan/internal/search/node"
 	"github.com/crawlplan/crawlplan/internal/search/searchtest"
@@ -36,19 +37,12 @@ func newCluster(t *testing.T) testCluster {
 	return testCluster{t, etcd, Access{Etcd: []string{etcd.Address}, Token: "token"}}
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // startNode gives a function that stops the node.
 func (c testCluster) startNode(data string, readCrawls bool) (stop func()) {
 	ctx, cancel := context.WithCancel(c.Context())
-	listener, server := must(door.Door{Address: ":0", Token: c.access.Token}.Listen()), node.NewServer()
-	disk := must(node.OpenDisk(ctx, data))
-	run := must(Node{c.access, listener.URL(listener.Addr().String()), disk, readCrawls, slog.New(slog.DiscardHandler)}.Join(server))
+	listener, server := expect.Must(door.Door{Address: ":0", Token: c.access.Token}.Listen()), node.NewServer()
+	disk := expect.Must(node.OpenDisk(ctx, data))
+	run := expect.Must(Node{c.access, listener.URL(listener.Addr().String()), disk, readCrawls, slog.New(slog.DiscardHandler)}.Join(server))
 	var group sync.WaitGroup
 	group.Go(func() { _ = listener.ServeWhile(ctx, server, run) })
 	stop = sync.OnceFunc(func() { cancel(); group.Wait(); server.Close(); _ = disk.Close() })
@@ -57,7 +51,7 @@ func (c testCluster) startNode(data string, readCrawls bool) (stop func()) {
 }
 
 func (c testCluster) client() *Client {
-	client := must(Open(c.Context(), c.access, "main"))
+	client := expect.Must(Open(c.Context(), c.access, "main"))
 	c.Cleanup(func() { _ = client.Close() })
 	return client
 }
@@ -66,9 +60,9 @@ func (c testCluster) client() *Client {
 func (c testCluster) index(text string, replicas int) (Deployment, search.Result) {
 	crawl := storage.Folder(c.TempDir())
 	shards := searchtest.Build(c, crawl, 4, text)
-	local := must(shard.OpenSet(c.Context(), crawl, shards))
+	local := expect.Must(shard.OpenSet(c.Context(), crawl, shards))
 	defer local.Close()
-	return Deployment{Index: "main", Replicas: replicas, Crawl: crawl, Shards: shards, Patience: 20 * time.Second}, must(local.Search(c.Context(), request))
+	return Deployment{Index: "main", Replicas: replicas, Crawl: crawl, Shards: shards, Patience: 20 * time.Second}, expect.Must(local.Search(c.Context(), request))
 }
 
 func (c testCluster) awaitNodes(client *Client, count int) {
@@ -83,21 +77,23 @@ func (c testCluster) answers(client *Client, want search.Result) bool {
 	return err == nil
 }
 
-func copies(data string) []string { return must(filepath.Glob(filepath.Join(data, "shards", "*"))) }
+func copies(data string) []string {
+	return expect.Must(filepath.Glob(filepath.Join(data, "shards", "*")))
+}
 
 func TestVersionsReplaceOneAnotherAndAFailedDeployChangesNothing(t *testing.T) {
 	c, data := newCluster(t), t.TempDir()
 	c.startNode(data, false)
 	first, want := c.index("first", 2)
 	for range 2 {
-		if got := must(Deploy(t.Context(), c.access, first)); got != (Deployed{Version: 1, Replicas: 1}) {
+		if got := expect.Must(Deploy(t.Context(), c.access, first)); got != (Deployed{Version: 1, Replicas: 1}) {
 			t.Errorf("deployed %+v", got)
 		}
 	}
 	client := c.client()
 	damaged, _ := c.index("damaged", 1)
 	path := damaged.Crawl.Location(damaged.Shards[2].Segments[0].Name)
-	must(0, os.WriteFile(path, make([]byte, damaged.Shards[2].Segments[0].Size), 0o644))
+	expect.Must(0, os.WriteFile(path, make([]byte, damaged.Shards[2].Segments[0].Size), 0o644))
 	if _, err := Deploy(t.Context(), c.access, damaged); err == nil || !strings.Contains(err.Error(), path) || !c.answers(client, want) {
 		t.Errorf("deploying a damaged shard: %v", err)
 	}
@@ -106,7 +102,7 @@ func TestVersionsReplaceOneAnotherAndAFailedDeployChangesNothing(t *testing.T) {
 	if _, err := Deploy(t.Context(), stranger, second); err == nil || !strings.Contains(err.Error(), "token") {
 		t.Errorf("deploying with the wrong token: %v", err)
 	}
-	if got := must(Deploy(t.Context(), c.access, second)); got.Version != 2 || !c.answers(c.client(), want) {
+	if got := expect.Must(Deploy(t.Context(), c.access, second)); got.Version != 2 || !c.answers(c.client(), want) {
 		t.Errorf("deployed %+v", got)
 	}
 	searchtest.Eventually(t, "old versions are cleared away", func() bool {
@@ -121,7 +117,7 @@ func TestALostShardIsNamedUntilADeployRestoresIt(t *testing.T) {
 	c.startNode(t.TempDir(), false)
 	c.awaitNodes(client, 2)
 	deployment, want := c.index("text", 1)
-	must(Deploy(t.Context(), c.access, deployment))
+	expect.Must(Deploy(t.Context(), c.access, deployment))
 	stop()
 	c.awaitNodes(client, 1)
 	_, err := client.Search(t.Context(), request)
@@ -129,11 +125,11 @@ func TestALostShardIsNamedUntilADeployRestoresIt(t *testing.T) {
 	if missing == nil || len(missing.Missing) != 2 || !strings.Contains(err.Error(), "of main (version 1): no live replica") {
 		t.Fatalf("got %v", err)
 	}
-	partial := must(client.Search(t.Context(), search.Request{Query: request.Query, Limit: 1, Partial: true}))
+	partial := expect.Must(client.Search(t.Context(), search.Request{Query: request.Query, Limit: 1, Partial: true}))
 	if len(partial.Missing) != 2 || partial.Total == 0 || partial.Total >= want.Total || client.Report().Versions[0].State != Unavailable {
 		t.Errorf("partial answer %+v from %+v", partial, client.Report())
 	}
-	if got := must(Deploy(t.Context(), c.access, deployment)); got.Version != 1 || !c.answers(client, want) {
+	if got := expect.Must(Deploy(t.Context(), c.access, deployment)); got.Version != 1 || !c.answers(client, want) {
 		t.Errorf("deployed %+v", got)
 	}
 }
@@ -142,7 +138,7 @@ func TestANodeThatJoinsTakesItsShareAndARestartNeedsNoDeploy(t *testing.T) {
 	c, data := newCluster(t), []string{t.TempDir(), t.TempDir()}
 	stops := []func(){c.startNode(data[0], false)}
 	deployment, want := c.index("text", 1)
-	must(Deploy(t.Context(), c.access, deployment))
+	expect.Must(Deploy(t.Context(), c.access, deployment))
 	client := c.client()
 	stops = append(stops, c.startNode(data[1], false))
 	searchtest.Eventually(t, "the shards are even", func() bool {
@@ -168,10 +164,10 @@ func TestDamagedCopiesAreFetchedAgain(t *testing.T) {
 			}
 			c.awaitNodes(client, nodes)
 			deployment, want := c.index("text", nodes)
-			must(Deploy(t.Context(), c.access, deployment))
+			expect.Must(Deploy(t.Context(), c.access, deployment))
 			path := filepath.Join(data, "shards", deployment.Shards[0].Segments[0].SHA256)
-			whole := must(os.ReadFile(path))
-			must(0, os.WriteFile(path, make([]byte, len(whole)), 0o644))
+			whole := expect.Must(os.ReadFile(path))
+			expect.Must(0, os.WriteFile(path, make([]byte, len(whole)), 0o644))
 			searchtest.Eventually(t, "the copy is whole again", func() bool {
 				now, _ := os.ReadFile(path)
 				return c.answers(client, want) && string(now) == string(whole)
@@ -182,7 +178,7 @@ func TestDamagedCopiesAreFetchedAgain(t *testing.T) {
 
 func TestANodeThatCannotStoreIsPassedOver(t *testing.T) {
 	c, broken := newCluster(t), t.TempDir()
-	must(0, os.WriteFile(filepath.Join(broken, "shards"), nil, 0o644))
+	expect.Must(0, os.WriteFile(filepath.Join(broken, "shards"), nil, 0o644))
 	client := c.client()
 	c.startNode(broken, false)
 	c.awaitNodes(client, 1)
@@ -193,7 +189,7 @@ func TestANodeThatCannotStoreIsPassedOver(t *testing.T) {
 	}
 	c.startNode(t.TempDir(), false)
 	deployment.Patience = 20 * time.Second
-	if must(Deploy(t.Context(), c.access, deployment)); !c.answers(c.client(), want) {
+	if expect.Must(Deploy(t.Context(), c.access, deployment)); !c.answers(c.client(), want) {
 		t.Error("the sound node does not answer")
 	}
 }
@@ -202,7 +198,7 @@ func TestSearchesGoOnWhileEtcdIsAway(t *testing.T) {
 	c := newCluster(t)
 	c.startNode(t.TempDir(), false)
 	deployment, want := c.index("text", 1)
-	must(Deploy(t.Context(), c.access, deployment))
+	expect.Must(Deploy(t.Context(), c.access, deployment))
 	client := c.client()
 	c.etcd.Stop()
 	for start := time.Now(); time.Since(start) < (leaseSeconds+2)*time.Second; time.Sleep(100 * time.Millisecond) {
@@ -222,16 +218,16 @@ func TestSearchesGoOnWhileEtcdIsAway(t *testing.T) {
 func TestEtcdWithAUser(t *testing.T) {
 	c := newCluster(t)
 	etcd := c.client().etcd
-	must(etcd.UserAdd(t.Context(), "root", "pass:word"))
-	must(etcd.UserGrantRole(t.Context(), "root", "root"))
-	must(etcd.AuthEnable(t.Context()))
+	expect.Must(etcd.UserAdd(t.Context(), "root", "pass:word"))
+	expect.Must(etcd.UserGrantRole(t.Context(), "root", "root"))
+	expect.Must(etcd.AuthEnable(t.Context()))
 	if _, err := Open(t.Context(), c.access, "main"); err == nil {
 		t.Error("etcd let a stranger in")
 	}
 	c.access.EtcdUser = "root:pass:word"
 	c.startNode(t.TempDir(), false)
 	deployment, want := c.index("text", 1)
-	if must(Deploy(t.Context(), c.access, deployment)); !c.answers(c.client(), want) {
+	if expect.Must(Deploy(t.Context(), c.access, deployment)); !c.answers(c.client(), want) {
 		t.Error("the node does not answer")
 	}
 }
@@ -241,7 +237,7 @@ func TestEtcdWithTLS(t *testing.T) {
 	certificate := searchtest.NewCertificate(t)
 	etcd := searchtest.StartEtcd(t, &certificate)
 	access := Access{Etcd: []string{etcd.Address}, EtcdCAFile: certificate.File, EtcdCertFile: certificate.File, EtcdKeyFile: certificate.KeyFile}
-	must(0, must(Open(t.Context(), access, "main")).Close())
+	expect.Must(0, expect.Must(Open(t.Context(), access, "main")).Close())
 	if _, err := Open(t.Context(), Access{Etcd: access.Etcd, EtcdCAFile: certificate.File}, "main"); err == nil || !strings.Contains(err.Error(), etcd.Address) {
 		t.Errorf("with no client certificate: %v", err)
 	}

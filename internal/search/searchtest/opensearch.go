@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/testsite"
 )
 
@@ -30,13 +31,13 @@ func StartOpenSearch(t testing.TB) string {
 		command = append([]string{testsite.Program(t, "setpriv"), "--reuid=nobody"}, command...)
 	}
 	log, err := os.Create(filepath.Join(home, "output"))
-	check(t, err)
+	expect.NoError(t, err)
 	defer log.Close()
 	server := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	server.Dir, server.Stdout, server.Stderr = home, log, log
 	server.Env = append(server.Environ(), "OPENSEARCH_JAVA_HOME="+filepath.Join(prefix, "lib", "jvm"), "OPENSEARCH_TMPDIR="+home,
 		"OPENSEARCH_JAVA_OPTS=-Xms256m -Xmx256m -XX:TieredStopAtLevel=1")
-	check(t, server.Start())
+	expect.NoError(t, server.Start())
 	ended := make(chan struct{})
 	go func() { _ = server.Wait(); close(ended) }()
 	t.Cleanup(func() { <-ended })
@@ -60,15 +61,15 @@ func StartOpenSearch(t testing.TB) string {
 // openSearchHome makes a home that any user may write to, with only the module that serves HTTP, which starts sooner.
 func openSearchHome(t testing.TB, installed string) string {
 	home, err := os.MkdirTemp("", "opensearch-")
-	check(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
 	for _, folder := range []string{"bin", "config", "agent", "modules/transport-netty4"} {
-		check(t, os.CopyFS(filepath.Join(home, folder), os.DirFS(filepath.Join(installed, folder))))
+		expect.NoError(t, os.CopyFS(filepath.Join(home, folder), os.DirFS(filepath.Join(installed, folder))))
 	}
-	check(t, os.Symlink(filepath.Join(installed, "lib"), filepath.Join(home, "lib")))
+	expect.NoError(t, os.Symlink(filepath.Join(installed, "lib"), filepath.Join(home, "lib")))
 	for _, folder := range []string{"", "config", "plugins", "logs", "data"} {
-		check(t, os.MkdirAll(filepath.Join(home, folder), 0o777))
-		check(t, os.Chmod(filepath.Join(home, folder), 0o777))
+		expect.NoError(t, os.MkdirAll(filepath.Join(home, folder), 0o777))
+		expect.NoError(t, os.Chmod(filepath.Join(home, folder), 0o777))
 	}
 	return home
 }

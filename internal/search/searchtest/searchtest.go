@@ -20,17 +20,11 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.uber.org/zap"
 
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/search/shard"
 	"github.com/crawlplan/crawlplan/internal/storage"
 	"github.com/crawlplan/crawlplan/internal/testsite"
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // Eventually fails the test unless something comes true within 30 seconds.
 func Eventually(t testing.TB, what string, holds func() bool) {
@@ -73,7 +67,7 @@ func StartEtcd(t testing.TB, certificate *Certificate) *Etcd {
 func (e *Etcd) Start() {
 	var err error
 	e.server, err = embed.StartEtcd(e.config)
-	check(e.t, err)
+	expect.NoError(e.t, err)
 	<-e.server.Server.ReadyNotify()
 }
 
@@ -86,19 +80,19 @@ type Certificate struct{ File, KeyFile string }
 // NewCertificate writes one.
 func NewCertificate(t testing.TB) Certificate {
 	public, private, err := ed25519.GenerateKey(nil)
-	check(t, err)
+	expect.NoError(t, err)
 	template := &x509.Certificate{
 		NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
 		Subject: pkix.Name{CommonName: "test"},
 	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	check(t, err)
+	expect.NoError(t, err)
 	key, err := x509.MarshalPKCS8PrivateKey(private)
-	check(t, err)
+	expect.NoError(t, err)
 	folder := t.TempDir()
 	files := Certificate{filepath.Join(folder, "cert.pem"), filepath.Join(folder, "key.pem")}
-	check(t, os.WriteFile(files.File, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o600))
-	check(t, os.WriteFile(files.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	expect.NoError(t, os.WriteFile(files.File, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o600))
+	expect.NoError(t, os.WriteFile(files.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 	return files
 }
 
@@ -106,14 +100,14 @@ func NewCertificate(t testing.TB) Certificate {
 func Build(t testing.TB, fs storage.FS, count int, text string) (shards []shard.Info) {
 	for number := range count {
 		update, err := shard.StartUpdate(t.Context(), fs, shard.Info{Format: shard.Format, Number: number})
-		check(t, err)
+		expect.NoError(t, err)
 		for page := number; page < 40; page += count {
 			doc := shard.Document{URL: fmt.Sprintf("http://a.org/%d/%x", page, text), Text: "page " + text + strings.Repeat(" seven", page%7)}
-			check(t, update.Add(t.Context(), doc))
+			expect.NoError(t, update.Add(t.Context(), doc))
 		}
 		info, err := update.Finish(t.Context())
-		check(t, err)
-		check(t, update.Close())
+		expect.NoError(t, err)
+		expect.NoError(t, update.Close())
 		shards = append(shards, info)
 	}
 	return shards
