@@ -86,6 +86,9 @@ func BenchmarkDat(b *testing.B) {
 		peer = used.output
 		return used
 	})
+	if *scale > 1 {
+		return
+	}
 	var want float64
 	_, err := fmt.Sscan(peer, &want)
 	expect.NoError(b, err)

@@ -18,7 +18,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/testsite"
 )
 
-var scale = flag.Int("scale", 1, "multiply the sizes of the generated inputs")
+var scale = flag.Int("scale", 1, "multiply the sizes of the generated inputs, and leave out the peers")
 
 func scaled(size int) int { return size * *scale }
 

@@ -156,6 +156,9 @@ func (u usage) cells() string {
 // Both are set up before it is called. With no peer, theirs is nil.
 func compare(b *testing.B, work string, ours func() usage, peer string, theirs func() usage) (our, their usage) {
 	b.Helper()
+	if *scale > 1 { // growth is ours against ours, and the peers would need tens of gigabytes
+		theirs = nil
+	}
 	var ourRuns, theirRuns []usage
 	for b.Loop() {
 		if ourRuns = append(ourRuns, ours()); theirs != nil {
