@@ -124,8 +124,9 @@ func TestTheTutorial(t *testing.T) {
 	wantText(t, follow(commands[4]), `"fetched":1170`, "linked     from", "rejected by")
 
 	plan := regexp.MustCompile(`recrawl:\n.*\n`).ReplaceAllLiteralString(p.read("crawl.yaml"), edits[1])
-	rule := strings.LastIndex(plan[:strings.Index(plan, "'+")], "\n") + 1
-	p.write("crawl.yaml", plan[:rule]+edits[0]+plan[rule:strings.Index(plan, "  - uses: mergesegs")]+edits[2])
+	plan = regexp.MustCompile(`(?m)^ *- '\+`).ReplaceAllString(plan, edits[0]+"$0")
+	plan, _, _ = strings.Cut(plan, "  - uses: mergesegs")
+	p.write("crawl.yaml", plan+edits[2])
 	wantText(t, follow(commands[5]), "-/release-", "not modified", "duplicates=1", "deleted=")
 
 	wantText(t, follow(codeBlocks(pages["docs/ranking.md"], "sh")[0]), "is complete")

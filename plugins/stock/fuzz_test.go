@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/crawlplan/crawlplan/schema"
 )
@@ -22,7 +23,7 @@ func FuzzRuleFiles(f *testing.F) {
 			return
 		}
 		want, err := chain.Explain(t.Context(), url)
-		if err != nil || strings.ContainsAny(file, "\r\x00\xfe\xff\ufeff") { // past a limit, or not a plain file
+		if err != nil || !utf8.ValidString(file) || strings.ContainsAny(file, "\r\x00\ufeff") { // past a limit, or not a plain file
 			return
 		}
 		saved, problems := load(t, name, "file: rules", "\ufeff"+strings.ReplaceAll(file, "\n", "\r\n"))
