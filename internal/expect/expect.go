@@ -3,6 +3,7 @@ package expect
 
 import (
 	"errors"
+	"reflect"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -16,10 +17,10 @@ func NoError(t testing.TB, errs ...error) {
 	}
 }
 
-// Equal reports how two values differ.
+// Equal reports how two values differ, in their unexported fields too.
 func Equal(t testing.TB, want, got any) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }
