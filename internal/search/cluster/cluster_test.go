@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/crawlplan/crawlplan/internal/door"
 	"github.com/crawlplan/crawlplan/internal/expect"
@@ -212,6 +213,25 @@ func TestSearchesGoOnWhileEtcdIsAway(t *testing.T) {
 	searchtest.Eventually(t, "the client sees it", func() bool { return client.Report().Versions[0].Version == 2 })
 	if !c.answers(client, want) {
 		t.Error("the new version does not answer")
+	}
+}
+
+func TestAStandbyNodeStopsWhileEtcdIsAway(t *testing.T) {
+	c := newCluster(t)
+	c.startNode(t.TempDir(), false)
+	client := c.client()
+	searchtest.Eventually(t, "there is a master", func() bool { return client.Report().Master != "" })
+	stop, stopped := c.startNode(t.TempDir(), false), make(chan struct{})
+	searchtest.Eventually(t, "both stand for master", func() bool {
+		return expect.Must(client.etcd.Get(t.Context(), masterKeys, clientv3.WithPrefix())).Count == 2
+	})
+	c.etcd.Stop()
+	defer c.etcd.Start()
+	go func() { stop(); close(stopped) }()
+	select {
+	case <-stopped:
+	case <-time.After(time.Minute):
+		t.Error("the node waits for etcd")
 	}
 }
 

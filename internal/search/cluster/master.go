@@ -17,8 +17,16 @@ import (
 // standForMaster waits to be elected, then keeps the placements right until the context ends or it is deposed.
 func (c *connection) standForMaster(ctx context.Context, session *concurrency.Session, url string, log *slog.Logger) error {
 	election := concurrency.NewElection(session, strings.TrimSuffix(masterKeys, "/"))
-	if err := election.Campaign(ctx, url); err != nil {
-		return err
+	// A cancelled campaign withdraws before it returns, and so would keep a node from stopping while etcd is away.
+	elected := make(chan error, 1)
+	go func() { elected <- election.Campaign(ctx, url) }()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-elected:
+		if err != nil {
+			return err
+		}
 	}
 	log.Info("elected master")
 	stillMaster := []clientv3.Cmp{clientv3.Compare(clientv3.CreateRevision(election.Key()), "=", election.Rev())}
