@@ -6,18 +6,16 @@ import (
 	"math"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/crawlplan/crawlplan/internal/settings"
 	"github.com/crawlplan/crawlplan/internal/suggest"
 	"github.com/crawlplan/crawlplan/internal/yamltree"
 	"github.com/crawlplan/crawlplan/schema"
 )
-
-var crawlName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 
 func (s *setting) scalar(node *yamltree.Node) any {
 	value := node.Value
@@ -134,7 +132,7 @@ func (s *setting) location(node *yamltree.Node) any {
 		return text
 	case s.field.Kind == schema.KindPath || isLocation(text):
 		return s.document.locate(text).path
-	case !crawlName.MatchString(text) || utf8.RuneCountInString(text) > 128:
+	case !settings.IsCrawlName(text) || utf8.RuneCountInString(text) > 128:
 		return s.fail(node.At, "bad-value", fmt.Sprintf("%s is not a name for a crawl", quote(text)),
 			"use letters, digits, _, - and ., or write a location with a / in it")
 	}

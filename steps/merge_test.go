@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/expect"
 	"github.com/crawlplan/crawlplan/internal/pack"
 	"github.com/crawlplan/crawlplan/internal/page"
 	"github.com/crawlplan/crawlplan/internal/record"
@@ -62,13 +63,6 @@ func forSeeds(t *testing.T, test func(*mergeLab)) {
 	}
 }
 
-func (l *mergeLab) check(err error) {
-	l.Helper()
-	if err != nil {
-		l.Fatal(err)
-	}
-}
-
 func (l *mergeLab) do(uses, on string, with schema.Values) {
 	l.Helper()
 	shared := settings.Defaults()
@@ -77,7 +71,7 @@ func (l *mergeLab) do(uses, on string, with schema.Values) {
 		Path: uses, Width: 1, Log: slog.New(slog.DiscardHandler), Report: func(runner.Progress) {},
 		Step: plans.Resolved{Uses: uses, With: with, Crawl: schema.Crawl(on), Shared: shared},
 	})
-	l.check(err)
+	expect.NoError(l, err)
 }
 
 func (l *mergeLab) store(name string) *crawl.Store {
@@ -86,7 +80,7 @@ func (l *mergeLab) store(name string) *crawl.Store {
 
 func (l *mergeLab) latest(name string) *crawl.Snapshot {
 	snapshot, err := l.store(name).Latest(l.Context())
-	l.check(err)
+	expect.NoError(l, err)
 	return snapshot
 }
 
@@ -108,29 +102,29 @@ func (l *mergeLab) fetch(into string, day int) {
 		} else if row.IsStored() {
 			link := l.url() + "/new"
 			row.Signature, row.Truncated = record.Signature([]byte(link)), l.random.IntN(5) == 0
-			l.check(content.SetBody(&row, []byte(link)))
-			l.check(content.SetDocument(&row, &page.Document{Text: "see " + link, Links: []page.Link{{URL: link}}}))
+			expect.NoError(l, content.SetBody(&row, []byte(link)))
+			expect.NoError(l, content.SetDocument(&row, &page.Document{Text: "see " + link, Links: []page.Link{{URL: link}}}))
 		}
-		l.check(rows.Add(&row))
+		expect.NoError(l, rows.Add(&row))
 	}
 	l.addSegment(store, crawl.Segment{Name: record.SegmentName(at), Stage: crawl.Parsed}, content, rows)
 }
 
 func (l *mergeLab) addSegment(store *crawl.Store, segment crawl.Segment, content *crawl.ContentWriter, rows *table.Sorter[record.Page]) {
 	packs, err := content.Finish()
-	l.check(err)
+	expect.NoError(l, err)
 	segment.Stored, err = crawl.WriteRows(l.Context(), store.FS(), table.Reduce(rows.Sorted(), func(_, _ *record.Page) {}), packs, 0)
-	l.check(err)
+	expect.NoError(l, err)
 	_, err = store.Commit(l.Context(), 0, crawl.Origin{}, func(m *crawl.Manifest) error {
 		m.AddSegment(segment)
 		m.PagesChanged()
 		return nil
 	})
-	l.check(err)
+	expect.NoError(l, err)
 }
 
 func (l *mergeLab) entries(name string) (entries []record.Entry) {
-	l.check(l.latest(name).Entries(l.Context(), table.Query{}).Each(func(entry *record.Entry) error {
+	expect.NoError(l, l.latest(name).Entries(l.Context(), table.Query{}).Each(func(entry *record.Entry) error {
 		entries = append(entries, *entry)
 		return nil
 	}))
@@ -142,10 +136,10 @@ func (l *mergeLab) pages(name string) (pages []record.Page) {
 	snapshot := l.latest(name)
 	packs := snapshot.Packs(l.Context())
 	defer packs.Close()
-	l.check(snapshot.Pages(l.Context(), table.Query{}).Each(func(row *record.Page) error {
+	expect.NoError(l, snapshot.Pages(l.Context(), table.Query{}).Each(func(row *record.Page) error {
 		for _, ref := range row.Refs() {
 			value, err := packs.Read(*ref)
-			l.check(err)
+			expect.NoError(l, err)
 			*ref = pack.Ref{Pack: string(value)}
 		}
 		pages = append(pages, *row)
@@ -170,7 +164,7 @@ func (l *mergeLab) merge(into string, from ...any) {
 }
 
 func (l *mergeLab) copy(from, to string) {
-	l.check(os.CopyFS(l.store(to).Location(), os.DirFS(l.store(from).Location())))
+	expect.NoError(l, os.CopyFS(l.store(to).Location(), os.DirFS(l.store(from).Location())))
 }
 
 func TestMergingInAnyOrderOrGroupingAndTwice(t *testing.T) {
@@ -225,13 +219,13 @@ func TestMergesegsJoinsACrowdOfSmallPacks(t *testing.T) {
 		_, _ = noise.Read(body)
 		row, rows := record.Page{Key: urlkey.Of(fmt.Sprint("http://a.test/", round))}, table.NewSorter[record.Page](t.Context(), nil)
 		row.Outcome, row.Signature = record.Success, record.Signature(body)
-		l.check(content.SetBody(&row, body))
-		l.check(rows.Add(&row))
+		expect.NoError(l, content.SetBody(&row, body))
+		expect.NoError(l, rows.Add(&row))
 		l.addSegment(store, crawl.Segment{Stage: crawl.Fetched, Applied: true}, content, rows)
 	}
 	l.do("mergesegs", "a", nil)
 	merged, whole := l.latest("a"), 0
-	l.check(merged.EachFullPage(t.Context(), merged.Pages(t.Context(), table.Query{}), true, func(page *record.FullPage) error {
+	expect.NoError(l, merged.EachFullPage(t.Context(), merged.Pages(t.Context(), table.Query{}), true, func(page *record.FullPage) error {
 		if record.Signature([]byte(page.BodyBytes)) == page.Signature {
 			whole++
 		}

@@ -106,16 +106,8 @@ func TestTheTutorial(t *testing.T) {
 	tutorial := strings.ReplaceAll(pages["docs/tutorial.md"], "http://127.0.0.1:8000", site.URL)
 	commands, edits := codeBlocks(tutorial, "sh"), codeBlocks(tutorial, "yaml")
 	p := newProject(t, nil)
-	follow := func(block string) string {
-		t.Helper()
-		shell := exec.CommandContext(t.Context(), "sh", "-ec", block)
-		shell.Dir, shell.Env = p.dir, append(os.Environ(), "GIT_AUTHOR_NAME=a", "GIT_COMMITTER_NAME=a", "EMAIL=a@example.org")
-		printed, err := shell.CombinedOutput()
-		if err != nil {
-			t.Fatalf("%s%v\n%s", block, err, printed)
-		}
-		return string(printed)
-	}
+	p.env = []string{"GIT_AUTHOR_NAME=a", "GIT_COMMITTER_NAME=a", "EMAIL=a@example.org"}
+	follow := func(block string) string { return p.shell(".", "sh", "-ec", block) }
 
 	follow(commands[1])
 	p.dir = p.path("manual")

@@ -19,13 +19,16 @@ import (
 )
 
 // shell runs another program in one of the project's folders.
-func (p *testProject) shell(dir string, command ...string) {
+func (p *testProject) shell(dir string, command ...string) string {
 	p.t.Helper()
 	process := exec.CommandContext(p.t.Context(), command[0], command[1:]...)
 	process.Dir = p.path(dir)
-	if printed, err := process.CombinedOutput(); err != nil {
+	process.Env = append(process.Environ(), p.env...)
+	printed, err := process.CombinedOutput()
+	if err != nil {
 		p.t.Fatalf("%s: %v\n%s", command, err, printed)
 	}
+	return string(printed)
 }
 
 // linkingSite serves pages that all link to these paths, and gives those that were asked for.

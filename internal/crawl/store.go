@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/crawlplan/crawlplan/internal/settings"
 	"github.com/crawlplan/crawlplan/internal/storage"
 	"github.com/crawlplan/crawlplan/schema"
 )
@@ -25,15 +25,13 @@ const commitFolder = "commits"
 // Store is a crawl. It holds no state, and need not exist yet.
 type Store struct{ fs storage.FS }
 
-var crawlName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
-
 // Open finds a crawl by its name in a workspace or, if that holds a slash, by its location. It writes nothing.
 func Open(ctx context.Context, workspace storage.FS, name schema.Crawl) (*Store, error) {
 	if strings.ContainsAny(string(name), `/\`) {
 		fs, err := storage.At(ctx, string(name))
 		return In(fs), err
 	}
-	if !crawlName.MatchString(string(name)) {
+	if !settings.IsCrawlName(string(name)) {
 		return nil, fmt.Errorf("%q is not a crawl's name: use letters, digits, _, . and -, or a location with a / in it", name)
 	}
 	return In(workspace.Sub("crawls/" + string(name))), nil
