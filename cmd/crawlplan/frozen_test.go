@@ -24,11 +24,14 @@ func TestThePlanWithEveryKeyOfVersion1IsValid(t *testing.T) {
 	wantText(t, frozenProject(t).run("validate", "every-key.yaml").stderr, "0 errors")
 }
 
-func TestACrawlOfFormat1OpensWhole(t *testing.T) {
+func TestAWorkspaceOfFormat1OpensWhole(t *testing.T) {
 	p := frozenProject(t)
-	p.run("check", "--crawl", "./crawl")
-	for file, command := range map[string]string{"readdb.jsonl": "readdb", "readseg.jsonl": "readseg --body", "search.jsonl": "search --json tide"} {
-		got := jsonLines[map[string]any](p, append(strings.Fields(command), "--crawl", "./crawl")...)
+	p.run("check", "-w", "workspace")
+	for file, command := range map[string]string{
+		"readdb.jsonl": "readdb", "readseg.jsonl": "readseg --body", "search.jsonl": "search --json tide", "runs.jsonl": "runs --json",
+		"readlinks.jsonl": "readlinks --url http://127.0.0.1:18090/shore/pools.html",
+	} {
+		got := jsonLines[map[string]any](p, append(strings.Fields(command), "-w", "workspace")...)
 		frozen := strings.Split(strings.TrimSpace(p.read(file)), "\n")
 		if len(got) != len(frozen) {
 			t.Fatalf("%s prints %d lines, and printed %d", command, len(got), len(frozen))
@@ -45,6 +48,11 @@ func TestACrawlOfFormat1OpensWhole(t *testing.T) {
 			}
 		}
 	}
-	p.write("crawl.yaml", "steps: [{crawl: ./crawl, steps: [{uses: mergesegs}, {uses: dat}, {uses: index, with: {shards: 2}}, {uses: export, with: {to: out, changes: nightly}}]}]")
-	wantText(t, p.run("run").stderr, "(added=0, deleted=0, documents=", "(deleted=0, pages=0)")
+	// One page has changed since the index and the export were made.
+	p.write("crawl.yaml", "workspace: workspace\nsteps: [{uses: mergesegs}, {uses: dat}, {uses: index, with: {shards: 2}}, {uses: export, with: {to: out, changes: nightly}}]")
+	wantText(t, p.run("run").stderr, "deleted=0, documents=13)", "(deleted=0, pages=1)")
+	p.run("rollback", "17")
+	if links := p.run("readlinks", "--url", "http://127.0.0.1:18090/shore/pools.html").stdout; strings.Count(links, "\n") != 2 {
+		t.Errorf("before that page changed, the links were\n%s", links)
+	}
 }
