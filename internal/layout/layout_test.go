@@ -3,7 +3,6 @@ package layout
 import (
 	"io/fs"
 	"os"
-	"os/exec"
 	"path"
 	"regexp"
 	"slices"
@@ -43,12 +42,9 @@ func levelOf(t *testing.T, name string) int {
 }
 
 func TestImportsPointDown(t *testing.T) {
-	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
-	if err != nil || !strings.Contains(string(listing), module+"steps ") {
-		t.Fatalf("go list: %v\n%s", err, listing)
-	}
+	listing := goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...")
 	crawling := regexp.MustCompile(`^internal/(crawl|record|table|urlkey|fetcher|frontier)$|^plugins`)
-	for line := range strings.Lines(string(listing)) {
+	for line := range strings.Lines(listing) {
 		names := strings.Fields(line)
 		from := strings.TrimPrefix(names[0], module)
 		for _, name := range names[1:] {

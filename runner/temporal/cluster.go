@@ -49,7 +49,7 @@ const dialTimeout = 8 * time.Second
 func Dial(ctx context.Context, connection Connection, log *slog.Logger) (*Cluster, error) {
 	host, _ := os.Hostname()
 	c := &Cluster{
-		queue: connection.TaskQueue, version: fmt.Sprintf("protocol %d and %s", Protocol, connection.Formats),
+		queue: connection.TaskQueue, version: fmt.Sprintf("protocol %d and %s", protocolVersion, connection.Formats),
 		identity: fmt.Sprintf("%d@%s", os.Getpid(), host), log: log,
 	}
 	reconnect := backoff.DefaultConfig

@@ -12,8 +12,8 @@ import (
 	"github.com/crawlplan/crawlplan/runner/internal/schedule"
 )
 
-// Protocol is the version of the workflows, of their payloads and of the records that phases pass on.
-const Protocol = 1
+// protocolVersion is the version of the workflows, of their payloads and of the records that phases pass on.
+const protocolVersion = 1
 
 // The names under which workflows, activities and signals are known to Temporal.
 const (
