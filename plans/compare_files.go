@@ -1,13 +1,13 @@
 package plans
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/crawlplan/crawlplan/internal/localfile"
 	"github.com/crawlplan/crawlplan/internal/yamltree"
 )
 
@@ -46,7 +46,7 @@ func compareFiles(before, after *Plan) (changes []Change, err error) {
 			change.Kind = Added
 		case is[name] == "":
 			change.Kind = Removed
-		case bytes.Equal(old.sum, now.sum), old.isText && now.isText && slices.Equal(old.lines, now.lines):
+		case old.sum == now.sum, old.isText && now.isText && slices.Equal(old.lines, now.lines):
 			continue
 		}
 		if old.isText && now.isText {
@@ -59,7 +59,7 @@ func compareFiles(before, after *Plan) (changes []Change, err error) {
 
 // version is one side's file.
 type version struct {
-	sum    []byte
+	sum    string
 	isText bool
 	lines  []string // less blank ones
 }
@@ -68,10 +68,10 @@ func readVersion(path string) (v version, err error) {
 	if path == "" {
 		return version{isText: true}, nil
 	}
-	if v.sum, err = checksum(path); err != nil {
+	if v.sum, err = localfile.Checksum(path); err != nil {
 		return v, err
 	}
-	content, err := readAtMost(path, maxComparedFile)
+	content, err := localfile.ReadAtMost(path, maxComparedFile)
 	text := yamltree.Text(content)
 	if v.isText = len(content) < maxComparedFile && utf8.ValidString(text) && !strings.Contains(text, "\x00"); v.isText {
 		v.lines = slices.DeleteFunc(yamltree.Lines(text), func(line string) bool { return strings.TrimSpace(line) == "" })

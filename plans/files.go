@@ -6,13 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/crawlplan/crawlplan/internal/localfile"
 	"github.com/crawlplan/crawlplan/internal/suggest"
 	"github.com/crawlplan/crawlplan/internal/yamltree"
 )
@@ -79,18 +79,6 @@ func (l *loader) stat(named file) (fs.FileInfo, error) {
 	return info, err
 }
 
-func readAtMost(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		limit = min(limit, info.Size()) // the files of /proc have no size, and some no end
-	}
-	return io.ReadAll(io.LimitReader(file, limit))
-}
-
 // file reads a setting that names a file or folder, which must exist.
 func (s *setting) file(node *yamltree.Node) any {
 	named := s.document.locate(node.Text)
@@ -151,9 +139,9 @@ func (l *loader) listFiles() error {
 // Digest is the SHA-256, in hex, of the plan, its vars, the env that it reads and the files that it names.
 // It stays the same when the plan's folder is moved.
 func (p *Plan) Digest() (string, error) {
-	sums := map[string][]byte{}
+	sums := map[string]string{}
 	for _, path := range p.recipe.Files {
-		sum, err := checksum(p.actual(path))
+		sum, err := localfile.Checksum(p.actual(path))
 		if err != nil {
 			return "", err
 		}
@@ -163,15 +151,4 @@ func (p *Plan) Digest() (string, error) {
 	digest := sha256.New()
 	err := json.NewEncoder(digest).Encode([]any{vars, p.recipe.Env, sums})
 	return hex.EncodeToString(digest.Sum(nil)), err
-}
-
-func checksum(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	sum := sha256.New()
-	_, err = io.Copy(sum, file)
-	return sum.Sum(nil), err
 }

@@ -93,6 +93,9 @@ func typeFix(fault *expression.Error) string {
 	if strings.Contains(fault.Message, "parsing regexp") {
 		return "correct the pattern, which is in Go's syntax"
 	}
+	if strings.HasPrefix(fault.Message, "type string has no method") {
+		return `startsWith, endsWith, contains and matches are operators, as in url endsWith ".pdf"; the rest are functions, as in lower(url)`
+	}
 	return "make the types agree; int(), float() and string() convert"
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/frontier"
+	"github.com/crawlplan/crawlplan/internal/localfile"
 	"github.com/crawlplan/crawlplan/internal/seeds"
 	"github.com/crawlplan/crawlplan/internal/urlkey"
 )
@@ -91,7 +92,7 @@ func (l *loader) seedsOf(step *Node) (list []seeds.Seed) {
 func (l *loader) readSeeds(path string) (list []seeds.Seed) {
 	name := l.plan.shorten(path)
 	l.outside[name] = !l.plan.inside(path)
-	content, _ := readAtMost(path, maxCheckedBytes)
+	content, _ := localfile.ReadAtMost(path, maxCheckedBytes)
 	_ = seeds.Read(bytes.NewReader(content), name, func(seed seeds.Seed) error {
 		seed.At.Column, seed.At.Length = 1, len(seed.URL)
 		if list = append(list, seed); len(list) > maxCheckedSeeds {

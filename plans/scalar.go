@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/crawlplan/crawlplan/internal/settings"
 	"github.com/crawlplan/crawlplan/internal/suggest"
@@ -132,9 +131,9 @@ func (s *setting) location(node *yamltree.Node) any {
 		return text
 	case s.field.Kind == schema.KindPath || isLocation(text):
 		return s.document.locate(text).path
-	case !settings.IsCrawlName(text) || utf8.RuneCountInString(text) > 128:
+	case !settings.IsCrawlName(text):
 		return s.fail(node.At, "bad-value", fmt.Sprintf("%s is not a name for a crawl", quote(text)),
-			"use letters, digits, _, - and ., or write a location with a / in it")
+			"use up to 128 letters, digits, _, - and ., or write a location with a / in it")
 	}
 	return text
 }

@@ -1,10 +1,7 @@
 package plugins
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"os/exec"
@@ -13,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crawlplan/crawlplan/internal/localfile"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
@@ -88,7 +86,7 @@ func (c *command) identify(e entry) (schema.Problems, error) {
 		paths = slices.Insert(paths, 0, c.path)
 	}
 	for i, path := range paths {
-		sum, err := checksum(path)
+		sum, err := localfile.Checksum(path)
 		if err != nil {
 			return nil, err
 		}
@@ -108,19 +106,8 @@ func (c *command) unchanged() error {
 	if c.code == "" {
 		return nil
 	}
-	if now, err := checksum(c.code); err != nil || now != c.checksum {
+	if now, err := localfile.Checksum(c.code); err != nil || now != c.checksum {
 		return fmt.Errorf("plugin %s cannot be restarted: %s has changed since the run began", c.name, c.code)
 	}
 	return nil
-}
-
-func checksum(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), err
 }

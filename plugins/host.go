@@ -62,7 +62,7 @@ func NewHost(log *slog.Logger) *Host {
 		log = slog.New(slog.DiscardHandler)
 	}
 	return &Host{
-		readFile: os.ReadFile, timeout: 10 * time.Second, log: log,
+		readFile: readSetting, timeout: 10 * time.Second, log: log,
 		programs: map[string]*program{}, chains: map[string]*Chain{}, files: map[string][]byte{},
 	}
 }
@@ -158,7 +158,7 @@ func (h *Host) readOnce(path string) ([]byte, error) {
 
 func entries(urls Settings) []entry {
 	if urls.Normalizers == nil {
-		urls.Normalizers = []Plugin{{Uses: "basic"}}
+		urls.Normalizers = settings.DefaultNormalizers()
 	}
 	var all []entry
 	for _, plugin := range urls.Normalizers {

@@ -82,6 +82,9 @@ func TestChainsShareOneStockChildAndReadAFileOnce(t *testing.T) {
 func TestAUsersSettingsAreCheckedAtTheirLines(t *testing.T) {
 	dir := t.TempDir()
 	writeFile(t, dir, "loud.txt", "\ufeffa\r\n!\r\n")
+	if err := os.Truncate(writeFile(t, dir, "huge.txt", ""), 1<<40); err != nil {
+		t.Fatal(err)
+	}
 	host := newTestHost(t)
 	for _, c := range []struct {
 		key   string
@@ -97,6 +100,7 @@ func TestAUsersSettingsAreCheckedAtTheirLines(t *testing.T) {
 		{"mode", "fats", `cannot be "fats"`},
 		{"pause", 5, "is not a duration"},
 		{"list", "absent.txt", "crawl.yaml:7:9: the file " + filepath.Join(dir, "absent.txt") + " does not exist"},
+		{"list", "huge.txt", "huge.txt is larger than the limit of 256MiB"},
 		{"list", "loud.txt", "loud.txt:2:1: obey: no shouting"},
 	} {
 		plugin := fake("obey")

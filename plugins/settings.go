@@ -11,11 +11,17 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/crawlplan/crawlplan/internal/localfile"
 	"github.com/crawlplan/crawlplan/internal/suggest"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
 const maxFileSize schema.Size = 256 << 20
+
+// readSetting reads enough of a file to tell whether it is too large.
+func readSetting(path string) ([]byte, error) {
+	return localfile.ReadAtMost(path, int64(maxFileSize)+1)
+}
 
 // settingsCheck holds an entry's with against its plugin's description, and reads the files that it names.
 type settingsCheck struct {

@@ -10,17 +10,13 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// NewCommandEngine is NewEngine with the steps that only commands use: import, dat init and dat complete.
-func NewCommandEngine(options Options) *Engine {
-	engine := NewEngine(options)
-	for _, step := range []step{
+// commandSteps are those that no plan can use.
+func commandSteps() []step {
+	return []step{
 		importStep(),
 		define[datInit, datInitOutputs](schema.Step{Name: "dat init"}, refreshLinks(), commitOnly((*datInit).commit)),
 		define[datComplete, datCompleteOutputs](schema.Step{Name: "dat complete"}, refreshLinks(), commitOnly((*datComplete).commit)),
-	} {
-		engine.steps[step.Name] = step
 	}
-	return engine
 }
 
 type datInitSettings struct {

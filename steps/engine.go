@@ -37,7 +37,7 @@ func NewEngine(options Options) *Engine {
 	if engine.plugins == nil {
 		engine.plugins = plugins.NewHost(options.Log)
 	}
-	for _, step := range allSteps() {
+	for _, step := range append(allSteps(), commandSteps()...) {
 		engine.steps[step.Name] = step
 	}
 	return engine

@@ -159,8 +159,9 @@ func (f *fetch) commit(ctx context.Context, results []fetched) error {
 				segment.Add(result.Segments[list.Name])
 			}
 			if m.Retire(list.Name); len(segment.Rows) > 0 {
-				m.Tried.Segments = append(m.Tried.Segments, m.AddSegment(segment))
-				m.PagesChanged()
+				name := m.AddSegment(segment)
+				m.Tried.Segments = append(m.Tried.Segments, name)
+				m.PagesChangedIn(name)
 			}
 		}
 	})

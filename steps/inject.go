@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/crawlplan/crawlplan/internal/crawl"
+	"github.com/crawlplan/crawlplan/internal/frontier"
 	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/internal/seeds"
 	"github.com/crawlplan/crawlplan/internal/table"
@@ -58,28 +59,8 @@ type injected struct {
 	Nearer   bool // a page has become a seed
 }
 
-type seedRow struct {
-	urlkey.Key
-	Metadata string
-	Score    float64
-	Interval int64
-	Scored   bool
-	Fixed    bool
-}
-
-// overlay takes what a later line for the same URL sets.
-func (s *seedRow) overlay(later *seedRow) {
-	if later.Scored {
-		s.Score, s.Scored = later.Score, true
-	}
-	if later.Interval > 0 {
-		s.Interval, s.Fixed = later.Interval, later.Fixed
-	}
-	s.Metadata = record.OverlayMetadata(s.Metadata, later.Metadata)
-}
-
 func (i *inject) addSeeds(ctx context.Context, _ whole) (result injected, err error) {
-	sorter := table.NewSorter[seedRow](ctx, nil)
+	sorter := table.NewSorter[frontier.Seed](ctx, nil)
 	defer sorter.Close()
 	count := i.counter("reading seeds", 0)
 	var key urlkey.Key
@@ -91,10 +72,7 @@ func (i *inject) addSeeds(ctx context.Context, _ whole) (result injected, err er
 			return nil
 		}
 		key = key.Next(seed.URL)
-		row := seedRow{Key: key, Metadata: record.EncodeMap(seed.Metadata), Score: 1, Interval: seed.Interval, Fixed: seed.Fixed}
-		if seed.Score != nil {
-			row.Score, row.Scored = *seed.Score, true
-		}
+		row := frontier.SeedOf(key, seed)
 		return sorter.Add(&row)
 	})
 	if err != nil {
@@ -103,7 +81,7 @@ func (i *inject) addSeeds(ctx context.Context, _ whole) (result injected, err er
 	if reasons := result.Rejected.Lines(); sorter.Len() == 0 && len(reasons) > 0 {
 		return result, fmt.Errorf("no seed is left of %d: %q: %s", result.Outputs.Rejected, reasons[0].Example, reasons[0].Reason)
 	}
-	return result, i.writeEntries(ctx, table.Reduce(sorter.Sorted(), (*seedRow).overlay), &result)
+	return result, i.writeEntries(ctx, table.Reduce(sorter.Sorted(), (*frontier.Seed).Overlay), &result)
 }
 
 // readAdmitted calls visit with each seed, normalized or with its problem. The plugins work one batch ahead.
@@ -139,7 +117,7 @@ func (i *inject) readAdmitted(ctx context.Context, visit func(*seeds.Seed) error
 	return group.Wait()
 }
 
-func (i *inject) writeEntries(ctx context.Context, rows *table.Cursor[seedRow], result *injected) (err error) {
+func (i *inject) writeEntries(ctx context.Context, rows *table.Cursor[frontier.Seed], result *injected) (err error) {
 	known := i.snapshot.Entries(ctx, table.Query{})
 	defer known.Close()
 	entries := table.NewWriter[record.Entry](ctx, i.snapshot.FS, crawl.DBFiles)
@@ -148,11 +126,11 @@ func (i *inject) writeEntries(ctx context.Context, rows *table.Cursor[seedRow], 
 	defer scores.Discard()
 	count := i.counter("adding seeds", 0)
 	var entry record.Entry
-	err = rows.Each(func(seed *seedRow) error {
+	err = rows.Each(func(seed *frontier.Seed) error {
 		count()
 		result.Outputs.URLs++
 		old := known.Find(seed.Key)
-		entry = i.entryFor(seed, old)
+		entry = seed.Onto(old, i.with.Mode)
 		result.Nearer = result.Nearer || entry.MayLead() && old.Depth > 0
 		switch {
 		case old == nil:
@@ -173,22 +151,6 @@ func (i *inject) writeEntries(ctx context.Context, rows *table.Cursor[seedRow], 
 		result.Scores, err = scores.Finish()
 	}
 	return err
-}
-
-func (i *inject) entryFor(seed *seedRow, old *record.Entry) record.Entry {
-	entry := record.Entry{Key: seed.Key, Status: record.Unfetched}
-	if old != nil && i.with.Mode != "overwrite" {
-		entry = *old
-		entry.Discovery = record.Discovery{}
-		if i.with.Mode == "keep" {
-			return entry
-		}
-		updated := seedRow{Metadata: old.Metadata, Score: old.Score, Interval: old.Interval, Fixed: old.Fixed}
-		updated.overlay(seed)
-		seed = &updated
-	}
-	entry.Metadata, entry.Score, entry.Interval, entry.Fixed = seed.Metadata, seed.Score, seed.Interval, seed.Fixed
-	return entry
 }
 
 func (i *inject) commit(ctx context.Context, results []injected) error {

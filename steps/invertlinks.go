@@ -66,7 +66,8 @@ func (j *job) invertRange(ctx context.Context, sources urlkey.Range) (table.Run,
 	links := table.NewWriter[record.Inlink](ctx, j.snapshot.FS, crawl.LinkFiles)
 	defer links.Discard()
 	count := j.counter("inverting links", 0)
-	err = frontier.Invert(ctx, j.snapshot, rules, sources, func(link *record.Inlink) error {
+	pages := j.snapshot.Pages(ctx, table.Query{Range: sources, Columns: frontier.SourceColumns()})
+	err = frontier.Invert(ctx, j.snapshot, rules, pages, urlkey.Range{}, func(link *record.Inlink) error {
 		count()
 		return links.Add(link)
 	})

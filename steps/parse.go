@@ -121,7 +121,7 @@ func (p *parse) commit(ctx context.Context, results []parsed) error {
 			if segment.Stage, segment.Stored = crawl.Parsed, files; segment.Applied {
 				m.RevisitLinks()
 			}
+			m.PagesChangedIn(name)
 		}
-		m.PagesChanged()
 	})
 }

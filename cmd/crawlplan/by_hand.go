@@ -22,7 +22,7 @@ import (
 // It leaves no file that its commit does not name, and no crawl that it failed to make.
 func (c openCrawl) byHand(ctx context.Context, step string, with schema.Values) (outputs schema.Values, err error) {
 	log := logFlags{}.console(func(text string) string { return text }).Logger()
-	engine := steps.NewCommandEngine(steps.Options{Workspace: c.workspace, Log: log})
+	engine := steps.NewEngine(steps.Options{Workspace: c.workspace, Log: log})
 	defer engine.Close()
 	report := slowProgress()
 	call := &runner.Call{

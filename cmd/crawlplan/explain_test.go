@@ -71,6 +71,26 @@ func (p *testProject) wantLinks(site *website, flags []string, want ...string) {
 	}
 }
 
+func TestLinksNewerThanTheLinkTable(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, routes{
+		"/": htmlPage(linksTo("/a", "/b", "/c", "/d", "/same", "/x")), "/same": htmlPage(linksTo("/x")), "/x": htmlPage(""),
+		"/a": htmlPage(linksTo("/x")), "/b": htmlPage(""), "/c": htmlPage(linksTo("/x")), "/d": htmlPage(linksTo("/x")),
+	})
+	plan := sitePlan{seeds: []string{site.URL + "/"}, recrawl: "interval: 0s", fetch: "retries: 0", atTheEnd: "uses: invertlinks"}
+	p, _ := plan.crawled(t)
+	toX := []string{"--url", site.URL + "/x"}
+	p.wantLinks(site, toX, `/ "to /x" /x `, `/a "to /x" /x `, `/c "to /x" /x `, `/d "to /x" /x `, `/same "to /x" /x `)
+
+	site.change(routes{"/a": htmlPage(""), "/b": htmlPage(linksTo("/./x")), "/c": reply(503, ""), "/d": reply(410, "")})
+	plan.generate = `where: 'url not endsWith "/same"'`
+	for _, plan.atTheEnd = range []string{"", "uses: mergesegs", "uses: invertlinks"} {
+		p.write("crawl.yaml", plan.String())
+		p.run("run")
+		p.wantLinks(site, toX, `/ "to /x" /x `, `/b "to /./x" /x `, `/c "to /x" /x `, `/same "to /x" /x `)
+	}
+}
+
 func TestWhyBetweenSteps(t *testing.T) {
 	t.Parallel()
 	site := newWebsite(t, routes{"/": htmlPage(linksTo("/a"))})

@@ -80,6 +80,8 @@ type Links struct {
 	Rows         table.Run `json:"rows"` // of record.Inlink
 	PagesVersion string    `json:"pages_version,omitempty"`
 	Chain        string    `json:"chain,omitempty"` // the digest of the URL chain
+	// StaleFrom, if it is set, says that the table is right but for the URLs of the segments from this name on.
+	StaleFrom string `json:"stale_from,omitempty"`
 }
 
 // Index is the built-in search index. The store knows only its files.
@@ -104,7 +106,17 @@ func (m *Manifest) SetCursor(name string, cursor Cursor) {
 }
 
 // PagesChanged marks all that was made from the pages as stale.
-func (m *Manifest) PagesChanged() { m.PagesVersion = rand.Text()[:16] }
+func (m *Manifest) PagesChanged() { m.PagesVersion, m.Links.StaleFrom = rand.Text()[:16], "" }
+
+// PagesChangedIn is PagesChanged for the URLs of one segment alone.
+func (m *Manifest) PagesChangedIn(segment string) {
+	from := min(m.Links.StaleFrom, segment)
+	if m.Links.PagesVersion == m.PagesVersion {
+		from = segment
+	}
+	m.PagesChanged()
+	m.Links.StaleFrom = from
+}
 
 // RevisitLinks makes the next updatedb go over all stored links.
 func (m *Manifest) RevisitLinks() { m.AdmittedBy = "" }

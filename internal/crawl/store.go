@@ -32,7 +32,7 @@ func Open(ctx context.Context, workspace storage.FS, name schema.Crawl) (*Store,
 		return In(fs), err
 	}
 	if !settings.IsCrawlName(string(name)) {
-		return nil, fmt.Errorf("%q is not a crawl's name: use letters, digits, _, . and -, or a location with a / in it", name)
+		return nil, fmt.Errorf("%q is not a crawl's name: use up to 128 letters, digits, _, . and -, or a location with a / in it", name)
 	}
 	return In(workspace.Sub("crawls/" + string(name))), nil
 }

@@ -18,6 +18,8 @@ type Crawl struct {
 	rules    frontier.Rules
 	recrawl  settings.Recrawl
 	limits   []limits // of each generate step
+
+	trustsTable bool // the link table passes for current
 }
 
 // limits is the settings of a generate step that can keep a due URL out for good.

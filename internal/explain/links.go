@@ -3,9 +3,9 @@ package explain
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
+	"github.com/crawlplan/crawlplan/internal/crawl"
 	"github.com/crawlplan/crawlplan/internal/frontier"
 	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/internal/table"
@@ -22,28 +22,6 @@ type Link struct {
 	Redirect bool   `json:"redirect"`
 }
 
-// BrokenLink is a link whose target, or the end of the redirects from there, has failed.
-type BrokenLink struct {
-	Link
-	FailedURL  string `json:"failed_url"`
-	HTTPStatus int    `json:"http_status"`
-	Reason     string `json:"reason"`
-}
-
-// hasLinkTable tells whether the stored link table matches the pages and the chain.
-func (c *Crawl) hasLinkTable() bool {
-	links := c.snapshot.Links
-	return links.PagesVersion == c.snapshot.PagesVersion && links.Chain == c.rules.Chain.Digest()
-}
-
-// links visits the links to a range of targets in key order. Without a current link table, it reads every page's.
-func (c *Crawl) links(ctx context.Context, targets urlkey.Range, visit func(*record.Inlink) error) error {
-	if c.hasLinkTable() {
-		return c.snapshot.Inlinks(ctx, table.Query{Range: targets}).Each(visit)
-	}
-	return frontier.LinksTo(ctx, c.snapshot, c.rules, targets, visit)
-}
-
 func linkOf(row *record.Inlink) Link {
 	return Link{row.URL, row.Source, row.Anchor, row.NoFollow, row.Redirect}
 }
@@ -54,7 +32,7 @@ func (c *Crawl) Inlinks(ctx context.Context, url string, visit func(Link) error)
 	if err != nil {
 		return err
 	}
-	return c.links(ctx, urlkey.Only(url), func(row *record.Inlink) error { return visit(linkOf(row)) })
+	return c.linksTo(ctx, url, func(row *record.Inlink) error { return visit(linkOf(row)) })
 }
 
 func (c *Crawl) normalize(ctx context.Context, url string) (string, error) {
@@ -65,60 +43,67 @@ func (c *Crawl) normalize(ctx context.Context, url string) (string, error) {
 	return verdicts[0].URL, nil
 }
 
-// trail is a link that has been followed as far as its key.
-type trail struct {
+// unlisted gives the rows of the pages whose links the link table may have wrong. With all, it is of no use.
+func (c *Crawl) unlisted() (rows table.Run, all bool) {
+	links, chain := c.snapshot.Links, c.rules.Chain.Digest()
+	if c.trustsTable || c.snapshot.HasCurrentLinks(chain) {
+		return nil, false
+	}
+	all = links.StaleFrom == "" || links.Chain != chain
+	return crawl.Gather(c.snapshot.SegmentsWhere(func(s crawl.Segment) bool {
+		return s.IsFetched() && (all || s.Name >= links.StaleFrom)
+	})).Rows, all
+}
+
+// LimitPages takes the link table as it stands, if more than so many pages' links would have to be read beside it.
+// It tells whether that is so.
+func (c *Crawl) LimitPages(most int64) bool {
+	rows, _ := c.unlisted()
+	c.trustsTable = c.trustsTable || rows.Rows() > most
+	return c.trustsTable
+}
+
+// allLinks visits every link, by target and then by source.
+func (c *Crawl) allLinks(ctx context.Context, visit func(*record.Inlink) error) error {
+	if rows, all := c.unlisted(); len(rows) == 0 && !all {
+		return c.snapshot.Inlinks(ctx, table.Query{}).Each(visit)
+	}
+	pages := c.snapshot.Pages(ctx, table.Query{Columns: frontier.SourceColumns()})
+	return frontier.Invert(ctx, c.snapshot, c.rules, pages, urlkey.Range{}, visit)
+}
+
+// sourcedLink is a link under the key of its source.
+type sourcedLink struct {
 	urlkey.Key
-	Link Link
+	Link record.Inlink
 }
 
-// Broken visits each link to a URL that is gone or whose last attempt failed, and then each that is redirected to one.
-func (c *Crawl) Broken(ctx context.Context, visit func(BrokenLink) error) error {
-	redirected, err := c.followOnce(ctx, visit, func(step func(*trail) error) error {
-		return c.links(ctx, urlkey.Range{}, func(row *record.Inlink) error { return step(&trail{row.Key, linkOf(row)}) })
-	})
-	for hops := 0; err == nil && redirected.Len() > 0 && hops < frontier.MaxRedirects; hops++ {
-		last := redirected
-		redirected, err = c.followOnce(ctx, visit, func(step func(*trail) error) error { return c.normalized(ctx, last, step) })
-		last.Close()
-	}
-	defer redirected.Close()
-	if err != nil {
+// linksTo visits the links to one URL in the order of their sources. It reads the pages that are newer than the link
+// table, and takes the rest from that.
+func (c *Crawl) linksTo(ctx context.Context, url string, visit func(*record.Inlink) error) error {
+	links := table.NewSorter[sourcedLink](ctx, nil)
+	defer links.Close()
+	add := func(link *record.Inlink) error { return links.Add(&sourcedLink{urlkey.Of(link.Source), *link}) }
+	rows, all := c.unlisted()
+	if err := frontier.Invert(ctx, c.snapshot, c.rules, c.newestOf(ctx, rows), urlkey.Only(url), add); err != nil {
 		return err
 	}
-	return redirected.Sorted().Each(func(t *trail) error {
-		return visit(BrokenLink{Link: t.Link, FailedURL: t.Link.URL, Reason: fmt.Sprintf("its redirects do not end within %d hops", frontier.MaxRedirects)})
-	})
-}
-
-// followOnce joins trails, in key order, with the db. It visits those that end in a failure, and gives those that
-// go on, each at its redirect's target.
-func (c *Crawl) followOnce(ctx context.Context, visit func(BrokenLink) error, trails func(func(*trail) error) error) (*table.Sorter[trail], error) {
-	entries := c.snapshot.Entries(ctx, table.Query{Columns: []string{"status", "redirect", "last_attempt"}})
-	defer entries.Close()
-	redirected := table.NewSorter[trail](ctx, nil)
-	err := trails(func(t *trail) error {
-		switch entry := entries.Find(t.Key); {
-		case entry == nil:
-		case entry.Status == record.Gone || entry.Last.Outcome == record.Retry:
-			return visit(BrokenLink{t.Link, entry.URL, int(entry.Last.HTTPStatus), cmp.Or(entry.Last.Reason, entry.Status)})
-		case entry.Redirect != "":
-			return redirected.Add(&trail{urlkey.Of(entry.Redirect), t.Link})
+	if !all {
+		newer := table.Read[record.Page](ctx, c.snapshot.FS, rows, table.Query{Columns: table.KeysOnly()})
+		listed := c.snapshot.Inlinks(ctx, table.Query{Range: urlkey.Only(url)})
+		stands := func(link *record.Inlink) bool { return newer.Find(urlkey.Of(link.Source)) == nil }
+		if err := table.Filter(listed, stands, newer).Each(add); err != nil {
+			return err
 		}
-		return nil
-	})
-	return redirected, cmp.Or(err, entries.Err())
+	}
+	return links.Sorted().Each(func(link *sourcedLink) error { return visit(&link.Link) })
 }
 
-// normalized visits trails in the order of their keys once those are normalized.
-func (c *Crawl) normalized(ctx context.Context, trails *table.Sorter[trail], visit func(*trail) error) error {
-	sorter := table.NewSorter[trail](ctx, nil)
-	defer sorter.Close()
-	err := frontier.Sift(ctx, c.rules, plugins.Normalize, trails.Sorted(), func(t *trail) string { return t.URL },
-		func(t *trail, verdict plugins.Verdict) error {
-			return sorter.Add(&trail{urlkey.Of(verdict.URL), t.Link})
-		})
-	if err != nil {
-		return err
-	}
-	return sorter.Sorted().Each(visit)
+// newestOf gives the newest version of each URL that some of the crawl's rows have.
+func (c *Crawl) newestOf(ctx context.Context, rows table.Run) *table.Cursor[record.Page] {
+	pages := c.snapshot.Pages(ctx, table.Query{Columns: frontier.SourceColumns()})
+	return table.Filter(c.snapshot.MergedRows(ctx, rows, table.Query{Columns: table.KeysOnly()}), func(row *record.Page) bool {
+		*row = *cmp.Or(pages.Find(row.Key), row)
+		return true
+	}, pages)
 }

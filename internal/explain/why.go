@@ -83,7 +83,7 @@ func (c *Crawl) Why(ctx context.Context, url string) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = c.links(ctx, urlkey.Only(f.URL), func(row *record.Inlink) error {
+	err = c.linksTo(ctx, f.URL, func(row *record.Inlink) error {
 		f.links.add(linkOf(row), c.rules.Follow)
 		return nil
 	})

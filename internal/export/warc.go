@@ -2,7 +2,6 @@ package export
 
 import (
 	"bytes"
-	"crypto/rand"
 	"crypto/sha1"
 	"encoding/base32"
 	"fmt"
@@ -12,6 +11,8 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/google/uuid"
 
 	"github.com/crawlplan/crawlplan/internal/table"
 )
@@ -48,7 +49,9 @@ type warcWriter struct {
 func (w warcWriter) writeResponse(page *item, body []byte) error {
 	fields := fmt.Sprintf("WARC-Target-URI: %s\r\nContent-Type: application/http;msgtype=response\r\nWARC-Payload-Digest: %s\r\n",
 		asURI(page.URL), digestOf(body))
-	if page.Truncated {
+	if page.Oversize {
+		fields += "WARC-Truncated: length\r\n"
+	} else if page.Truncated {
 		fields += "WARC-Truncated: unspecified\r\n"
 	}
 	return w.write("response", time.UnixMilli(page.Time), fields, responseHead(page, len(body)), body)
@@ -58,7 +61,7 @@ func (w warcWriter) writeResponse(page *item, body []byte) error {
 func (w warcWriter) write(kind string, at time.Time, fields string, head, body []byte) error {
 	header := fmt.Appendf(nil, "WARC/1.1\r\nWARC-Type: %s\r\nWARC-Record-ID: <urn:uuid:%s>\r\nWARC-Date: %s\r\n%s"+
 		"WARC-Block-Digest: %s\r\nContent-Length: %d\r\n\r\n",
-		kind, newUUID(), at.UTC().Format("2006-01-02T15:04:05.000Z"), fields, digestOf(head, body), len(head)+len(body))
+		kind, uuid.New(), at.UTC().Format("2006-01-02T15:04:05.000Z"), fields, digestOf(head, body), len(head)+len(body))
 	out := w.out
 	if w.compressor != nil {
 		w.compressor.Reset(w.out)
@@ -118,11 +121,4 @@ func digestOf(parts ...[]byte) string {
 		digest.Write(part)
 	}
 	return "sha1:" + base32.StdEncoding.EncodeToString(digest.Sum(nil))
-}
-
-func newUUID() string {
-	var id [16]byte
-	_, _ = rand.Read(id[:]) // it never fails
-	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 }

@@ -24,20 +24,14 @@ type linkSource struct {
 	Redirect string
 }
 
-// Invert calls visit with the links of the newest pages in a range, by normalized target and then by source.
-func Invert(ctx context.Context, snapshot *crawl.Snapshot, rules Rules, sources urlkey.Range, visit func(*record.Inlink) error) error {
-	return invert(ctx, snapshot, rules, sources, urlkey.Range{}, visit)
-}
+// SourceColumns are the columns of a page that Invert reads.
+func SourceColumns() []string { return []string{"links", "redirect"} }
 
-// LinksTo is Invert for all pages, and a range of targets.
-func LinksTo(ctx context.Context, snapshot *crawl.Snapshot, rules Rules, targets urlkey.Range, visit func(*record.Inlink) error) error {
-	return invert(ctx, snapshot, rules, urlkey.Range{}, targets, visit)
-}
-
-func invert(ctx context.Context, snapshot *crawl.Snapshot, rules Rules, keys, targets urlkey.Range, visit func(*record.Inlink) error) error {
+// Invert calls visit with the links from some pages to a range of targets, by normalized target and then by source.
+func Invert(ctx context.Context, snapshot *crawl.Snapshot, rules Rules, pages *table.Cursor[record.Page], targets urlkey.Range, visit func(*record.Inlink) error) error {
 	sources := table.NewSorterBy(ctx, func(a, b *linkSource) int { return a.Links.Compare(b.Links) })
 	defer sources.Close()
-	err := snapshot.Pages(ctx, table.Query{Range: keys, Columns: []string{"links", "redirect"}}).Each(func(row *record.Page) error {
+	err := pages.Each(func(row *record.Page) error {
 		return sources.Add(&linkSource{row.URL, sources.Len(), row.Links, row.Redirect})
 	})
 	if err != nil {

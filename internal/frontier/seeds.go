@@ -3,7 +3,9 @@ package frontier
 import (
 	"context"
 
+	"github.com/crawlplan/crawlplan/internal/record"
 	"github.com/crawlplan/crawlplan/internal/seeds"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
 )
 
 // AdmitSeeds hands a list's seeds to take, in batches that it may keep. Each has its URL normalized, or a Problem.
@@ -40,4 +42,47 @@ func (r Rules) AdmitSeeds(ctx context.Context, list seeds.List, take func([]seed
 		return err
 	}
 	return flush()
+}
+
+// Seed is a line of a seed list that has been admitted.
+type Seed struct {
+	urlkey.Key
+	Metadata string
+	Score    float64
+	Interval int64
+	Scored   bool
+	Fixed    bool
+}
+
+// SeedOf gives a line under the key of its URL.
+func SeedOf(key urlkey.Key, line *seeds.Seed) Seed {
+	seed := Seed{Key: key, Metadata: record.EncodeMap(line.Metadata), Score: 1, Interval: line.Interval, Fixed: line.Fixed}
+	if line.Score != nil {
+		seed.Score, seed.Scored = *line.Score, true
+	}
+	return seed
+}
+
+// Overlay takes what a later line for the same URL sets.
+func (s *Seed) Overlay(later *Seed) {
+	if later.Scored {
+		s.Score, s.Scored = later.Score, true
+	}
+	if later.Interval > 0 {
+		s.Interval, s.Fixed = later.Interval, later.Fixed
+	}
+	s.Metadata = record.OverlayMetadata(s.Metadata, later.Metadata)
+}
+
+// Onto gives the entry that one of inject's modes leaves. The old one is nil for a new URL.
+func (s *Seed) Onto(old *record.Entry, mode string) record.Entry {
+	entry, values := record.Entry{Key: s.Key, Status: record.Unfetched}, *s
+	if old != nil && mode != "overwrite" {
+		entry, values = *old, Seed{Metadata: old.Metadata, Score: old.Score, Interval: old.Interval, Fixed: old.Fixed}
+		if entry.Discovery = (record.Discovery{}); mode == "update" {
+			values.Overlay(s)
+		}
+	}
+	entry.Metadata, entry.Score, entry.Interval, entry.Fixed = values.Metadata, values.Score, values.Interval, values.Fixed
+	return entry
 }

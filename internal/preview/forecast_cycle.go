@@ -36,20 +36,11 @@ func (c call) cycle() cycleSettings {
 	return with
 }
 
-// seedRow is a seed as an entry of the db.
-type seedRow struct {
-	urlkey.Key
-	Metadata      string
-	Score         float64
-	Interval      int64
-	Fixed, Scored bool
-}
-
 func (f *forecaster) inject(ctx context.Context, c call) (StepEffect, error) {
 	if c.later {
 		return StepEffect{}, nil
 	}
-	with, sorter := c.cycle(), table.NewSorter[seedRow](ctx, nil)
+	with, sorter := c.cycle(), table.NewSorter[frontier.Seed](ctx, nil)
 	defer sorter.Close()
 	var reasons tally.Tally
 	counts := map[string]int{"urls": 0, "added": 0, "rejected": 0}
@@ -60,8 +51,7 @@ func (f *forecaster) inject(ctx context.Context, c call) (StepEffect, error) {
 				counts["rejected"]++
 				continue
 			}
-			score := *cmp.Or(seed.Score, new(1.0))
-			err = cmp.Or(err, sorter.Add(&seedRow{urlkey.Of(seed.URL), record.EncodeMap(seed.Metadata), score, seed.Interval, seed.Fixed, seed.Score != nil}))
+			err = cmp.Or(err, sorter.Add(new(frontier.SeedOf(urlkey.Of(seed.URL), &seed))))
 		}
 		return err
 	})
@@ -71,12 +61,12 @@ func (f *forecaster) inject(ctx context.Context, c call) (StepEffect, error) {
 	known := c.crawl.Entries(ctx, table.Query{})
 	defer known.Close()
 	err = c.crawl.addEntries(ctx, func(add func(*record.Entry) error) error {
-		return table.Reduce(sorter.Sorted(), func(kept, later *seedRow) { *kept = *later }).Each(func(seed *seedRow) error {
+		return table.Reduce(sorter.Sorted(), (*frontier.Seed).Overlay).Each(func(seed *frontier.Seed) error {
 			old := known.Find(seed.Key)
 			if counts["urls"]++; old == nil {
 				counts["added"]++
 			}
-			return add(seed.onto(old, with.Mode))
+			return add(new(seed.Onto(old, with.Mode)))
 		})
 	})
 	summary := fmt.Sprintf("accepts %s, of which %s new, and rejects %s", plural(counts["urls"], "seed"), amount(counts["added"]), number(counts["rejected"]))
@@ -84,25 +74,6 @@ func (f *forecaster) inject(ctx context.Context, c call) (StepEffect, error) {
 		summary = fmt.Sprintf("would fail here: it accepts none of %s", plural(counts["rejected"], "seed"))
 	}
 	return StepEffect{Summary: summary, Counts: counts, Reasons: reasons.Lines()}, cmp.Or(err, known.Err())
-}
-
-// onto gives the entry that injecting the seed leaves.
-func (s *seedRow) onto(old *record.Entry, mode string) *record.Entry {
-	if old == nil || mode == "overwrite" {
-		return &record.Entry{Key: s.Key, Status: record.Unfetched, Score: s.Score, Metadata: s.Metadata,
-			Schedule: record.Schedule{Interval: s.Interval, Fixed: s.Fixed}}
-	}
-	entry := *old
-	if entry.Discovery = (record.Discovery{}); mode != "update" {
-		return &entry
-	}
-	if entry.Metadata = record.OverlayMetadata(old.Metadata, s.Metadata); s.Scored {
-		entry.Score = s.Score
-	}
-	if s.Interval > 0 {
-		entry.Interval, entry.Fixed = s.Interval, s.Fixed
-	}
-	return &entry
 }
 
 func (f *forecaster) generate(ctx context.Context, c call) (StepEffect, error) {

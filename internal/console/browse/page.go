@@ -73,32 +73,13 @@ func (c *Crawl) why(ctx context.Context, snapshot *crawl.Snapshot, url string, a
 		return nil, false, err
 	}
 	defer release()
-	if !allLinks && crawl.Gather(snapshot.Segments).Rows.Rows() > fewPages {
-		if snapshot, oldLinks, err = c.withStoredLinks(ctx, snapshot, rules); err != nil {
-			return nil, false, err
-		}
-	}
 	explained, err := explain.Open(ctx, snapshot, rules.host, rules.plan, c.name)
 	if err != nil {
 		return nil, false, err
 	}
+	oldLinks = !allLinks && explained.LimitPages(fewPages)
 	report, err := explained.Why(ctx, url)
 	return report, oldLinks, err
-}
-
-// withStoredLinks gives a snapshot whose link table passes for current, and tells whether it is not.
-func (c *Crawl) withStoredLinks(ctx context.Context, snapshot *crawl.Snapshot, rules loaded) (_ *crawl.Snapshot, old bool, err error) {
-	shared, err := rules.shared(c.name)
-	if err != nil {
-		return nil, false, err
-	}
-	chain, err := rules.host.Chain(ctx, shared.URLs)
-	if err != nil {
-		return nil, false, err
-	}
-	manifest := *snapshot.Manifest
-	manifest.Links.PagesVersion, manifest.Links.Chain = manifest.PagesVersion, chain.Digest()
-	return &crawl.Snapshot{Manifest: &manifest, FS: snapshot.FS}, !snapshot.HasCurrentLinks(chain.Digest()), nil
 }
 
 func versionsOf(ctx context.Context, snapshot *crawl.Snapshot, url string) ([]record.PageView, error) {

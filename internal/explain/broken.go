@@ -1,0 +1,79 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/crawlplan/crawlplan/internal/frontier"
+	"github.com/crawlplan/crawlplan/internal/record"
+	"github.com/crawlplan/crawlplan/internal/table"
+	"github.com/crawlplan/crawlplan/internal/urlkey"
+	"github.com/crawlplan/crawlplan/plugins"
+)
+
+// BrokenLink is a link whose target, or the end of the redirects from there, has failed.
+type BrokenLink struct {
+	Link
+	FailedURL  string `json:"failed_url"`
+	HTTPStatus int    `json:"http_status"`
+	Reason     string `json:"reason"`
+}
+
+// trail is a link that has been followed as far as its key.
+type trail struct {
+	urlkey.Key
+	Link Link
+}
+
+// Broken visits each link to a URL that is gone or whose last attempt failed, and then each that is redirected to one.
+func (c *Crawl) Broken(ctx context.Context, visit func(BrokenLink) error) error {
+	redirected, err := c.followOnce(ctx, visit, func(step func(*trail) error) error {
+		return c.allLinks(ctx, func(row *record.Inlink) error { return step(&trail{row.Key, linkOf(row)}) })
+	})
+	for hops := 0; err == nil && redirected.Len() > 0 && hops < frontier.MaxRedirects; hops++ {
+		last := redirected
+		redirected, err = c.followOnce(ctx, visit, func(step func(*trail) error) error { return c.normalized(ctx, last, step) })
+		last.Close()
+	}
+	defer redirected.Close()
+	if err != nil {
+		return err
+	}
+	return redirected.Sorted().Each(func(t *trail) error {
+		return visit(BrokenLink{Link: t.Link, FailedURL: t.Link.URL, Reason: fmt.Sprintf("its redirects do not end within %d hops", frontier.MaxRedirects)})
+	})
+}
+
+// followOnce joins trails, in key order, with the db. It visits those that end in a failure, and gives those that
+// go on, each at its redirect's target.
+func (c *Crawl) followOnce(ctx context.Context, visit func(BrokenLink) error, trails func(func(*trail) error) error) (*table.Sorter[trail], error) {
+	entries := c.snapshot.Entries(ctx, table.Query{Columns: []string{"status", "redirect", "last_attempt"}})
+	defer entries.Close()
+	redirected := table.NewSorter[trail](ctx, nil)
+	err := trails(func(t *trail) error {
+		switch entry := entries.Find(t.Key); {
+		case entry == nil:
+		case entry.Status == record.Gone || entry.Last.Outcome == record.Retry:
+			return visit(BrokenLink{t.Link, entry.URL, int(entry.Last.HTTPStatus), cmp.Or(entry.Last.Reason, entry.Status)})
+		case entry.Redirect != "":
+			return redirected.Add(&trail{urlkey.Of(entry.Redirect), t.Link})
+		}
+		return nil
+	})
+	return redirected, cmp.Or(err, entries.Err())
+}
+
+// normalized visits trails in the order of their keys once those are normalized.
+func (c *Crawl) normalized(ctx context.Context, trails *table.Sorter[trail], visit func(*trail) error) error {
+	sorter := table.NewSorter[trail](ctx, nil)
+	defer sorter.Close()
+	err := frontier.Sift(ctx, c.rules, plugins.Normalize, trails.Sorted(), func(t *trail) string { return t.URL },
+		func(t *trail, verdict plugins.Verdict) error {
+			return sorter.Add(&trail{urlkey.Of(verdict.URL), t.Link})
+		})
+	if err != nil {
+		return err
+	}
+	return sorter.Sorted().Each(visit)
+}
