@@ -96,7 +96,7 @@ func (d *Discoverer) AddAll(rows table.Run, keys urlkey.Range) error {
 
 // Leads gives a lead to each URL that the referrers lead to and the rules admit.
 func (d *Discoverer) Leads() (*table.Cursor[Lead], error) {
-	packs := d.snapshot.Packs(d.ctx)
+	packs := d.snapshot.Packs(d.ctx).InOrder()
 	defer packs.Close()
 	err := d.referrers.Sorted().Each(func(from *Referrer) error {
 		scope, via := strings.Clone(urlkey.Scope(d.rules.Follow, from.URL)), strings.Clone(from.URL)

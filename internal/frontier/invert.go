@@ -39,15 +39,15 @@ func Invert(ctx context.Context, snapshot *crawl.Snapshot, rules Rules, pages *t
 	}
 	runs := table.NewSorter(ctx, func(a, b *sourcedLink) int { return cmp.Compare(a.Place, b.Place) })
 	defer runs.Close()
-	packs := snapshot.Packs(ctx)
+	packs := snapshot.Packs(ctx).InOrder()
 	defer packs.Close()
-	batch, spilled := newLinkBatch(), false
+	batch, spilled := newLinkBatch(table.BufferSize(ctx)/2), false // sorting it takes as much again
 	inOrder := func(visit func(*sourcedLink) error) error {
 		return batch.each(ctx, rules, func(key urlkey.Key) bool { return targets.Contains(key) && !snapshot.IsPurged(key) }, visit)
 	}
 	err = sources.Sorted().Each(func(source *linkSource) error {
 		links, err := packs.Read(source.Links)
-		if batch.add(source, links); err != nil || batch.bytes < table.BufferSize(ctx)/2 { // sorting it takes as much again
+		if batch.add(source, links); err != nil || !batch.full() {
 			return err
 		}
 		defer batch.reset()

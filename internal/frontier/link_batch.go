@@ -16,31 +16,42 @@ import (
 // linkBatch groups some pages' links by the spelling of their targets. Pages repeat the same few targets, so only
 // the spellings are normalized and sorted, and not the links.
 type linkBatch struct {
-	sources   []linkSource
-	numbers   map[string]int32 // of the spellings
-	spellings []string
-	last      []int32 // for each spelling, its last posting
-	postings  []posting
-	anchors   strings.Builder
-	bytes     int
+	sources      []linkSource
+	numbers      map[string]int32 // of the spellings
+	spellings    []string
+	last         []int32     // for each spelling, its last posting
+	postings     [][]posting // in pieces, so that growing copies nothing
+	count        int32       // of postings
+	anchors      strings.Builder
+	bytes, limit int
 }
 
 // A posting has no pointer, so the garbage collector passes over the many of them.
 type posting struct {
-	anchor          int // where it starts among the batch's anchors
+	anchor          int32 // where it starts among the batch's anchors
 	anchorLength    int32
 	source, ordinal int32
 	previous        int32 // with the same spelling, or -1
 	noFollow        bool
 }
 
-func newLinkBatch() *linkBatch { return &linkBatch{numbers: map[string]int32{}} }
+const piecePostings = 4096
+
+func newLinkBatch(limit int) *linkBatch {
+	return &linkBatch{numbers: map[string]int32{}, limit: min(limit, 1<<30)} // so that 32 bits can count all
+}
+
+func (b *linkBatch) full() bool { return b.bytes >= b.limit }
+
+func (b *linkBatch) posting(number int32) *posting {
+	return &b.postings[number/piecePostings][number%piecePostings]
+}
 
 func (b *linkBatch) reset() {
 	clear(b.numbers)
 	clear(b.spellings)
 	b.anchors.Reset()
-	b.sources, b.spellings, b.last, b.postings, b.bytes = nil, b.spellings[:0], b.last[:0], b.postings[:0], 0
+	b.sources, b.spellings, b.last, b.count, b.bytes = nil, b.spellings[:0], b.last[:0], 0, 0
 }
 
 func (b *linkBatch) add(source *linkSource, encoded []byte) {
@@ -56,9 +67,13 @@ func (b *linkBatch) add(source *linkSource, encoded []byte) {
 			b.numbers[spelling], b.spellings, b.last = number, append(b.spellings, spelling), append(b.last, -1)
 			b.bytes += spellingBytes + len(spelling)
 		}
-		b.postings = append(b.postings, posting{b.anchors.Len(), int32(len(link.Anchor)), int32(len(b.sources) - 1), ordinal, b.last[number], link.NoFollow})
+		if int(b.count) == len(b.postings)*piecePostings {
+			b.postings = append(b.postings, make([]posting, piecePostings))
+		}
+		*b.posting(b.count) = posting{int32(b.anchors.Len()), int32(len(link.Anchor)), int32(len(b.sources) - 1), ordinal, b.last[number], link.NoFollow}
 		b.anchors.WriteString(link.Anchor)
-		b.last[number] = int32(len(b.postings) - 1)
+		b.last[number] = b.count
+		b.count++
 		b.bytes += postingBytes + len(link.Anchor)
 		ordinal++
 		return true
@@ -97,8 +112,8 @@ func (b *linkBatch) each(ctx context.Context, rules Rules, wanted func(urlkey.Ke
 	for next := sorted.Row(); next != nil; {
 		link.Key, postings = next.Key, postings[:0]
 		for ; next != nil && next.URL == link.URL; next = sorted.Next() {
-			for at := b.last[next.Spelling]; at >= 0; at = b.postings[at].previous {
-				postings = append(postings, b.postings[at])
+			for at := b.last[next.Spelling]; at >= 0; at = b.posting(at).previous {
+				postings = append(postings, *b.posting(at))
 			}
 		}
 		if err := b.eachSource(postings, &link, visit); err != nil {

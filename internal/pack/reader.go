@@ -29,6 +29,7 @@ type Reader struct {
 	fs     storage.FS
 	packs  *simplelru.LRU[string, *openPack]
 	blocks *simplelru.LRU[Ref, []byte] // by the Ref of their first byte
+	most   int                         // blocks
 	frame  []byte
 }
 
@@ -41,7 +42,13 @@ type openPack struct {
 func NewReader(ctx context.Context, fs storage.FS) *Reader {
 	packs, _ := simplelru.NewLRU(openPacks, func(_ string, pack *openPack) { _ = pack.Close() })
 	blocks, _ := simplelru.NewLRU[Ref, []byte](cachedBlocks, nil)
-	return &Reader{ctx: ctx, fs: fs, packs: packs, blocks: blocks}
+	return &Reader{ctx: ctx, fs: fs, packs: packs, blocks: blocks, most: cachedBlocks}
+}
+
+// InOrder makes a new reader keep one block, which is enough for values that are read in the order of their Refs.
+func (r *Reader) InOrder() *Reader {
+	r.most = 1
+	return r
 }
 
 // Read gives a value, which is valid until the next call.
@@ -108,7 +115,7 @@ func (r *Reader) decode(pack *openPack, block block) ([]byte, error) {
 		return nil, err
 	}
 	var content []byte
-	if r.blocks.Len() == cachedBlocks {
+	if r.blocks.Len() == r.most {
 		_, content, _ = r.blocks.RemoveOldest()
 	}
 	const slack = 64 // lets the decoder copy in whole words

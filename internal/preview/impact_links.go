@@ -86,7 +86,7 @@ func (c *comparison) eachLink(ctx context.Context, visit func(link) error) error
 	if err = cmp.Or(err, entries.Err()); err != nil {
 		return err
 	}
-	packs := c.snapshot.Packs(ctx)
+	packs := c.snapshot.Packs(ctx).InOrder()
 	defer packs.Close()
 	return referrers.Sorted().Each(func(from *frontier.Referrer) error {
 		oldScope, newScope := strings.Clone(urlkey.Scope(c.before.Follow, from.URL)), strings.Clone(urlkey.Scope(c.after.Follow, from.URL))

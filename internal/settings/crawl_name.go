@@ -1,8 +1,13 @@
 package settings
 
-import "regexp"
+import (
+	"regexp"
+	"unicode/utf8"
+)
 
-var crawlName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,127}$`)
+var crawlName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 
 // IsCrawlName tells whether text is spelled as the name of a crawl in a workspace must be.
-func IsCrawlName(text string) bool { return crawlName.MatchString(text) }
+func IsCrawlName(text string) bool {
+	return utf8.RuneCountInString(text) <= 128 && crawlName.MatchString(text)
+}
