@@ -17,6 +17,7 @@ type Extract struct {
 	Skip        bool     `parquet:"skip"`
 	Content     pack.Ref `parquet:"content"`
 	ContentSum  int64    `parquet:"content_sum"`
+	Outline     pack.Ref `parquet:"outline"` // a document.Outline, which follows the content in its pack
 	Markdown    pack.Ref `parquet:"markdown"`
 	MarkdownSum int64    `parquet:"markdown_sum"`
 	Fields      string   `parquet:"fields"`   // a JSON object, or empty

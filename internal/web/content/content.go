@@ -12,7 +12,7 @@ import (
 )
 
 // Version goes up with each release that reads some page differently, so that what an older one read is read again.
-const Version = 1
+const Version = 2
 
 // Memory is about the most bytes that reading a page of some size takes, without its tree.
 func Memory(size int64) int64 {

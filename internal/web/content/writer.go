@@ -40,8 +40,11 @@ type writer struct {
 
 	runs    []run
 	format  format
-	heading int  // the level of the heading that is open
+	heading int  // the level of the Markdown heading that is open
 	inCell  bool // blocks become lines of one paragraph
+
+	inHeading bool
+	headings  []writtenHeading
 
 	indent    string // of the lines within the open quotes and list items
 	lead      string // the next line's indentation, with the markers of the items that start there
@@ -88,6 +91,8 @@ func (w *writer) block(node *html.Node) {
 		w.table(node)
 	case tag == atom.Ul || tag == atom.Ol || tag == atom.Menu || tag == atom.Dir:
 		w.list(node)
+	case headingLevel(node) > 0 && !w.inCell:
+		w.writeHeading(node)
 	case w.plain || w.inCell:
 		w.nodes(node)
 	case tag == atom.Hr:
@@ -96,12 +101,6 @@ func (w *writer) block(node *html.Node) {
 		}
 	case tag == atom.Blockquote:
 		w.nested("> ", "> ", node)
-	case headingLevel(node) > 0:
-		outer := w.heading
-		w.heading = headingLevel(node)
-		w.nodes(node)
-		w.endBlock()
-		w.heading = outer
 	default:
 		w.nodes(node)
 	}

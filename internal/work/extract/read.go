@@ -10,6 +10,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/crawlplan/crawlplan/internal/base/credential"
+	"github.com/crawlplan/crawlplan/internal/base/document"
 	"github.com/crawlplan/crawlplan/internal/base/selector"
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/web/charset"
@@ -24,7 +25,8 @@ type Reading struct {
 	Rules             []int // the indexes of those that match it
 	Skip              bool  // if so, nothing else is read
 	Content, Markdown string
-	Fields            map[string]any // those of its rules; a missing one is nil
+	Outline           document.Outline // of that Content and Markdown; empty for a page that has no tree
+	Fields            map[string]any   // those of its rules; a missing one is nil
 	Problems          []fields.Problem
 }
 
@@ -62,7 +64,7 @@ func (r *Rules) Read(ctx context.Context, page *record.Page, body []byte, text s
 		readFields(nil)
 	}
 	if !isRead {
-		reading.Content, reading.Markdown = text, markdownOfText(source, text)
+		reading.Content, reading.Markdown, reading.Outline = text, markdownOfText(source, text), nil
 	}
 	return reading, ctx.Err()
 }
@@ -128,9 +130,9 @@ func (r *recipe) readContent(root *html.Node, isDocument bool, into *Reading, te
 	if !isChosen && !isDocument { // a document has no menus
 		part = content.Main(root)
 	}
-	into.Content = part.Text()
-	var err error
-	if into.Markdown, err = part.Markdown(); err != nil {
+	written, err := part.Write()
+	into.Content, into.Markdown, into.Outline = written.Text, written.Markdown, written.Outline
+	if err != nil {
 		into.Markdown = asParagraphs(into.Content)
 	}
 	return isChosen || len(r.remove) > 0 || into.Content != "" || text == ""

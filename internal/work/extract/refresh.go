@@ -160,7 +160,7 @@ func (f *refresher) compare(s *crawl.Snapshot, keys urlkey.Range, work *table.So
 			return err
 		case last == nil || last.Digest != digest:
 			return work.Add(&stale{Page: *page, Extract: record.Extract{Digest: digest}})
-		case emptied[last.Content.Pack] || emptied[last.Markdown.Pack]:
+		case emptied[last.Content.Pack] || emptied[last.Outline.Pack] || emptied[last.Markdown.Pack]:
 			return work.Add(&stale{Extract: *last, Moves: true})
 		default:
 			return f.add(last)
@@ -170,7 +170,7 @@ func (f *refresher) compare(s *crawl.Snapshot, keys urlkey.Range, work *table.So
 }
 
 func (f *refresher) add(row *record.Extract) error {
-	for _, ref := range []pack.Ref{row.Content, row.Markdown} {
+	for _, ref := range []pack.Ref{row.Content, row.Outline, row.Markdown} {
 		if ref.Length > 0 {
 			f.Use[ref.Pack] += int64(ref.Length)
 		}
@@ -179,11 +179,12 @@ func (f *refresher) add(row *record.Extract) error {
 }
 
 func (f *refresher) move(row *record.Extract) error {
-	for writer, ref := range map[*pack.Writer]*pack.Ref{f.contents: &row.Content, f.markdowns: &row.Markdown} {
+	writers := []*pack.Writer{f.contents, f.contents, f.markdowns}
+	for i, ref := range []*pack.Ref{&row.Content, &row.Outline, &row.Markdown} {
 		err := memory.Pages.Do(f.ctx, 2*ref.ReadCost(), func() error {
 			value, err := f.packs.Read(*ref)
 			if err == nil {
-				*ref, err = pack.Add(writer, value)
+				*ref, err = pack.Add(writers[i], value)
 			}
 			return err
 		})
@@ -203,6 +204,9 @@ func (f *refresher) read(page *record.Page, digest int64) error {
 	row := reading.Row(page.Key)
 	row.Digest = digest
 	if row.Content, err = pack.Add(f.contents, reading.Content); err != nil {
+		return err
+	}
+	if row.Outline, err = pack.Add(f.contents, reading.Outline.Encode()); err != nil {
 		return err
 	}
 	if row.Markdown, err = pack.Add(f.markdowns, reading.Markdown); err != nil {
