@@ -14,7 +14,7 @@ func dedupStep() step {
 		Name:    "dedup",
 		Summary: "Mark the pages that repeat another, so that one of each group is indexed.",
 		Doc: "Exactly one page of each group stays. The others get the status `duplicate` and name it, until either page changes. " +
-			"A page that names another as canonical is its duplicate too. Each use decides all marks anew. See [duplicates](duplicates.md).",
+			"A page that names another as canonical is its duplicate too. Each use decides all marks anew. See [duplicates](ranking.md#duplicates).",
 		Example: "- uses: dedup\n  with:\n    by: near\n    order: [depth, url_length]\n",
 		Role:    schema.ReadsContent,
 		Access:  uses([]schema.Part{schema.Pages, schema.Scores}, []schema.Part{schema.DB}),

@@ -25,7 +25,7 @@ func fetchStep() step {
 		Summary: "Fetch and parse the segments that have been generated.",
 		Doc: "Every URL gets a row with its outcome, so a page that fails does not fail the step. A redirect is followed within the step, " +
 			"once its target has passed the URL chain, `urls.follow`, robots.txt and its own host's queue. " +
-			"When most of a site's stored pages seem lost, those answers are [held](recrawling.md#bad-nights). " +
+			"When most of a site's stored pages seem lost, those answers are [held](crawling.md#bad-nights). " +
 			"Progress is saved every few seconds, and an interrupted fetch carries on from there. What `time_limit` cuts off is due again.",
 		Example: "- uses: fetch\n  with:\n    time_limit: 3h\n",
 		Fetches: true,

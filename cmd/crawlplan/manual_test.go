@@ -121,7 +121,7 @@ func TestTheTutorial(t *testing.T) {
 	assert.Contains(t, follow(commands[5]), "-/release-", "not modified", "duplicates=1", "deleted=")
 
 	assert.Contains(t, follow(codeBlocks(pages["docs/ranking.md"], "sh")[0]), "is complete")
-	assert.Contains(t, follow(codeBlocks(pages["docs/duplicates.md"], "sh")[0]), `"duplicate_of":"http`)
+	assert.Contains(t, follow(codeBlocks(pages["docs/ranking.md"], "sh")[1]), `"duplicate_of":"http`)
 
 	site.Stop()
 	assert.Contains(t, follow("set +e\n"+commands[6]), "more than a tenth of the pages failed", " 1. VACUUM", "failed")
