@@ -98,7 +98,7 @@ func (d *describer) sections(node *Node) {
 }
 
 func (d *describer) add(key string, field schema.Field, value any) {
-	isPlugins := key == "urls.filters" || key == "urls.normalizers"
+	isPlugins := key == "urls.filters" || key == "urls.normalizers" || key == "assets.filters"
 	defer func(hide bool) { d.hide = hide }(d.hide)
 	d.hide = d.hide || field.Secret || credential.IsName(key[strings.LastIndexByte(key, '.')+1:])
 	entries, isMap := value.(schema.Values)

@@ -27,6 +27,7 @@ func (c buildContext) checkSections(added *layer) {
 	if added.values["pages"] != nil {
 		c.checkPages(added)
 	}
+	c.checkRendering(added)
 	if added.values["recrawl"] != nil {
 		c.checkRecrawl(added.places)
 	}

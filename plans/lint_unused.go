@@ -11,7 +11,7 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// checkUse warns of the settings of http, urls, recrawl and pages that have no effect. One that a foreach or an included
+// checkUse warns of the settings of a section that have no effect. One that a foreach or an included
 // plan brings in many times has an effect if it has one anywhere.
 func (l *loader) checkUse(steps []*Node) {
 	below := map[*layer][]*Node{}
@@ -66,7 +66,7 @@ func (l *layer) settingPaths() (paths [][]string) {
 			add(append(slices.Clip(path), key), entries[key])
 		}
 	}
-	for _, section := range []string{"http", "recrawl", "urls", "pages"} {
+	for _, section := range []string{"http", "recrawl", "urls", "pages", "render", "assets"} {
 		if l.values[section] != nil {
 			add([]string{section}, l.values[section])
 		}
@@ -81,7 +81,8 @@ func readersOf(section string, steps []*Node) []*Node {
 	for _, step := range steps {
 		switch {
 		case section == "pages" && !step.spec.Role.Has(schema.ReadsContent):
-		case section == "pages", section == "http" && step.spec.Fetches:
+		case section == "render" && !step.spec.Fetches:
+		case section == "pages", section == "render", section == "http" && step.spec.Fetches:
 			crawling = append(crawling, step)
 		case section == "http" && !step.spec.Role.Has(schema.MergesSegments): // which slices by queue_by
 		case section != "http" && step.spec.Role.Has(schema.PicksURLs|schema.FetchesLists|schema.FollowsLinks):

@@ -71,6 +71,8 @@ func hasField(layers []*layer, name string) bool {
 func (s *settingReader) filterNames() []schema.Field {
 	page := schema.Describe[settings.PageView]()
 	switch s.field.Format {
+	case "render":
+		return schema.Describe[settings.RenderView]()
 	case "page":
 		return page
 	case "entry-and-page":

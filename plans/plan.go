@@ -20,6 +20,7 @@ type Plan struct {
 
 	file       file
 	recipe     Recipe
+	renders    bool     // some step may render pages
 	copies     string   // the folder that holds copies of the recipe's files, if the plan was loaded from those
 	repository string   // if the plan is untrusted, the folder whose files may be quoted
 	documents  []string // the paths of the plan and of those that it includes

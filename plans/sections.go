@@ -34,7 +34,7 @@ func (c buildContext) withSections(source *yamltree.Node, of schema.Field) build
 	for _, section := range []struct {
 		key     string
 		allowed dependencies
-	}{{"agent", 0}, {"http", onRun}, {"recrawl", onRun}, {"urls", 0}, {"pages", 0}} {
+	}{{"agent", 0}, {"http", onRun}, {"recrawl", onRun}, {"urls", 0}, {"pages", 0}, {"render", 0}, {"assets", 0}} {
 		if _, has := member(of, section.key); has {
 			s := &settingReader{buildContext: c, field: of, allowed: section.allowed, places: added.places}
 			if value := s.entry(source, section.key); value != nil {
@@ -48,7 +48,7 @@ func (c buildContext) withSections(source *yamltree.Node, of schema.Field) build
 	if len(added.values) == 0 {
 		return c
 	}
-	added.urlsDigest = sha256.Sum256([]byte(formatValue(added.values["urls"])))
+	added.urlsDigest = digestOf(added.values["urls"])
 	c.layers = append(slices.Clip(c.layers), added)
 	if added.values["urls"] != nil && !c.disabled {
 		c.plan.chains = append(c.plan.chains, c.layers)
@@ -56,6 +56,8 @@ func (c buildContext) withSections(source *yamltree.Node, of schema.Field) build
 	c.checkSections(added)
 	return c
 }
+
+func digestOf(value any) [sha256.Size]byte { return sha256.Sum256([]byte(formatValue(value))) }
 
 // valueAt finds what a stack says for a key, and the layer that says it. The layer is nil if none does.
 func valueAt(layers []*layer, path ...string) (any, *layer) {
@@ -112,6 +114,7 @@ func (p *Plan) shared(layers []*layer, scope Scope, needs requiredSecrets) (sett
 	}
 	p.placeURLs(&shared.URLs, layers)
 	placePages(&shared.Pages, layers)
+	p.placeRendering(&shared, layers)
 	return shared, nil
 }
 
@@ -119,7 +122,7 @@ func (p *Plan) shared(layers []*layer, scope Scope, needs requiredSecrets) (sett
 // until it is computed, so the layers are then merged again.
 func (p *Plan) evaluateLayers(layers []*layer, merged schema.Values, scope Scope, needs requiredSecrets) (schema.Values, error) {
 	for key, value := range merged {
-		needed := key == "http" && needs.http || key == "urls" && needs.urls
+		needed := (key == "http" || key == "assets") && needs.http || key == "urls" && needs.urls
 		if _, err := (&evaluation{scope, p.secrets, !needed}).evaluate(schema.Values{key: value}); err != nil {
 			return nil, err
 		}

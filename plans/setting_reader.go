@@ -117,6 +117,8 @@ func (s *settingReader) read(node *yamltree.Node) any {
 		return s.members(node)
 	case node.Kind == yamltree.Null:
 		return s.fail(node.At, "wrong-type", s.name()+" has no value", "give it "+describeKind(kind)+", or remove it")
+	case node.Kind == yamltree.Scalar && s.field.Format == "render":
+		return s.renderWhen(node)
 	case node.Kind == yamltree.Scalar && (kind == schema.KindCondition || kind == schema.KindFilter):
 		return s.predicate(node)
 	case node.Kind == yamltree.Scalar && !s.literal && strings.Contains(node.Text, expression.Opener):

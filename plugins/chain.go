@@ -34,6 +34,8 @@ type Chain struct {
 	plugins []*chainPlugin
 	calls   map[Stages][]*batchCall
 	cache   *cache
+
+	keepsRoutes bool
 }
 
 func newChain(plugins []*chainPlugin) *Chain {
@@ -60,7 +62,7 @@ func (c *Chain) Decide(ctx context.Context, urls []string, stages Stages) ([]Ver
 		}
 	}
 	start := time.Now()
-	if err := c.run(ctx, stages, verdicts, open, nil); err != nil {
+	if err := c.runKeepingRoutes(ctx, stages, verdicts, open, nil); err != nil {
 		return nil, err
 	}
 	c.cache.observe(len(open), time.Since(start))
@@ -131,7 +133,7 @@ func (c *Chain) ExplainAll(ctx context.Context, urls []string) ([]Explanation, e
 		verdicts[i], open[i] = Verdict{URL: url, Accepted: true}, i
 	}
 	note := func(i int, rewrite Rewrite) { explanations[i].Rewrites = append(explanations[i].Rewrites, rewrite) }
-	if err := c.run(ctx, Normalize|Filter, verdicts, open, note); err != nil {
+	if err := c.runKeepingRoutes(ctx, Normalize|Filter, verdicts, open, note); err != nil {
 		return nil, err
 	}
 	for i, verdict := range verdicts {
@@ -146,6 +148,9 @@ func (c *Chain) Digest() string {
 	hash := sha256.New()
 	for _, plugin := range c.plugins {
 		hash.Write(plugin.digest[:])
+	}
+	if c.keepsRoutes {
+		hash.Write([]byte("routes"))
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16])
 }

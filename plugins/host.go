@@ -22,7 +22,7 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// Settings is a plan's urls key, with a field for each of its keys. Only Normalizers and Filters matter to a chain.
+// Settings is a plan's urls key, with a field for each of its keys. Only Normalizers, Filters and Routes matter to a chain.
 type Settings = settings.URLs
 
 // Plugin is an item of a plan's normalizers or filters, with a field for each of its keys. Its paths start at Dir.
@@ -85,7 +85,7 @@ var errClosed = errors.New("the plugin host is closed")
 // Chain starts and configures the plugins of urls, or gives the chain that it made for the same settings before.
 // Mistakes in the settings and rule files come back as [schema.Problems].
 func (h *Host) Chain(ctx context.Context, urls Settings) (*Chain, error) {
-	key, err := json.Marshal([][]Plugin{urls.Normalizers, urls.Filters})
+	key, err := json.Marshal([]any{urls.Normalizers, urls.Filters, urls.Routes})
 	if err != nil {
 		return nil, fmt.Errorf("the settings of a plugin: %w", err)
 	}
@@ -110,6 +110,7 @@ func (h *Host) Chain(ctx context.Context, urls Settings) (*Chain, error) {
 		return nil, mistakes
 	}
 	h.chains[string(key)] = newChain(plugins)
+	h.chains[string(key)].keepsRoutes = urls.Routes
 	return h.chains[string(key)], nil
 }
 

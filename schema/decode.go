@@ -28,6 +28,8 @@ func (f Field) Parse(text string) (any, error) {
 			return Never, nil
 		}
 		return ParseDuration(text)
+	case KindFilter:
+		return Filter{Source: text}, nil
 	case KindList:
 		var items []any
 		for item := range strings.SplitSeq(text, ",") {

@@ -32,12 +32,13 @@ func JSONSchema(catalog schema.Catalog) []byte {
 	plan := members(schema.Describe[settings.Plan]())
 	step := members(schema.Describe[settings.Step]())
 	definitions := object{"step": step, "filter": pluginSchema("filter"), "normalizer": pluginSchema("normalizer")}
-	for _, section := range []string{"http", "urls", "recrawl", "pages"} {
+	for _, section := range []string{"http", "urls", "recrawl", "pages", "render", "assets"} {
 		definitions[section] = property(plan, section)
 		plan["properties"].(object)[section] = reference(section, property(plan, section))
 		step["properties"].(object)[section] = reference(section, property(step, section))
 	}
 	property(definitions["urls"].(object), "filters")["items"] = reference("filter", nil)
+	property(definitions["assets"].(object), "filters")["items"] = reference("filter", nil)
 	property(definitions["urls"].(object), "normalizers")["items"] = reference("normalizer", nil)
 	for _, holder := range []object{plan, step} {
 		steps := property(holder, "steps")
@@ -144,7 +145,7 @@ func fieldSchema(field schema.Field) object {
 	}
 	if field.Default != "" {
 		s["default"] = field.Default
-		if field.Kind != schema.KindDuration && field.Kind != schema.KindSize {
+		if field.Kind != schema.KindDuration && field.Kind != schema.KindSize && field.Kind != schema.KindFilter {
 			s["default"], _ = field.Parse(field.Default)
 		}
 	}

@@ -41,6 +41,8 @@ type Step struct {
 	URLs            URLs             `key:"urls" help:"Overrides the plan's urls, key by key."`
 	Recrawl         Recrawl          `key:"recrawl" help:"Overrides the plan's recrawl, key by key."`
 	Pages           Pages            `key:"pages" help:"Overrides the plan's pages, key by key."`
+	Render          Render           `key:"render" help:"Overrides the plan's render, key by key."`
+	Assets          Assets           `key:"assets" help:"Overrides the plan's assets, key by key."`
 }
 
 // Repeat is the rounds of a step.

@@ -14,6 +14,8 @@ type Shared struct {
 	Recrawl Recrawl `key:"recrawl" help:"When a known URL is due again."`
 	URLs    URLs    `key:"urls" help:"Which URLs belong to the crawl, and how they are spelled."`
 	Pages   Pages   `key:"pages" help:"How stored pages are read: their content and their fields."`
+	Render  Render  `key:"render" help:"Which pages are loaded in a browser, and how."`
+	Assets  Assets  `key:"assets" help:"What a page may load, and whether that is kept."`
 }
 
 // Recrawl is the schedule of known URLs.

@@ -8,6 +8,9 @@ type URLs struct {
 	Normalizers []Plugin  `key:"normalizers" help:"Plugins that rewrite a URL, in order. Left out, it is the basic normalizer alone."`
 	Filters     []Plugin  `key:"filters" help:"Plugins that must all accept a URL once it is normalized."`
 	Tests       []URLTest `key:"tests" help:"Expected answers of the chain, which the test command checks."`
+
+	// Routes says that #/route and #!route name pages, as they do in a plan that renders.
+	Routes bool
 }
 
 // Plugin is one normalizer or filter of the URL chain.
