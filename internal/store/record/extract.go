@@ -17,7 +17,10 @@ type Extract struct {
 	Skip        bool     `parquet:"skip"`
 	Content     pack.Ref `parquet:"content"`
 	ContentSum  int64    `parquet:"content_sum"`
-	Outline     pack.Ref `parquet:"outline"` // a document.Outline, which follows the content in its pack
+	Outline     pack.Ref `parquet:"outline"`         // a document.Outline, which follows the content in its pack
+	Menus       pack.Ref `parquet:"menus"`           // the lines of text around the content, which follow the outline
+	LayoutSum   int64    `parquet:"layout_sum"`      // of the outline and the menus
+	MediaType   string   `parquet:"media_type,dict"` // what the body is, whatever its header says
 	Markdown    pack.Ref `parquet:"markdown"`
 	MarkdownSum int64    `parquet:"markdown_sum"`
 	Fields      string   `parquet:"fields"`   // a JSON object, or empty

@@ -26,7 +26,9 @@ type Reading struct {
 	Skip              bool  // if so, nothing else is read
 	Content, Markdown string
 	Outline           document.Outline // of that Content and Markdown; empty for a page that has no tree
-	Fields            map[string]any   // those of its rules; a missing one is nil
+	Menus             string           // the lines of the page's text that are not in the content, less what a rule removes
+	MediaType         string
+	Fields            map[string]any // those of its rules; a missing one is nil
 	Problems          []fields.Problem
 }
 
@@ -48,15 +50,20 @@ func (r *Rules) Read(ctx context.Context, page *record.Page, body []byte, text s
 			reading.Problems[i].Why = credential.StripAll(problem.Why)
 		}
 	}
-	isRead := false
+	reading.MediaType = source.MediaType()
+	isRead, shown := false, text
 	if len(body) > 0 {
 		// Selectors are written for the page's source, so they see its links as it spells them.
 		root, release, err := parse.EditedTree(ctx, source, func(root *html.Node) {
 			readFields(root)
-			recipe.prune(ctx, root)
+			if len(recipe.remove) > 0 {
+				recipe.removeUnwanted(ctx, root)
+				shown = content.Whole(root).Text()
+			}
+			recipe.keepChosen(ctx, root)
 		})
 		if err == nil {
-			isRead = recipe.readContent(root, office.Reads(source.MediaType()), &reading, text)
+			isRead = recipe.readContent(root, office.Reads(reading.MediaType), &reading, text)
 			release()
 		}
 	}
@@ -66,6 +73,7 @@ func (r *Rules) Read(ctx context.Context, page *record.Page, body []byte, text s
 	if !isRead {
 		reading.Content, reading.Markdown, reading.Outline = text, markdownOfText(source, text), nil
 	}
+	reading.Menus = linesOutside(reading.Content, shown)
 	return reading, ctx.Err()
 }
 
@@ -86,13 +94,16 @@ func withoutLogins(value any) any {
 	return value
 }
 
-// prune leaves in the tree only what the content may be taken from.
-func (r *recipe) prune(ctx context.Context, root *html.Node) {
+func (r *recipe) removeUnwanted(ctx context.Context, root *html.Node) {
 	for _, matcher := range r.remove {
 		for _, node := range outermost(ctx, root, matcher) {
 			node.Parent.RemoveChild(node)
 		}
 	}
+}
+
+// keepChosen leaves in the tree only what the content selector matches, if there is one.
+func (r *recipe) keepChosen(ctx context.Context, root *html.Node) {
 	if r.content == nil {
 		return
 	}

@@ -160,7 +160,7 @@ func (f *refresher) compare(s *crawl.Snapshot, keys urlkey.Range, work *table.So
 			return err
 		case last == nil || last.Digest != digest:
 			return work.Add(&stale{Page: *page, Extract: record.Extract{Digest: digest}})
-		case emptied[last.Content.Pack] || emptied[last.Outline.Pack] || emptied[last.Markdown.Pack]:
+		case emptied[last.Content.Pack] || emptied[last.Outline.Pack] || emptied[last.Menus.Pack] || emptied[last.Markdown.Pack]:
 			return work.Add(&stale{Extract: *last, Moves: true})
 		default:
 			return f.add(last)
@@ -170,7 +170,7 @@ func (f *refresher) compare(s *crawl.Snapshot, keys urlkey.Range, work *table.So
 }
 
 func (f *refresher) add(row *record.Extract) error {
-	for _, ref := range []pack.Ref{row.Content, row.Outline, row.Markdown} {
+	for _, ref := range []pack.Ref{row.Content, row.Outline, row.Menus, row.Markdown} {
 		if ref.Length > 0 {
 			f.Use[ref.Pack] += int64(ref.Length)
 		}
@@ -179,8 +179,8 @@ func (f *refresher) add(row *record.Extract) error {
 }
 
 func (f *refresher) move(row *record.Extract) error {
-	writers := []*pack.Writer{f.contents, f.contents, f.markdowns}
-	for i, ref := range []*pack.Ref{&row.Content, &row.Outline, &row.Markdown} {
+	writers := []*pack.Writer{f.contents, f.contents, f.contents, f.markdowns}
+	for i, ref := range []*pack.Ref{&row.Content, &row.Outline, &row.Menus, &row.Markdown} {
 		err := memory.Pages.Do(f.ctx, 2*ref.ReadCost(), func() error {
 			value, err := f.packs.Read(*ref)
 			if err == nil {
@@ -209,6 +209,9 @@ func (f *refresher) read(page *record.Page, digest int64) error {
 	if row.Outline, err = pack.Add(f.contents, reading.Outline.Encode()); err != nil {
 		return err
 	}
+	if row.Menus, err = pack.Add(f.contents, reading.Menus); err != nil {
+		return err
+	}
 	if row.Markdown, err = pack.Add(f.markdowns, reading.Markdown); err != nil {
 		return err
 	}
@@ -235,6 +238,7 @@ func (r *Rules) ReadStored(ctx context.Context, packs *pack.Reader, page *record
 // Row gives a reading as it is stored, but for its digest and its values in packs.
 func (r Reading) Row(key urlkey.Key) record.Extract {
 	row := record.Extract{Key: key, Skip: r.Skip, ContentSum: int64(xxh3.HashString(r.Content)), MarkdownSum: int64(xxh3.HashString(r.Markdown))}
+	row.MediaType, row.LayoutSum = r.MediaType, r.layoutSum()
 	if len(r.Fields) > 0 {
 		row.Fields = text.JSON(r.Fields)
 	}
