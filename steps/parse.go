@@ -85,8 +85,8 @@ func (p *parseJob) parseRange(ctx context.Context, task parseTask) (parseResult,
 		// An imported page may have a text and no body.
 		count()
 		if row.IsStored() && (row.Body.Pack != "" || !row.Parsed) {
-			err := memory.Pages.Do(ctx, fetcher.BodyCopies*int64(row.Body.Length), func() error {
-				body, err := bodies.Read(row.Body)
+			err := memory.Pages.Do(ctx, fetcher.BodyCopies*int64(row.Markup().Length), func() error {
+				body, err := bodies.Read(row.Markup())
 				if err != nil {
 					return err
 				}

@@ -162,6 +162,6 @@ func (r *Reader) read(ctx context.Context, row *record.FullPage, notes []string)
 		return nil, err
 	}
 	page := &Page{row: row, pages: r.shared.Pages, notes: notes}
-	page.reading, err = rules.Read(ctx, &row.Page, []byte(row.BodyBytes), row.PlainText)
+	page.reading, err = rules.Read(ctx, &row.Page, row.MarkupBytes(), row.PlainText)
 	return page, err
 }

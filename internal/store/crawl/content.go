@@ -33,12 +33,20 @@ func NewContentWriter(ctx context.Context, fs storage.FS) *ContentWriter {
 	}
 }
 
-// writers is in the order of Page.Refs.
-func (w *ContentWriter) writers() [3]*pack.Writer { return [3]*pack.Writer{w.bodies, w.texts, w.links} }
+// writers is in the order of Page.Refs. A DOM lies beside its body.
+func (w *ContentWriter) writers() [4]*pack.Writer {
+	return [4]*pack.Writer{w.bodies, w.texts, w.links, w.bodies}
+}
 
 // SetBody stores a row's body.
 func (w *ContentWriter) SetBody(row *record.Page, body []byte) (err error) {
 	row.Body, err = pack.Add(w.bodies, body)
+	return err
+}
+
+// SetDOM stores a rendered row's DOM.
+func (w *ContentWriter) SetDOM(row *record.Page, dom []byte) (err error) {
+	row.DOM, err = pack.Add(w.bodies, dom)
 	return err
 }
 
@@ -72,7 +80,7 @@ func ParseOf(doc *document.Document) record.Parse {
 // Finish seals the packs that hold anything.
 func (w *ContentWriter) Finish() ([]pack.File, error) {
 	var files []pack.File
-	for _, writer := range w.writers() {
+	for _, writer := range []*pack.Writer{w.bodies, w.texts, w.links} {
 		finished, err := writer.Finish()
 		if err != nil {
 			return nil, err
@@ -84,7 +92,7 @@ func (w *ContentWriter) Finish() ([]pack.File, error) {
 
 // Discard drops the packs that were not finished.
 func (w *ContentWriter) Discard() {
-	for _, writer := range w.writers() {
+	for _, writer := range []*pack.Writer{w.bodies, w.texts, w.links} {
 		writer.Discard()
 	}
 }

@@ -27,7 +27,7 @@ const (
 type Stamp struct {
 	Segment   string `parquet:"segment,dict"` // the one that did the fetch
 	Time      int64  `parquet:"time,timestamp(millisecond)"`
-	Signature string `parquet:"signature"` // of the body; for a 304, of the body that it confirms
+	Signature string `parquet:"signature"` // of the body, or of the DOM if it was rendered; for a 304, of the body that it confirms
 }
 
 // Newer is the one meaning of newest: it is positive if s is newer than other, and negative if it is older.

@@ -30,6 +30,7 @@ type Page struct {
 	Headers      string   `parquet:"headers" redact:"text"` // as on the wire, less cookies and what concerns only the transfer
 	Body         pack.Ref `parquet:"body"`
 
+	Rendering
 	Parse
 }
 
@@ -66,8 +67,8 @@ func VersionColumns() []string {
 	}
 }
 
-// Refs gives the page's values in packs: body, text and links.
-func (p *Page) Refs() [3]*pack.Ref { return [3]*pack.Ref{&p.Body, &p.Text, &p.Links} }
+// Refs gives the page's values in packs: body, text, links and DOM.
+func (p *Page) Refs() [4]*pack.Ref { return [4]*pack.Ref{&p.Body, &p.Text, &p.Links, &p.DOM} }
 
 // IsStored tells whether the row is a page with a body, whole or cut off, and no other outcome.
 func (p *Page) IsStored() bool { return p.Outcome == outcomes.Success }

@@ -13,7 +13,7 @@ import (
 // FullPage is a row with the values that it points to.
 type FullPage struct {
 	Page
-	BodyBytes, PlainText, EncodedLinks string
+	BodyBytes, PlainText, EncodedLinks, DOMBytes string
 }
 
 // AttemptView is an attempt as readseg prints it.
@@ -41,6 +41,7 @@ type PageView struct {
 	ContentType string            `json:"content_type"`
 	Bytes       int               `json:"bytes"`
 	Signature   string            `json:"signature"`
+	Render      string            `json:"render,omitempty"`
 	Parsed      bool              `json:"parsed"`
 	ParseNote   string            `json:"parse_note"`
 	Title       string            `json:"title"`
@@ -53,13 +54,14 @@ type PageView struct {
 	Headers     string            `json:"headers,omitempty"`
 	Body        string            `json:"body,omitempty"`
 	BodyBase64  []byte            `json:"body_base64,omitempty"` // in place of a body that is not UTF-8
+	DOM         string            `json:"dom,omitempty"`
 }
 
 // View shows the page as a row of a segment, or of the one that fetched it if that is "". The headers come with a body.
 func (p *FullPage) View(segment string) PageView {
 	view := PageView{
 		Segment: cmp.Or(segment, p.Segment), URL: credential.Strip(p.URL), AttemptView: p.view(), ContentType: p.ContentType, Bytes: int(p.Body.Length),
-		Signature: p.Signature, Parsed: p.Parsed && p.UnreadType == "", ParseNote: p.Note(),
+		Signature: p.Signature, Render: p.Render, Parsed: p.Parsed && p.UnreadType == "", ParseNote: p.Note(),
 		Title: p.Title, Language: p.Language, Canonical: p.Canonical,
 		NoIndex: p.NoIndex, Meta: DecodeMap(p.Meta), Text: p.PlainText, Links: slices.AppendSeq([]document.Link{}, Links([]byte(p.EncodedLinks))),
 	}
@@ -69,7 +71,7 @@ func (p *FullPage) View(segment string) PageView {
 	if p.BodyBytes == "" {
 		return view
 	}
-	view.Headers = p.Headers
+	view.Headers, view.DOM = p.Headers, p.DOMBytes
 	if utf8.ValidString(p.BodyBytes) {
 		view.Body = p.BodyBytes
 	} else {

@@ -42,7 +42,7 @@ func (r *Rules) Read(ctx context.Context, page *record.Page, body []byte, text s
 	if recipe.skip {
 		return reading, nil
 	}
-	source := parse.Source{URL: credential.Strip(cmp.Or(page.FetchedAs, page.URL)), ContentType: page.ContentType, Body: body}
+	source := parse.Source{URL: credential.Strip(cmp.Or(page.FetchedAs, page.URL)), ContentType: page.MarkupType(), Body: body}
 	readFields := func(root *html.Node) {
 		reading.Fields, reading.Problems = recipe.fields.Read(ctx, fields.Page{Root: root, URL: source.URL, Language: page.Language})
 		withoutLogins(reading.Fields)

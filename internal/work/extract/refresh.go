@@ -152,7 +152,7 @@ func (f *refresher) compare(s *crawl.Snapshot, keys urlkey.Range, work *table.So
 	old := s.ExtractsFor(f.Digest())
 	emptied, known := packsToEmpty(old), table.Read[record.Extract](f.ctx, s.FS, old.Rows, table.Query{Range: keys})
 	defer known.Close()
-	columns := append(record.VersionColumns(), "fetched_as", "content_type", "title", "language", "body", "text", "text_sum")
+	columns := slices.Concat(record.VersionColumns(), record.MarkupColumns(), []string{"fetched_as", "title", "language", "text", "text_sum"})
 	err := table.Filter(s.Pages(f.ctx, table.Query{Range: keys, Columns: columns}), (*record.Page).IsStored).Each(func(page *record.Page) error {
 		digest, err := f.DigestFor(page)
 		switch last := known.Find(page.Key); {
@@ -220,13 +220,13 @@ func (f *refresher) read(page *record.Page, digest int64) error {
 
 // ReadStored is Read for a page whose body and text lie in packs.
 func (r *Rules) ReadStored(ctx context.Context, packs *pack.Reader, page *record.Page) (reading Reading, err error) {
-	err = memory.Pages.Do(ctx, content.Memory(int64(max(page.Body.Length, page.Text.Length))), func() error {
+	err = memory.Pages.Do(ctx, content.Memory(int64(max(page.Markup().Length, page.Text.Length))), func() error {
 		stored, err := packs.Read(page.Text)
 		if err != nil {
 			return err
 		}
 		parsed := string(stored)
-		body, err := packs.Read(page.Body)
+		body, err := packs.Read(page.Markup())
 		if err == nil {
 			reading, err = r.Read(ctx, page, body, parsed)
 		}

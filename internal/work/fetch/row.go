@@ -95,7 +95,7 @@ func setRedirect(row *record.Page, response *fetcher.Response) {
 	}
 }
 
-// ParseStored parses a row's body as the fetch would have.
+// ParseStored parses a row's markup as the fetch would have.
 func ParseStored(ctx context.Context, content *crawl.ContentWriter, row *record.Page, body []byte, agent string) error {
 	_, err := storeParsed(ctx, content, row, storedHeader(row), body, agent)
 	return err
@@ -111,11 +111,15 @@ func storedHeader(row *record.Page) http.Header {
 }
 
 func sourceOf(row *record.Page, header http.Header, body []byte, agent string) parse.Source {
-	return parse.Source{
+	source := parse.Source{
 		URL: cmp.Or(row.FetchedAs, row.URL), Body: body, Agent: agent,
 		ContentType: header.Get("Content-Type"), Language: header.Get("Content-Language"), Refresh: header.Get("Refresh"),
 		RobotsTag: strings.Join(header.Values("X-Robots-Tag"), "\n"), Link: strings.Join(header.Values("Link"), "\n"),
 	}
+	if row.IsRendered() {
+		source.ContentType = row.MarkupType()
+	}
+	return source
 }
 
 // storeParsed fails only if the result cannot be stored, or the work is cancelled. A broken page gets a note.

@@ -24,7 +24,7 @@ func Unstored(url string, response *fetcher.Response) *record.FullPage {
 
 // ParseUnstored is ParseStored for a page in memory.
 func ParseUnstored(ctx context.Context, page *record.FullPage, agent string) error {
-	source := sourceOf(&page.Page, storedHeader(&page.Page), []byte(page.BodyBytes), agent)
+	source := sourceOf(&page.Page, storedHeader(&page.Page), page.MarkupBytes(), agent)
 	doc, problem := parse.Parse(ctx, source)
 	page.Parse, page.PlainText, page.EncodedLinks = crawl.ParseOf(&doc), doc.Text, string(record.AppendLinks(nil, doc.Links))
 	noteParseProblem(&page.Page, source, problem)

@@ -181,7 +181,7 @@ func textSource(page *record.Page) pack.Ref {
 	if page.Parsed {
 		return page.Text
 	}
-	return page.Body
+	return page.Markup()
 }
 
 // read gives a page's fingerprint, and whether it has no text. It sets the title and noindex of one that was not parsed.

@@ -60,7 +60,7 @@ func (s *siteAnswers) countNew(row, previous *record.Page, entry *record.Entry) 
 	}
 	s.FirstTime++
 	const noise = 200 // bytes of stamps, ids and echoed URLs
-	alike := row.Title == previous.Title && max(row.Body.Length-previous.Body.Length, previous.Body.Length-row.Body.Length) < noise
+	alike := row.Title == previous.Title && max(row.Markup().Length-previous.Markup().Length, previous.Markup().Length-row.Markup().Length) < noise
 	if !row.IsStored() || previous.IsStored() && alike {
 		s.Suspect++
 	}

@@ -105,7 +105,7 @@ func (u urlState) improvedBy(older *record.Page) *record.Page {
 		return nil
 	case u.isCurrent(u.after) && u.isCurrent(older):
 		withBody := *u.after
-		withBody.Body = older.Body
+		withBody.Body, withBody.DOM = older.Body, older.DOM
 		if withBody.Links.Pack == "" {
 			withBody.Links = older.Links
 		}

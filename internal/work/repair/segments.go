@@ -91,7 +91,7 @@ func (r *repairer) rescue(ctx context.Context, rows *table.Cursor[record.Page]) 
 	defer rescuer.to.Discard()
 	rescued := table.NewSorter[record.Page](ctx, nil)
 	err := crawl.InPackOrder(ctx, rows, crawl.FirstValue, func(row *record.Page) error {
-		release, err := memory.Pages.Reserve(ctx, fetcher.BodyCopies*int64(max(row.Body.Length, row.Text.Length)))
+		release, err := memory.Pages.Reserve(ctx, fetcher.BodyCopies*int64(max(row.Markup().Length, row.Text.Length)))
 		if err != nil {
 			return err
 		}
@@ -138,6 +138,9 @@ func (r *rescuer) rescueRow(ctx context.Context, row *record.Page) (usable bool,
 			return false, err
 		}
 	}
+	if isLost(was.DOM, row.DOM) { // the response alone is not the page
+		row.Body = pack.Ref{}
+	}
 	bodyLost, textLost, linksLost := isLost(was.Body, row.Body), isLost(was.Text, row.Text), isLost(was.Links, row.Links)
 	switch {
 	case !row.IsStored():
@@ -147,7 +150,7 @@ func (r *rescuer) rescueRow(ctx context.Context, row *record.Page) (usable bool,
 	case !textLost && !linksLost:
 		return true, nil
 	}
-	body, err := r.from.Read(was.Body)
+	body, err := r.from.Read(was.Markup())
 	if err != nil {
 		return false, err
 	}
