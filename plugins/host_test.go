@@ -32,7 +32,7 @@ func TestNormalizersRunInOrderAndThenAllFiltersMustAccept(t *testing.T) {
 	host := newTestHost(t)
 	want := []Verdict{
 		{URL: "http://a.example/b", Accepted: true, By: "obey"},
-		{URL: "http://a.example/bad.zip", By: `regex -\.zip$ (` + filepath.Join(dir, "rules.txt") + ":2)", Reason: `it matches -\.zip$`},
+		{URL: "http://a.example/bad.zip", By: `regex -\.zip$ (` + filepath.Join(dir, "rules.txt") + ":2)", Reason: "it matches this rule"},
 		{URL: "http://a.example/bad", By: "obey", Reason: "it holds bad"},
 		{URL: "nonsense", By: "basic malformed URL", Reason: "it does not start with a scheme such as https://"},
 	}

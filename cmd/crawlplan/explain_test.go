@@ -99,7 +99,7 @@ func TestWhyBetweenSteps(t *testing.T) {
 	site := newWebsite(t, routes{"/": htmlPage(linksTo("/a"))})
 	head, _, _ := strings.Cut(sitePlan{seeds: []string{site.URL + "/"}}.String(), "  - id: crawl")
 	p := newProject(t, map[string]string{"crawl.yaml": head + "  - uses: generate\n"})
-	assert.Contains(t, p.run("why", site.URL).stdout, "never linked")
+	assert.Contains(t, p.run("why", site.URL).stdout, "it is a seed (crawl.yaml:", "the next run adds it")
 	p.run("run")
 	assert.Contains(t, p.run("why", site.URL).stdout, "waiting", "the next fetch takes segment")
 	p.write("crawl.yaml", head+"  - uses: fetch\n")

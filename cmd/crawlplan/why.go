@@ -17,12 +17,12 @@ import (
 
 type whyCommand struct {
 	crawlFlags
-	URL  string `arg:"" help:"Any URL, whether the crawl knows it or not."`
+	URL  string `arg:"" help:"Any URL, whether the crawl knows it or not. The scheme may be left out."`
 	JSON bool   `help:"Print one JSON object."`
 }
 
 func (c *whyCommand) Help() string {
-	return "It shows the URL's rewrites, the rule that decided, who links to it, what happened to it, what the page rules make of it and what comes next. " +
+	return "It shows whether the index and each export have the page, and if not, why. It also shows the URL's rewrites, the rule that decided, who links to it, what happened to it, what the page rules make of it and what comes next. " +
 		"It uses no network.\n\nExample:\n\n  crawlplan why https://example.org/missing.html"
 }
 
@@ -71,6 +71,9 @@ func printReport(out io.Writer, report *explain.Report) {
 		fmt.Fprintf(out, "  %-10s %s\n", label, text.Escape(fmt.Sprintf(format, values...)))
 	}
 	fmt.Fprintf(out, "%s\n%s\n\n", text.Escape(report.URL), text.Escape(report.Summary))
+	for _, result := range report.Results {
+		line("result", "%s", result)
+	}
 	for _, rewrite := range report.Rewrites {
 		line("rewritten", "to %s by %s", rewrite.URL, rewrite.By)
 	}

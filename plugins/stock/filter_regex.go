@@ -73,7 +73,7 @@ func (s *signedRules) load(setup *sdk.Setup, catchAll []string, compile func(str
 		source := line.Text[1:]
 		rule := signedRule{line: line, order: order, answer: sdk.Accept().By(line)}
 		if line.Text[0] == '-' {
-			rule.answer = sdk.Reject("it matches " + line.Text).By(line)
+			rule.answer = sdk.Reject("it matches this rule").By(line)
 		}
 		if rule.pattern, err = compile(source); err != nil {
 			return patternError(err, 1)

@@ -23,11 +23,13 @@ func (c *Crawl) fate(f *facts) Fate {
 func (c *Crawl) state(f *facts) (state, summary string) {
 	switch {
 	case !f.Accepted && f.Reason != "":
-		return Rejected, fmt.Sprintf("rejected by %s (%s)", f.By, f.Reason)
+		return Rejected, fmt.Sprintf("rejected by %s: %s", f.By, f.Reason)
 	case !f.Accepted:
 		return Rejected, "rejected by " + f.By
 	case f.entry != nil:
 		return knownState(f.entry)
+	case f.seed != nil:
+		return Waiting, fmt.Sprintf("waiting: it is a seed (%s), and no run has added it yet", f.seed.At)
 	case f.links.followed != "":
 		return Waiting, "waiting: it is linked, but not in the crawl db yet"
 	case f.links.inScope:
@@ -146,6 +148,8 @@ func (c *Crawl) next(f *facts, state string) (string, error) {
 		return "nothing, unless it becomes a seed or a link to it is found", nil
 	case f.saved != nil:
 		return "an unfinished fetch has saved its answer, which joins the crawl when that fetch ends or the next run starts", nil
+	case f.seed != nil:
+		return "the next run adds it as a seed", nil
 	case f.entry == nil:
 		return "the next crawl step, or the next updatedb that makes additions, adds it, from " + f.links.followed, nil
 	case f.segment != nil && f.segment.IsFetched():

@@ -20,7 +20,10 @@ type Crawl struct {
 	rules     urlrules.Rules
 	recrawl   settings.Recrawl
 	limits    []picker
-	hasPlan   bool
+	plan      *plans.Plan // nil if there is none
+	name      schema.Crawl
+	host      *plugins.Host
+	run       *run // nil until it is needed
 	pageRules func() ([]pageRules, error)
 
 	allowStaleLinks bool // use the link table even if it is stale
@@ -48,10 +51,10 @@ func Open(ctx context.Context, snapshot *crawl.Snapshot, host *plugins.Host, pla
 	if err != nil {
 		return nil, err
 	}
-	c := &Crawl{snapshot: snapshot, recrawl: shared.Recrawl, rules: urlrules.Rules{Chain: chain, Follow: shared.URLs.Follow, Purged: snapshot.Purged}}
+	c := &Crawl{snapshot: snapshot, plan: plan, name: name, host: host, recrawl: shared.Recrawl, rules: urlrules.Rules{Chain: chain, Follow: shared.URLs.Follow, Purged: snapshot.Purged}}
 	c.pageRules = func() ([]pageRules, error) { return pageRulesOf(plan, name, shared.Pages) }
 	if plan != nil {
-		c.hasPlan, c.limits = true, pickers(plan, name)
+		c.limits = pickers(plan, name)
 	}
 	return c, nil
 }

@@ -3,7 +3,6 @@ package explain
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/base/credential"
 	"github.com/crawlplan/crawlplan/internal/base/urlkey"
@@ -37,7 +36,11 @@ func (c *Crawl) Inlinks(ctx context.Context, url string, visit func(Link) error)
 }
 
 func (c *Crawl) normalize(ctx context.Context, url string) (string, error) {
-	verdicts, err := c.rules.Decide(ctx, []string{strings.TrimSpace(url)}, plugins.Normalize)
+	url, err := c.complete(ctx, url)
+	if err != nil {
+		return "", err
+	}
+	verdicts, err := c.rules.Decide(ctx, []string{url}, plugins.Normalize)
 	if err != nil {
 		return "", err
 	}

@@ -27,6 +27,9 @@ type Reading struct {
 
 	Content string         `json:"-"`
 	Fields  map[string]any `json:"-"`
+
+	row      record.Extract  // as an export's where sees it
+	declared settings.Fields // by the rules
 }
 
 // MissingField is a field, or one of a nested item, that has no value.
@@ -78,18 +81,22 @@ func pageRulesOf(plan *plans.Plan, name schema.Crawl, own settings.Pages) (all [
 
 // addReading notes how the page reads under each set of rules, and keeps the first reading. A page that cannot be
 // read is noted too, since the rest of the answer still holds.
-func (c *Crawl) addReading(ctx context.Context, report *Report, page *record.Page) error {
+func (c *Crawl) addReading(ctx context.Context, report *Report, f *facts) error {
 	all, err := c.pageRules()
 	if err != nil {
 		return err
 	}
+	f.readings = map[string]*Reading{}
 	for _, rules := range all {
 		var notes []string
-		reading, err := c.read(ctx, rules, page)
+		reading, err := c.read(ctx, rules, f.page)
 		if err != nil {
 			notes = []string{"its content cannot be read: " + err.Error()}
 		} else {
 			notes, report.Reading = reading.notes(), cmp.Or(report.Reading, reading)
+		}
+		for _, step := range rules.steps {
+			f.readings[step] = reading
 		}
 		for _, note := range notes {
 			if len(all) > 1 {
@@ -98,7 +105,7 @@ func (c *Crawl) addReading(ctx context.Context, report *Report, page *record.Pag
 			report.Notes = append(report.Notes, note)
 		}
 	}
-	if extracts := c.snapshot.ExtractsFor(""); !c.hasPlan && len(extracts.Rows) > 0 && extracts.PagesVersion != c.snapshot.PagesVersion {
+	if extracts := c.snapshot.ExtractsFor(""); c.plan == nil && len(extracts.Rows) > 0 && extracts.PagesVersion != c.snapshot.PagesVersion {
 		report.Notes = append(report.Notes, "with no plan, its content and fields are those of the last extract, and pages have been fetched since")
 	}
 	return ctx.Err()
@@ -118,6 +125,7 @@ func (c *Crawl) read(ctx context.Context, rules pageRules, page *record.Page) (*
 		}
 	}
 	reading := &Reading{Skipped: read.Skip, Content: read.Content, Fields: read.Fields}
+	reading.row, reading.declared = read.Row(page.Key), settings.Pages{Rules: rules.written}.AllFields()
 	reading.Empty = !read.Skip && read.Content == "" && page.UnreadType == ""
 	for _, i := range read.Rules {
 		rule := rules.written[i]
@@ -135,7 +143,7 @@ func (c *Crawl) read(ctx context.Context, rules pageRules, page *record.Page) (*
 
 // lastExtract gives what the crawl's newest extract says of a page, for lack of a plan. Otherwise it is nil.
 func (c *Crawl) lastExtract(ctx context.Context, page *record.Page) (read *extract.Reading, err error) {
-	if c.hasPlan {
+	if c.plan != nil {
 		return nil, nil
 	}
 	packs := c.snapshot.Packs(ctx)

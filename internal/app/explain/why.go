@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/base/credential"
 	"github.com/crawlplan/crawlplan/internal/base/urlkey"
+	"github.com/crawlplan/crawlplan/internal/plan/seeds"
 	"github.com/crawlplan/crawlplan/internal/plan/urlrules"
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/internal/store/record"
@@ -44,6 +44,7 @@ type Report struct {
 	Entry     *record.View      `json:"entry"`
 	Title     string            `json:"title"`
 	Reading   *Reading          `json:"reading,omitempty"` // of a stored page
+	Results   []Result          `json:"results,omitempty"` // one for each index and export
 	Notes     []string          `json:"notes,omitempty"`
 	Redirects []Fate            `json:"redirects,omitempty"` // where it leads, hop by hop
 	Linked    int               `json:"linked"`              // pages and redirects that lead to it
@@ -56,10 +57,12 @@ type facts struct {
 	plugins.Explanation
 	entry      *record.Entry // with any fetch that updatedb has yet to apply
 	page       *record.Page
-	segment    *crawl.Segment // the unapplied one that holds it
-	saved      *record.Page   // its answer in a fetch that is unfinished
-	unfinished bool           // there is such a fetch
-	held       *record.Site   // its site, if that is held
+	segment    *crawl.Segment      // the unapplied one that holds it
+	saved      *record.Page        // its answer in a fetch that is unfinished
+	unfinished bool                // there is such a fetch
+	held       *record.Site        // its site, if that is held
+	seed       *seeds.Seed         // its line in the plan, if the db lacks it
+	readings   map[string]*Reading // by step
 	links      linkFacts
 }
 
@@ -86,7 +89,14 @@ func (l *linkFacts) add(link Link, follow string) {
 // Why explains any URL, whether the crawl knows it or not.
 func (c *Crawl) Why(ctx context.Context, url string) (*Report, error) {
 	url = credential.Strip(url)
-	f, err := c.lookUp(ctx, strings.TrimSpace(url))
+	complete, err := c.complete(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	f, err := c.lookUp(ctx, complete)
+	if err == nil && f.entry == nil {
+		f.seed, err = c.findSeed(ctx, f.URL, func(seed string) bool { return seed == f.URL })
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -112,9 +122,12 @@ func (c *Crawl) Why(ctx context.Context, url string) (*Report, error) {
 	}
 	if f.hasPage() {
 		report.Title = f.page.Title
-		if err := c.addReading(ctx, report, f.page); err != nil {
+		if err := c.addReading(ctx, report, f); err != nil {
 			return nil, err
 		}
+	}
+	if err := c.addResults(ctx, report, f); err != nil {
+		return nil, err
 	}
 	if report.Next, err = c.next(f, report.State); err != nil {
 		return nil, err

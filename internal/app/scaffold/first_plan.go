@@ -14,6 +14,7 @@ import (
 	"text/template"
 
 	"github.com/crawlplan/crawlplan/internal/base/settings"
+	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/internal/plan/urlrules"
 	"github.com/crawlplan/crawlplan/plugins"
 )
@@ -63,13 +64,9 @@ func FirstPlan(ctx context.Context, urls []string) ([]byte, error) {
 
 // normalize spells a URL as the rules of the plan will see it.
 func normalize(ctx context.Context, text string) (*url.URL, error) {
-	whole := strings.ReplaceAll(strings.TrimSpace(text), "{", "%7B") // so that no part reads as an expression
+	whole := strings.ReplaceAll(urlkey.Typed(text)[0], "{", "%7B") // so that no part reads as an expression
 	if !strings.Contains(whole, "://") {
-		scheme := "https://"
-		if strings.HasPrefix(whole, "localhost") || strings.HasPrefix(whole, "127.") {
-			scheme = "http://"
-		}
-		whole = scheme + whole
+		whole = "https://" + whole
 	}
 	if given, err := url.Parse(whole); err == nil && given.User != nil {
 		return nil, fmt.Errorf("%s holds a user's name: leave it out, and put credentials under http.hosts as secrets", given.Redacted())
