@@ -127,10 +127,11 @@ func (f *fetchJob) fetchShare(ctx context.Context, share fetch.Share) (fetch.Res
 	}
 	task.Parse, task.Options = f.with.Parse, f.fetchOptions(f.with.Retries)
 	task.Options.Threads, task.Options.Deadline = f.with.Threads, f.Deadline
+	task.Options.Observe = task.Tally.Observe
 	err = f.withFetcher(ctx, func(client *fetcher.Fetcher) error {
 		task.Fetcher = client
 		return task.Fetch(ctx, f.lists())
-	})
+	}, task.Tally.AddTo)
 	return task.Result, err
 }
 

@@ -17,7 +17,8 @@ func (j *job) fetchOptions(retries int) fetcher.Options {
 }
 
 // withFetcher does work with a fetcher whose status is reported, and which knows the pauses that sites have asked for.
-func (j *job) withFetcher(ctx context.Context, work func(*fetcher.Fetcher) error) error {
+// Each of extras adds to the reports.
+func (j *job) withFetcher(ctx context.Context, work func(*fetcher.Fetcher) error, extras ...func(*runner.Progress)) error {
 	client, err := fetcher.New(j.engine.hosts, j.shared().Agent, j.shared().HTTP)
 	if err != nil {
 		return err
@@ -26,7 +27,13 @@ func (j *job) withFetcher(ctx context.Context, work func(*fetcher.Fetcher) error
 	if err != nil {
 		return err
 	}
-	report := func() { j.call.Report(progressOf(client.Status())) }
+	report := func() {
+		progress := progressOf(client.Status())
+		for _, add := range extras {
+			add(&progress)
+		}
+		j.call.Report(progress)
+	}
 	stopReporting := periodic.Every(250*time.Millisecond, report)
 	err = work(client)
 	stopReporting()
@@ -38,8 +45,7 @@ func progressOf(status fetcher.Status) runner.Progress {
 	progress := runner.Progress{
 		Done: int64(status.Done), Total: int64(status.Done + status.Active + status.Queued),
 		Figures: map[string]int64{
-			"waiting": int64(status.Waiting), "active": int64(status.Active), "pages": int64(status.Pages), "errors": int64(status.Errors),
-			"bytes": status.Bytes, "queued": int64(status.Queued), "queues": int64(status.Queues),
+			"waiting": int64(status.Waiting), "active": int64(status.Active), "queued": int64(status.Queued), "queues": int64(status.Queues),
 		},
 	}
 	for _, queue := range status.Slowest {

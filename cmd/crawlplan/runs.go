@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"text/tabwriter"
 	"time"
 
@@ -76,20 +77,23 @@ func (c *runsCommand) find(ctx context.Context, workspace storage.FS) (found []j
 func writeRuns(runs []journal.Summary) error {
 	catalog := steps.Catalog()
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "RUN\tSTATE\tTIME\tPAGES\tERRORS\tPLAN\tDIGEST\tGIT")
+	fmt.Fprintln(table, "RUN\tSTATE\tTIME\tPAGES\tERRORS\tPLAN\tDIGEST\tGIT\tNOT MODIFIED")
 	for _, run := range runs {
-		ended, git, fetched := run.Ended, "-", run.Fetched(catalog)
-		if run.State == journal.Running {
-			ended = time.Now()
-		}
+		git, fetched := "-", journal.CountsOf(run.Fetched(catalog), "")
 		if run.Git != nil {
 			git = fmt.Sprintf("%.12s", run.Git.Commit)
 			if run.Git.Dirty {
 				git += " (dirty)"
 			}
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\t%.12s\t%s\n", run.ID, run.State, ended.Sub(run.Started).Round(time.Second),
-			fetched["pages"], fetched["errors"], text.Escape(filepath.Base(run.Plan)), run.Digest, git)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\t%.12s\t%s\t%d\n", run.ID, run.State, run.Duration().Round(time.Second),
+			fetched.Pages, fetched.Errors, text.Escape(filepath.Base(run.Plan)), run.Digest, git, fetched.NotModified)
+		if starts := run.AllStarts(catalog); len(starts) > 1 {
+			for i, start := range slices.Backward(starts) {
+				fmt.Fprintf(table, "  start %d\t%s\t%s\t%d\t%d\t\t\t\t%d\n", i+1, start.State, start.Duration().Round(time.Second),
+					start.Pages, start.Errors, start.NotModified)
+			}
+		}
 	}
 	return table.Flush()
 }

@@ -33,6 +33,7 @@ func (t *task) advance(ctx context.Context, input advanceInput) (starts []schedu
 		}
 		ends = append(ends, schedule.End{Number: end.Number, Result: commit.Result})
 	}
+	t.addReported(ctx, ends)
 	err = t.withSession(ctx, func(session *schedule.Session) error {
 		if t.journal.SummaryWithoutSteps().State != journal.Running {
 			return fmt.Errorf("run %s has ended", t.Run)
@@ -45,6 +46,24 @@ func (t *task) advance(ctx context.Context, input advanceInput) (starts []schedu
 		return err
 	})
 	return starts, err
+}
+
+// addReported gives ends the progress that no record has: that of tasks which failed, or whose worker was lost.
+func (t *task) addReported(ctx context.Context, ends []schedule.End) {
+	reader := newProgressReader(t.workspace, t.runRef)
+	for i, end := range ends {
+		if end.Error == "" && end.Progress == nil {
+			continue
+		}
+		reader.read(ctx)
+		reported := reader.board.Sample(schedule.Start{Number: end.Number}).Steps[""]
+		if end.Progress != nil {
+			reported = end.Progress.AtLeast(reported)
+		}
+		if reported.Figures != nil {
+			ends[i].Progress = &reported
+		}
+	}
 }
 
 // keepAlive renews the run's leases and samples its progress, until it finds that the run is to be cancelled. It fails
@@ -118,8 +137,10 @@ func abortedAs(status enums.WorkflowExecutionStatus) journal.Result {
 
 func (t *task) conclude(ctx context.Context, input concludeInput) (journal.State, error) {
 	var ending runner.Ending
+	var running []schedule.Start
 	err := t.withSession(ctx, func(session *schedule.Session) error {
 		ending.State, ending.Result = session.Outcome()
+		running = session.Running()
 		return nil
 	})
 	if err != nil {
@@ -127,6 +148,11 @@ func (t *task) conclude(ctx context.Context, input concludeInput) (journal.State
 	}
 	if input.Failure != "" && ending.State == journal.Interrupted {
 		ending = runner.Ending{State: journal.Failed, Result: journal.Result{Error: input.Failure}}
+	}
+	if len(running) > 0 {
+		reader := newProgressReader(t.workspace, t.runRef)
+		reader.read(ctx)
+		ending.Unfinished = reader.sample(running).Steps
 	}
 	log := journal.Open(t.workspace, t.Run) // the session's must stay free for keepAlive
 	if _, err := log.Refresh(ctx); err != nil {

@@ -70,10 +70,11 @@ func (t *task) once(ctx context.Context, p phase, before []phaseRecord, do func(
 		return phaseRecord{}, err
 	}
 	done, err := do(call)
-	t.reporter.flushLog(ctx)
 	if err != nil {
+		t.reporter.flush(context.WithoutCancel(ctx))
 		return phaseRecord{}, err
 	}
+	t.reporter.flushLog(ctx)
 	done.Pinned = pinned
 	if own, reported := t.reporter.board.Report(p.slot()); reported {
 		done.Progress = &own.Progress

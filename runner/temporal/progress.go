@@ -21,6 +21,7 @@ import (
 
 const (
 	reportInterval = time.Second
+	flushTimeout   = 5 * time.Second
 	// linesKept is how many log lines a progress file repeats. The worker's own log has them all.
 	linesKept = 200
 )
@@ -80,6 +81,13 @@ func (r *progressReporter) Write(line []byte) (int, error) {
 
 // flushLog lets the client see a step's log lines before it sees the step end.
 func (r *progressReporter) flushLog(ctx context.Context) { r.publish(ctx, &r.logged) }
+
+// flush publishes the last progress of a task that failed or was cancelled, and so leaves no record.
+func (r *progressReporter) flush(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+	defer cancel()
+	r.publish(ctx, &r.changed)
+}
 
 func (r *progressReporter) publish(ctx context.Context, due *bool) {
 	r.published.Lock()

@@ -68,7 +68,7 @@ func (d *Display) Event(event journal.Event) {
 	case event.Type == journal.StepEnded:
 		d.stepEnded(event)
 	}
-	event.Worked, event.Progress = false, nil
+	event.Worked, event.Progress, event.Unfinished, event.LastSample = false, nil, nil, time.Time{}
 	d.emit(event)
 }
 

@@ -15,6 +15,7 @@ type Status struct {
 	Waiting     int64   `json:"spinwaiting"`
 	Active      int64   `json:"active"`
 	Pages       int64   `json:"pages"`
+	NotModified int64   `json:"notmodified"` // these count as pages in the rates
 	Errors      int64   `json:"errors"`
 	Bytes       int64   `json:"bytes"`
 	PageRate    float64 `json:"pages_per_second"`
@@ -50,13 +51,13 @@ func NewMeter(started time.Time) *Meter {
 // Read takes the progress at a time, which is later than the last.
 func (m *Meter) Read(at time.Time, progress journal.Progress) Status {
 	figures := progress.Figures
-	now := reading{at, figures["pages"], figures["bytes"]}
+	now := reading{at, figures["pages"] + figures["notmodified"], figures["bytes"]}
 	m.recent = append(m.recent, now)
 	for at.Sub(m.recent[1].time) >= statusInterval {
 		m.recent = m.recent[1:]
 	}
 	status := Status{
-		Waiting: figures["waiting"], Active: figures["active"], Pages: now.pages, Errors: figures["errors"],
+		Waiting: figures["waiting"], Active: figures["active"], Pages: figures["pages"], NotModified: figures["notmodified"], Errors: figures["errors"],
 		Bytes: now.bytes, Queued: figures["queued"], Queues: figures["queues"],
 	}
 	status.PageRate, status.BitRate = now.since(m.first)

@@ -54,6 +54,8 @@ type Event struct {
 
 	Run     *Header `json:"run,omitempty"`     // RunStarted
 	Outline []Node  `json:"outline,omitempty"` // RunStarted
+	// LastSample, when a killed run is resumed, is the time of the sample that Unfinished is from.
+	LastSample time.Time `json:"last_sample,omitzero"`
 
 	Path    string  `json:"step,omitempty"`
 	Key     string  `json:"key,omitempty"` // of its Node
@@ -71,7 +73,7 @@ type Result struct {
 	Progress *Progress       `json:"progress,omitempty"` // its last
 	Error    string          `json:"error,omitempty"`
 	Problems schema.Problems `json:"problems,omitempty"` // set if the error is a mistake in the plan
-	// Unfinished, at the end of a run, is the last progress of the steps that were interrupted, by path.
+	// Unfinished, when a run ends or is resumed, is the last progress of the steps that were cut short, by path.
 	Unfinished map[string]Progress `json:"unfinished,omitempty"`
 }
 
@@ -101,13 +103,16 @@ type Git struct {
 
 // Node is a part of the plan as it was run, from which its DAG can be drawn without the plan.
 type Node struct {
-	Key      string   `json:"key"`
-	ID       string   `json:"id"`
-	Kind     string   `json:"kind"` // step, group, repeat or foreach
-	Uses     string   `json:"uses,omitempty"`
-	Needs    []string `json:"needs,omitempty"` // ids of siblings
-	Max      int      `json:"max,omitempty"`   // of a repeat's rounds
-	Children []Node   `json:"children,omitempty"`
+	Key      string       `json:"key"`
+	ID       string       `json:"id"`
+	Kind     string       `json:"kind"` // step, group, repeat or foreach
+	Uses     string       `json:"uses,omitempty"`
+	Needs    []string     `json:"needs,omitempty"`   // ids of siblings
+	Max      int          `json:"max,omitempty"`     // of a repeat's rounds
+	Item     string       `json:"item,omitempty"`    // of a child of a foreach
+	Fetches  bool         `json:"fetches,omitempty"` // its counts are the run's
+	Crawl    schema.Crawl `json:"crawl,omitempty"`   // that it fetches for
+	Children []Node       `json:"children,omitempty"`
 }
 
 // Note is a line for a run's summary. Notes of one step with the same text are added up over its rounds.

@@ -105,17 +105,15 @@ func Find(ctx context.Context, workspace storage.FS, id string) (Summary, error)
 
 // Complete adds the steps so far to the summary of a run that has not recorded its end.
 func Complete(ctx context.Context, workspace storage.FS, run Summary) (Summary, error) {
-	if run.State != Running && run.State != Killed {
+	if !run.IsOpen() {
 		return run, nil
 	}
-	log := Open(workspace, run.ID)
+	log, sample := Open(workspace, run.ID), LastSample(ctx, workspace, run.ID)
 	_, err := log.Refresh(ctx)
 	if errors.As(err, new(*storage.DamageError)) {
 		run.Error, err = err.Error(), nil
 	}
-	log.state.noteUnfinished(lastProgress(ctx, workspace, run.ID))
-	sofar := log.Summary()
-	run.Steps, run.Failures = sofar.Steps, sofar.Failures
+	run, _ = log.SoFar(run, sample)
 	return run, err
 }
 

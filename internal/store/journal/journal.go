@@ -122,6 +122,9 @@ func (j *Journal) add(events []Event) {
 // Start records that the run starts, or is resumed, and lists it in the history.
 func (j *Journal) Start(ctx context.Context, header Header, outline []Node) (Event, error) {
 	event := Event{Type: RunStarted, Time: time.Now().UTC(), Run: &header, Outline: outline}
+	if j.SummaryWithoutSteps().State == Running { // it was killed
+		event.LastSample, event.Unfinished = j.lastProgress(ctx)
+	}
 	if err := j.Append(ctx, event); err != nil {
 		return event, err
 	}
@@ -132,9 +135,33 @@ func (j *Journal) Start(ctx context.Context, header Header, outline []Node) (Eve
 // in between is resumed, and does again what was left to do.
 func (j *Journal) End(ctx context.Context, state State, result Result) error {
 	if state != Succeeded && result.Unfinished == nil { // the steps ran in other processes
-		result.Unfinished = lastProgress(ctx, j.workspace, j.id)
+		_, result.Unfinished = j.lastProgress(ctx)
 	}
 	return j.Append(ctx, Event{Type: RunEnded, Time: time.Now().UTC(), State: state, Result: result})
+}
+
+// lastProgress gives the time of the newest sample, and its progress of the attempts that are running.
+func (j *Journal) lastProgress(ctx context.Context) (time.Time, map[string]Progress) {
+	sample := LastSample(ctx, j.workspace, j.id)
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	return sample.Time, j.state.unfinished(sample)
+}
+
+// SoFar gives a run of the history with its steps. If the run has not recorded its end, both are brought up to its
+// newest sample.
+func (j *Journal) SoFar(run Summary, newest Sample) (Summary, []Step) {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	state := j.state
+	state.starts, state.steps = slices.Clone(state.starts), slices.Clone(state.steps)
+	if !run.IsOpen() || state.starts == nil {
+		return run, state.steps
+	}
+	state.catchUp(run.State, newest)
+	sofar := state.summary()
+	run.Starts, run.Counts, run.Hosts, run.Steps, run.Failures = sofar.Starts, sofar.Counts, sofar.Hosts, sofar.Steps, sofar.Failures
+	return run, state.steps
 }
 
 // Outline gives the tree of the plan's steps and groups, as it was run.
@@ -158,7 +185,7 @@ func (j *Journal) Summary() Summary {
 	return j.state.summary()
 }
 
-// SummaryWithoutSteps is Summary without the steps and failures, which take time to sum up.
+// SummaryWithoutSteps is Summary without the starts, counts, hosts, steps and failures, which take time to sum up.
 func (j *Journal) SummaryWithoutSteps() Summary {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()

@@ -17,6 +17,7 @@ type Progress struct {
 	Total   int64            `json:"total,omitempty"`   // 0 if unknown
 	Figures map[string]int64 `json:"figures,omitempty"` // the step's own counters
 	Slowest []Backlog        `json:"slowest,omitempty"` // the queues that will end last
+	Hosts   []Host           `json:"hosts,omitempty"`   // of a fetch: those that fail, and the slowest
 }
 
 // Backlog is the work left in one of a task's queues.
@@ -104,11 +105,11 @@ func Samples(ctx context.Context, workspace storage.FS, id string, skip, limit i
 	return samples, nil
 }
 
-// lastProgress gives the steps of a run's newest sample, or nil if that cannot be read.
-func lastProgress(ctx context.Context, workspace storage.FS, id string) map[string]Progress {
+// LastSample gives a run's newest sample, or an empty one if that cannot be read.
+func LastSample(ctx context.Context, workspace storage.FS, id string) Sample {
 	var sample Sample
 	if sampler, err := NewSampler(ctx, workspace, id); err == nil && sampler.count > 0 {
 		_ = storage.ReadJSON(ctx, workspace, sampleName(id, sampler.count), &sample) // a failure only leaves the summary's counts low
 	}
-	return sample.Steps
+	return sample
 }

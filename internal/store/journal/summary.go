@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"time"
@@ -16,11 +17,17 @@ type Summary struct {
 	Started  time.Time       `json:"started"`
 	Ended    time.Time       `json:"ended,omitzero"` // for a killed run, its last sign of life
 	Resumes  int             `json:"resumes,omitempty"`
+	Starts   []Start         `json:"starts,omitempty"` // see AllStarts
+	Counts   Counts          `json:"fetched,omitzero"` // see Fetched
+	Hosts    []Host          `json:"hosts,omitempty"`  // those that failed, and the slowest
 	Error    string          `json:"error,omitempty"`
 	Problems schema.Problems `json:"problems,omitempty"`
 	Steps    []StepTotal     `json:"steps,omitempty"`
 	Failures []Failure       `json:"failures,omitempty"` // the first maxFailures
 }
+
+// IsOpen tells whether the run has not recorded its end, so that its totals are only in its journal.
+func (s Summary) IsOpen() bool { return s.State == Running || s.State == Killed }
 
 // StepTotal is one step of the plan, over all of its rounds and items.
 type StepTotal struct {
@@ -36,11 +43,15 @@ type StepTotal struct {
 // Failure is a step that failed for a reason of its own.
 type Failure struct {
 	Path      string `json:"step"`
+	Item      string `json:"item,omitempty"` // of each foreach that it is in
 	Error     string `json:"error"`
 	Tolerated bool   `json:"tolerated,omitempty"` // the run went on, by continue_on_error
 }
 
 const maxFailures = 100
+
+// SlowHostsShown is how many slow hosts a summary has.
+const SlowHostsShown = 15
 
 var pathNumbers = regexp.MustCompile(`\[\d+\]`)
 
@@ -57,16 +68,20 @@ func (s Summary) Sum(uses, output string) int64 {
 
 func (p *runState) summary() Summary {
 	summary := p.run
+	summary.Counts = p.fetched()
+	summary.Starts = withTotal(p.starts, summary.Counts)
 	lastSuccess := map[string]string{}
 	for _, step := range p.steps {
 		if step.State == Succeeded {
 			lastSuccess[step.Key] = step.Path
 		}
+		summary.Hosts = AddHosts(summary.Hosts, step.hosts)
 	}
+	summary.Hosts = WorstHosts(summary.Hosts, SlowHostsShown)
 	byName := map[string]int{}
 	for _, step := range p.steps {
 		if step.failedItself() && len(summary.Failures) < maxFailures {
-			summary.Failures = append(summary.Failures, Failure{step.Path, step.Error, step.State == Tolerated})
+			summary.Failures = append(summary.Failures, Failure{step.Path, step.Item, step.Error, step.State == Tolerated})
 		}
 		if step.Uses == "" && len(step.Notes) == 0 {
 			continue
@@ -90,12 +105,12 @@ func (s Step) failedItself() bool {
 
 func (t *StepTotal) add(step Step, latest bool) {
 	t.States[step.State]++
-	if !step.Started.IsZero() && step.Ended.After(step.Started) {
-		t.Seconds += step.Ended.Sub(step.Started).Seconds()
-	}
+	t.Seconds += step.Seconds
 	if step.State != Succeeded {
-		for figure, value := range step.Saved {
-			t.Sum[figure] += float64(value)
+		for figure, value := range step.Fetched.Figures("") {
+			if value > 0 {
+				t.Sum[figure] += float64(value)
+			}
 		}
 		return
 	}
@@ -122,6 +137,7 @@ func AddNote(notes []Note, note Note) []Note {
 }
 
 // Fetched adds up each output over all steps that fetch lists. It is nil if none of those has any.
+// Summaries of the first release have only those sums, and no Counts.
 func (s Summary) Fetched(catalog schema.Catalog) (sums map[string]int64) {
 	for _, total := range s.Steps {
 		if !catalog.RoleOf(total.Uses).Has(schema.FetchesLists) || len(total.Sum) == 0 {
@@ -133,6 +149,9 @@ func (s Summary) Fetched(catalog schema.Catalog) (sums map[string]int64) {
 		for output, sum := range total.Sum {
 			sums[output] += int64(sum)
 		}
+	}
+	if sums != nil {
+		maps.Copy(sums, s.Counts.atLeast(CountsOf(sums, "")).Figures(""))
 	}
 	return sums
 }

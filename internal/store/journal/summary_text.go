@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -38,8 +39,9 @@ func WriteSummary(out io.Writer, catalog schema.Catalog, run Summary, locate fun
 		section("Held", append([]string{count(held, "answer") + " not believed, and no page lost"}, run.HeldLines()...)...)
 	}
 	if fetched != nil {
-		section("Fetched", fetchedLine(fetched))
+		section("Fetched", fetchedLine(CountsOf(fetched, "")))
 	}
+	section("Starts", startLines(run.AllStarts(catalog))...)
 	for _, step := range catalog.Steps {
 		label, lines := recapLines(step, run.Steps)
 		section(label, lines...)
@@ -61,12 +63,27 @@ func WriteSummary(out io.Writer, catalog schema.Catalog, run Summary, locate fun
 	return err
 }
 
-func fetchedLine(fetched map[string]int64) string {
-	line := fmt.Sprintf("%s (%s)", count(fetched["pages"], "page"), humanize.IBytes(uint64(fetched["bytes"])))
-	if unchanged := fetched["notmodified"]; unchanged > 0 {
-		line += fmt.Sprintf(", %d not modified", unchanged)
+func fetchedLine(fetched Counts) string {
+	line := fmt.Sprintf("%s (%s)", count(fetched.Pages, "page"), humanize.IBytes(uint64(fetched.Bytes)))
+	if fetched.NotModified > 0 {
+		line += fmt.Sprintf(", %d not modified", fetched.NotModified)
 	}
-	return line + ", " + count(fetched["errors"], "error")
+	return line + ", " + count(fetched.Errors, "error")
+}
+
+// startLines has a line for each start of a run that was resumed.
+func startLines(starts []Start) (lines []string) {
+	if len(starts) == 1 {
+		return nil
+	}
+	for _, start := range starts {
+		state := string(start.State)
+		if start.State != Running {
+			state += " at " + start.Ended.UTC().Format(time.RFC3339)
+		}
+		lines = append(lines, fmt.Sprintf("%s after %s: %s", state, text.Duration(start.Duration()), fetchedLine(start.Counts)))
+	}
+	return firstLines(lines, notesShown)
 }
 
 // recapLines has a line for each use of a step that has succeeded, and names them if there are several.
@@ -96,7 +113,7 @@ func recapLines(step schema.Step, totals []StepTotal) (label string, lines []str
 }
 
 func headline(run Summary) string {
-	took := text.Duration(run.Ended.Sub(run.Started))
+	took := text.Duration(run.Duration())
 	switch run.State {
 	case Running:
 		return fmt.Sprintf("Run %s is running.", run.ID)
@@ -160,6 +177,9 @@ func failureLines(run Summary) []string {
 	var lines []string
 	for _, failure := range run.Failures[:min(len(run.Failures), failuresShown)] {
 		name := failure.Path
+		if failure.Item != "" {
+			name += " (" + failure.Item + ")"
+		}
 		if failure.Tolerated {
 			name += " (continue_on_error)"
 		}

@@ -58,6 +58,8 @@ type Options struct {
 	StreamUpTo schema.Size
 	// Guard, if set, is asked just before each request. An error ends the fetch.
 	Guard func() error
+	// Observe, if set, is told of each request as it ends, from any goroutine.
+	Observe func(Observation)
 }
 
 // Fetcher makes requests as one agent, with one set of settings.

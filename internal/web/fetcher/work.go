@@ -52,12 +52,14 @@ func (r *fetch) try(j *job, wanted bodyRule) *attempt {
 	if r.options.Guard != nil {
 		r.fail(r.options.Guard())
 	}
+	began := time.Now()
 	a, err := r.request(r.ctx, l.route, j.Request, wanted)
 	r.fail(err)
 	if err != nil || a.broken && r.ctx.Err() != nil {
 		a.body.discard()
 		a = nil
 	}
+	r.observe(j, a, began)
 	r.locked(func() {
 		now := time.Now()
 		if a != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/base/panics"
 	"github.com/crawlplan/crawlplan/internal/base/periodic"
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
+	"github.com/crawlplan/crawlplan/internal/store/journal"
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/store/storage"
 	"github.com/crawlplan/crawlplan/internal/store/table"
@@ -23,6 +24,7 @@ type recorder struct {
 	segment string
 	run     string
 	saved   crawl.Stored // read it only while no save is running
+	tally   *Tally
 
 	mutex   sync.Mutex
 	current *batch
@@ -33,11 +35,12 @@ type recorder struct {
 type batch struct {
 	content *crawl.ContentWriter
 	rows    *table.Sorter[record.Page]
+	counts  journal.Counts
 	writing sync.WaitGroup // pages that have begun to use content
 }
 
-func newRecorder(ctx context.Context, fs storage.FS, segment, run string, saved crawl.Stored) *recorder {
-	r := &recorder{ctx: context.WithoutCancel(ctx), fs: fs, segment: segment, run: run, saved: saved}
+func newRecorder(ctx context.Context, fs storage.FS, segment, run string, saved crawl.Stored, tally *Tally) *recorder {
+	r := &recorder{ctx: context.WithoutCancel(ctx), fs: fs, segment: segment, run: run, saved: saved, tally: tally}
 	r.current = r.newBatch()
 	return r
 }
@@ -65,6 +68,7 @@ func (r *recorder) addPage(row *record.Page, fill func(*crawl.ContentWriter) err
 	defer r.mutex.Unlock()
 	if r.failure == nil {
 		r.failure = batch.rows.Add(row)
+		batch.counts = batch.counts.Plus(r.tally.addRow(row))
 	}
 	return r.failure
 }
@@ -83,6 +87,9 @@ func (r *recorder) save() error {
 
 	batch.writing.Wait()
 	err := r.write(batch)
+	if err == nil {
+		r.tally.addSaved(batch.counts)
+	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.failure == nil {

@@ -52,6 +52,7 @@ type Task struct {
 	Options   fetcher.Options
 	Following *Following // nil: links wait for updatedb
 	Budget    *Budget
+	Tally     Tally
 
 	Result
 }
@@ -104,7 +105,7 @@ type segmentFetch struct {
 
 func (t *Task) resume(ctx context.Context, list crawl.Segment) (*segmentFetch, error) {
 	saved, err := t.Snapshot.Progress(ctx, list.Name)
-	s := &segmentFetch{Task: t, list: list, recorder: newRecorder(ctx, t.Snapshot.FS, list.Name, t.Run, saved), resumed: len(saved.Rows) > 0}
+	s := &segmentFetch{Task: t, list: list, recorder: newRecorder(ctx, t.Snapshot.FS, list.Name, t.Run, saved, &t.Tally), resumed: len(saved.Rows) > 0}
 	if err != nil || t.Budget == nil {
 		return s, err
 	}

@@ -134,15 +134,3 @@ func concludeItems(foreach *plans.Node, items []outcome) outcome {
 	}
 	return outcome{Result: journal.Result{Outputs: outputs}}
 }
-
-var kindNames = map[plans.Kind]string{plans.Step: "step", plans.Group: "group", plans.Repeat: "repeat", plans.Foreach: "foreach"}
-
-func outline(nodes []*plans.Node) []journal.Node {
-	var drawn []journal.Node
-	for _, n := range nodes {
-		drawn = append(drawn, journal.Node{
-			Key: n.Key, ID: n.ID, Kind: kindNames[n.Kind], Uses: n.Uses, Needs: n.Needs, Max: n.Max, Children: outline(n.Children),
-		})
-	}
-	return drawn
-}

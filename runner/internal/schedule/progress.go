@@ -34,7 +34,7 @@ type ProgressBoard struct {
 	reports map[Slot]Report
 }
 
-// Post adds reports. Of two for one slot, the later counts.
+// Post adds reports. Of two for one slot, the later counts, but a fetch's counts do not fall.
 func (b *ProgressBoard) Post(reports ...Report) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
@@ -42,9 +42,12 @@ func (b *ProgressBoard) Post(reports ...Report) {
 		b.reports = map[Slot]Report{}
 	}
 	for _, report := range reports {
-		if !report.Time.Before(b.reports[report.Slot].Time) {
-			b.reports[report.Slot] = report
+		earlier, later := b.reports[report.Slot], report
+		if later.Time.Before(earlier.Time) {
+			earlier, later = later, earlier
 		}
+		later.Progress = later.Progress.AtLeast(earlier.Progress)
+		b.reports[report.Slot] = later
 	}
 }
 
@@ -79,14 +82,14 @@ func (b *ProgressBoard) Sample(running ...Start) journal.Sample {
 	return sample
 }
 
-// Sum joins reports of one attempt. Its figures add up over all stages; the rest describes the latest stage.
+// Sum joins reports of one attempt. Its figures and hosts add up over all stages; the rest describes the latest stage.
 func Sum(reports []Report) Report {
 	slices.SortFunc(reports, func(a, b Report) int { return cmp.Or(a.Stage-b.Stage, a.Task-b.Task) })
 	var sum Report
 	total := &sum.Progress
 	for _, report := range reports {
 		if report.Stage > sum.Stage {
-			*total = journal.Progress{Figures: total.Figures}
+			*total = journal.Progress{Figures: total.Figures, Hosts: total.Hosts}
 		}
 		sum.Slot = report.Slot
 		part := report.Progress
@@ -94,6 +97,7 @@ func Sum(reports []Report) Report {
 		total.Done += part.Done
 		total.Total += part.Total
 		total.Slowest = append(total.Slowest, part.Slowest...)
+		total.Hosts = journal.AddHosts(total.Hosts, part.Hosts)
 		for name, figure := range part.Figures {
 			if total.Figures == nil {
 				total.Figures = map[string]int64{}
@@ -120,6 +124,10 @@ func RedactProgress(plan *plans.Plan, progress journal.Progress) journal.Progres
 	progress.Figures, progress.Slowest = maps.Clone(progress.Figures), slices.Clone(progress.Slowest)
 	for i := range progress.Slowest {
 		progress.Slowest[i].Name = plan.Redact(progress.Slowest[i].Name)
+	}
+	progress.Hosts = slices.Clone(progress.Hosts)
+	for i, host := range progress.Hosts {
+		progress.Hosts[i].Name, progress.Hosts[i].Reason = plan.Redact(host.Name), plan.Redact(host.Reason)
 	}
 	return progress
 }

@@ -19,3 +19,14 @@ func TestProgressSumsTheLatestStageAndAllFigures(t *testing.T) {
 	want := journal.Progress{Doing: "fetching", Done: 5, Figures: map[string]int64{"pages": 3}}
 	assert.Equal(t, want, board.Sample(Start{Number: 1, Path: "fetch"}).Steps["fetch"])
 }
+
+func TestCountsDoNotFallWhenATaskMovesToAnotherWorker(t *testing.T) {
+	down := []journal.Host{{Name: "down", Failed: 1, Requests: 1}}
+	lost := Report{Time: time.Unix(1, 0), Progress: journal.Progress{Figures: map[string]int64{"pages": 29, "queued": 9}, Hosts: down}}
+	moved := Report{Time: time.Unix(2, 0), Progress: journal.Progress{Figures: map[string]int64{"pages": 7, "queued": 2}}}
+	for _, reports := range [][]Report{{lost, moved}, {moved, lost}} {
+		var board ProgressBoard
+		board.Post(reports...)
+		assert.Equal(t, journal.Progress{Figures: map[string]int64{"pages": 29, "queued": 2}, Hosts: down}, board.Sample(Start{}).Steps[""])
+	}
+}

@@ -24,7 +24,7 @@ func Begin(ctx context.Context, plan *plans.Plan, log *journal.Journal, header j
 	if _, err := log.Refresh(ctx); err != nil {
 		return nil, journal.Event{}, err
 	}
-	event, err := log.Start(ctx, header, outline(plan.Root.Children))
+	event, err := log.Start(ctx, header, outline(plan, plan.Root.Children))
 	return &Session{plan, log, newMachine(plan.Root, log.Steps(), event.Time)}, event, err
 }
 
