@@ -45,5 +45,3 @@ func unescapeAttribute(value []byte) []byte {
 	_, decoded, _ := tokens.TagAttr()
 	return bytes.Clone(decoded) // or each link would hold a tokenizer's buffer
 }
-
-func unescapeText(text []byte) []byte { return []byte(html.UnescapeString(string(text))) }

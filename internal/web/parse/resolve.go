@@ -34,6 +34,7 @@ type resolver struct {
 	plain         plainURL          // zero unless the address is plain
 	parsed        *whatwg.Url       // nil until it is needed
 	queryEncoding encoding.Encoding // nil for UTF-8
+	buffer        []byte            // absolute reuses it
 }
 
 func newResolver(address string) resolver {
@@ -86,11 +87,12 @@ func (r *resolver) absolute(ref string) string {
 		return ""
 	}
 	place, fragment, hasFragment := strings.Cut(ref, "#")
-	target, ok := r.appendLink(nil, []byte(place))
+	var ok bool
+	r.buffer, ok = r.appendLink(r.buffer[:0], []byte(place))
 	if ok && hasFragment {
-		return string(target) + "#" + fragmentEscapes.Replace(fragment)
+		r.buffer = append(append(r.buffer, '#'), fragmentEscapes.Replace(fragment)...)
 	}
-	return string(target)
+	return string(r.buffer)
 }
 
 func (r *resolver) resolveFully(ref string) (_ string, err error) {

@@ -3,6 +3,7 @@ package parse
 import (
 	"bytes"
 
+	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
@@ -26,19 +27,20 @@ func (r scanResult) fitsTree() bool { return r.nodes <= maxTreeNodes && r.treeBy
 // links and the title. Where they might not, it sets needsTree.
 type scanner struct {
 	scanResult
-	markup      []byte
-	at          int
-	out         *collector
-	tag         *element
-	role        role
-	rawName     []byte
-	attributes  int // how many the tag has. They are kept only if the collector reads them.
-	selfClosing bool
-	bases       int
-	unclosed    []openElement // formatting elements, which a tree builder copies into each block that follows
-	closable    int           // how many of the last of those were opened in the present scope
-	outside     int           // what closable was before the present scope
-	foreign     [][]byte      // the open elements of an <svg> or <math>
+	markup          []byte
+	at              int
+	out             *collector
+	tag             *element
+	role            role
+	rawName         []byte
+	attributes      int // how many the tag has. They are kept only if the collector reads them.
+	selfClosing     bool
+	keepsAttributes bool // of every tag
+	bases           int
+	unclosed        []openElement // formatting elements, which a tree builder copies into each block that follows
+	closable        int           // how many of the last of those were opened in the present scope
+	outside         int           // what closable was before the present scope
+	foreign         [][]byte      // the open elements of an <svg> or <math>
 }
 
 type openElement struct {
@@ -183,7 +185,7 @@ func (s *scanner) readAttribute(i int) (end int) {
 	s.attributes++
 	if s.attributes > maxAttributes {
 		s.nodes += maxTreeNodes
-	} else if s.role&collected != 0 {
+	} else if s.role&collected != 0 || s.keepsAttributes {
 		s.tag.attributes = append(s.tag.attributes, found)
 	}
 	return end
@@ -260,14 +262,18 @@ func (s *scanner) readRawText() {
 	switch name {
 	case atom.Title:
 		s.needsTree = s.needsTree || s.out.hasTitle // as with <base>
-		s.out.setTitle(unescapeText(content))
-	case atom.Script: // within a comment, "<script" makes the next "</script" part of the script
-		if _, comment, found := bytes.Cut(content, []byte("<!--")); found {
-			s.needsTree = s.needsTree || indexTag(comment, "<", "script") < len(comment)
-		}
+		s.out.setTitle([]byte(html.UnescapeString(string(content))))
+	case atom.Script:
+		s.needsTree = s.needsTree || mayHideItsEnd(content)
 	case atom.Xmp, atom.Plaintext:
 		s.out.text.add(content)
 	}
+}
+
+// mayHideItsEnd tells a script with "<script" in a comment, which makes the next "</script" part of it.
+func mayHideItsEnd(script []byte) bool {
+	_, comment, found := bytes.Cut(script, []byte("<!--"))
+	return found && indexTag(comment, "<", "script") < len(comment)
 }
 
 // indexTag returns the index of the first tag with that opening and name, or the end.

@@ -43,6 +43,30 @@ func EditedTree(ctx context.Context, source Source, edit func(root *html.Node)) 
 	if err != nil {
 		return nil, nil, err
 	}
+	if root, release, err = c.treeOf(ctx, markup); err != nil {
+		return nil, nil, err
+	}
+	edit(root)
+	base := c.baseOf(source.URL)
+	if base.resolveBelow(root, maxTreeLinkBytes) < 0 {
+		release()
+		return nil, nil, errors.New("the page's links are too large")
+	}
+	return root, release, nil
+}
+
+// treeOf tries the builder, and then the library.
+func (c *collector) treeOf(ctx context.Context, markup []byte) (root *html.Node, release func(), err error) {
+	if budget := builderBudget(markup); budget.fitsTree() {
+		if release, err = memory.Parsed.Reserve(ctx, budget.treeBytes()); err != nil {
+			return nil, nil, err
+		}
+		if root = build(markup, budget, c); root != nil {
+			return root, release, nil
+		}
+		release()
+		c.restart()
+	}
 	scanned := scan(markup, c)
 	if !scanned.fitsTree() {
 		return nil, nil, errors.New("the page has too many elements")
@@ -54,21 +78,21 @@ func EditedTree(ctx context.Context, source Source, edit func(root *html.Node)) 
 		release()
 		return nil, nil, err
 	}
-	edit(root)
-	base, linkBytes := c.baseOf(source.URL), 0
-	for node := range root.Descendants() {
-		for i, a := range node.Attr {
-			if a.Key == "href" || a.Key == "src" {
-				node.Attr[i].Val = base.absolute(a.Val)
-				linkBytes += len(node.Attr[i].Val)
+	return root, release, nil
+}
+
+// resolveBelow makes each href and src absolute, and gives what is left of a budget of bytes. It stops below zero.
+func (r *resolver) resolveBelow(parent *html.Node, budget int) int {
+	for node := parent.FirstChild; node != nil && budget >= 0; node = node.NextSibling {
+		for i := range node.Attr {
+			if a := &node.Attr[i]; a.Key == "href" || a.Key == "src" {
+				a.Val = r.absolute(a.Val)
+				budget -= len(a.Val)
 			}
 		}
-		if linkBytes > maxTreeLinkBytes {
-			release()
-			return nil, nil, errors.New("the page's links are too large")
-		}
+		budget = r.resolveBelow(node, budget)
 	}
-	return root, release, nil
+	return budget
 }
 
 // selfClosed matches an element that closes itself, as XML lets any do.
