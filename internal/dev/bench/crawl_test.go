@@ -50,23 +50,25 @@ func BenchmarkCrawl(b *testing.B) {
 }
 
 func crawlBesideWget2(b *testing.B, work string, steps ...string) {
-	site, wget2 := testenv.Serve(b, testenv.JDKDocs(b)), testenv.Program(b, "wget2")
+	site := testenv.Serve(b, testenv.JDKDocs(b))
 	compare(b, work, func() usage {
 		_, used := crawlJDK(b, site, steps...)
 		return used
-	}, "wget2", func() usage {
-		dir := b.TempDir()
-		defer os.RemoveAll(dir)
-		// It exits with 8 because of the site's broken links, so the files are counted instead.
-		used := measure(b, command(b, dir, "sh", "-c", `"$@"; true`, "sh", wget2,
-			"-q", "-r", "-l", "0", "--max-threads=32", "--no-span-hosts", "-D", "127.0.0.1", "--no-proxy", "--no-hsts", "--no-hpkp",
-			"--no-ocsp", "--no-ocsp-stapling", "--no-metalink", "--no-xattr", "--no-robots", "--no-tcp-fastopen",
-			"--ignore-tags=img,link,script,object", "--accept-regex", `\.html(#.*)?$`, site.URL+"/index.html"))
-		if files, _ := folderSize(b, dir); files < jdkPages {
-			b.Fatalf("wget2 saved %d files: %s", files, used.output)
-		}
-		return used
-	})
+	}, "wget2", func() usage { return saveWithWget2(b, site) })
+}
+
+func saveWithWget2(b *testing.B, site *testenv.Site) usage {
+	dir := b.TempDir()
+	defer os.RemoveAll(dir)
+	// It exits with 8 because of the site's broken links, so the files are counted instead.
+	used := measure(b, command(b, dir, "sh", "-c", `"$@"; true`, "sh", testenv.Program(b, "wget2"),
+		"-q", "-r", "-l", "0", "--max-threads=32", "--no-span-hosts", "-D", "127.0.0.1", "--no-proxy", "--no-hsts", "--no-hpkp",
+		"--no-ocsp", "--no-ocsp-stapling", "--no-metalink", "--no-xattr", "--no-robots", "--no-tcp-fastopen",
+		"--ignore-tags=img,link,script,object", "--accept-regex", `\.html(#.*)?$`, site.URL+"/index.html"))
+	if files, _ := folderSize(b, dir); files < jdkPages {
+		b.Fatalf("wget2 saved %d files: %s", files, used.output)
+	}
+	return used
 }
 
 func folderSize(b *testing.B, dir string) (files int, bytes int64) {

@@ -112,6 +112,9 @@ func isPermalink(node *html.Node) bool {
 	if node.DataAtom != atom.A || !strings.Contains(attribute(node, "href"), "#") {
 		return false
 	}
+	if first := node.FirstChild; first != nil && first.Type == html.TextNode && first.Data != "" && isAlphanumeric(first.Data[0]) {
+		return false
+	}
 	switch strings.Trim(textStart(node, 32), " \t\n\u200b\ufe0e\ufe0f") {
 	case "¶", "#", "§", "🔗", "⚓", "∞", "\uf0c1":
 		return true

@@ -11,8 +11,15 @@ var addressEscapes = strings.NewReplacer(" ", "%20", "(", `\(`, ")", `\)`, "<", 
 
 func isAlphanumeric(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' }
 
+var isMarkup = [256]bool{'\\': true, '`': true, '*': true, '[': true, ']': true, '~': true, '_': true, '<': true, '&': true}
+
 func appendEscaped(out []byte, text string) []byte {
+	copied := 0
 	for i := range len(text) {
+		if !isMarkup[text[i]] {
+			continue
+		}
+		out, copied = append(out, text[copied:i]...), i+1
 		switch c := text[i]; c {
 		case '\\', '`', '*', '[', ']', '~':
 			out = append(out, '\\', c)
@@ -28,11 +35,9 @@ func appendEscaped(out []byte, text string) []byte {
 			if mayBeEntity(text[i+1:]) {
 				out = append(out, "amp;"...)
 			}
-		default:
-			out = append(out, c)
 		}
 	}
-	return out
+	return append(out, text[copied:]...)
 }
 
 // mayBeEntity says whether the text after an ampersand is a name and a semicolon, or may go on to be one.
@@ -55,6 +60,9 @@ func escapeLastBang(out []byte) []byte {
 
 // escapeLineStarts keeps lines from being read as headings, quotes, lists or tables.
 func escapeLineStarts(text string) string {
+	if text == "" || text[0] >= 'A' && text[0] != '|' && !strings.Contains(text, "\n") {
+		return text
+	}
 	var out strings.Builder
 	out.Grow(len(text) + 1)
 	for line := range strings.Lines(text) {

@@ -1,6 +1,7 @@
 package content
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"unicode"
@@ -149,7 +150,7 @@ func (w *writer) addBreak() {
 func (w *writer) addText(text string) {
 	afterSpace := true
 	if len(w.runs) > 0 {
-		last := w.runs[len(w.runs)-1]
+		last := &w.runs[len(w.runs)-1]
 		afterSpace = last.image == "" && (last.text == lineBreak || strings.HasSuffix(last.text, " "))
 	}
 	if text = foldSpace(text, afterSpace); text != "" {
@@ -159,41 +160,77 @@ func (w *writer) addText(text string) {
 
 // foldSpace makes one space of each stretch of white space, and drops the characters that are not printed.
 func foldSpace(text string, afterSpace bool) string {
-	return strings.Map(func(r rune) rune {
+	for afterSpace && text != "" && (text[0] == ' ' || text[0] == '\n') {
+		text = text[1:]
+	}
+	if text == "\n" {
+		return " "
+	}
+	plain := plainLength(text)
+	if plain == len(text) {
+		return text
+	}
+	var folded strings.Builder
+	folded.Grow(len(text))
+	for {
+		if plain > 0 {
+			folded.WriteString(text[:plain])
+			text, afterSpace = text[plain:], text[plain-1] == ' '
+		}
+		if text == "" {
+			return folded.String()
+		}
+		r, size := utf8.DecodeRuneInString(text)
 		switch {
 		case unicode.IsSpace(r) && !afterSpace:
+			folded.WriteByte(' ')
 			afterSpace = true
-			return ' '
 		case unicode.IsSpace(r) || unicode.IsControl(r) || r == '\u00ad' || r == '\u200b' || r == '\ufeff':
-			return -1
+		default:
+			folded.WriteRune(r)
+			afterSpace = false
 		}
-		afterSpace = false
-		return r
-	}, text)
+		text, plain = text[size:], 0
+		if !afterSpace {
+			plain = plainLength(text)
+		}
+	}
+}
+
+// plainLength measures the start of a text that is printable ASCII, with no two spaces in a row.
+func plainLength(text string) int {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == ' ' && i > 0 && text[i-1] == ' ' {
+			return i
+		}
+	}
+	return len(text)
 }
 
 // takeRuns returns the gathered text, with the given separator for its line breaks.
 func (w *writer) takeRuns(separator string) string {
-	if len(w.runs) == 0 {
-		return ""
-	}
-	var lines []string
+	text, end := w.scratch[:0], 0 // end is that of the last line that is not empty
 	for runs := w.runs; len(runs) > 0; {
-		end := slices.IndexFunc(runs, func(r run) bool { return r.text == lineBreak })
-		if end < 0 {
-			end = len(runs)
+		count := slices.IndexFunc(runs, func(r run) bool { return r.text == lineBreak })
+		if count < 0 {
+			count = len(runs)
 		}
-		line := joinText(runs[:end])
-		if !w.plain {
-			line = string(w.appendLinks(nil, runs[:end]))
+		line := text[len(text):]
+		if w.plain {
+			for i := range runs[:count] {
+				line = append(line, runs[i].text...)
+			}
+		} else {
+			line = w.appendLinks(line, runs[:count])
 		}
-		lines, runs = append(lines, strings.TrimSpace(line)), runs[min(end+1, len(runs)):]
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			text = append(text, line...)
+			end = len(text)
+		}
+		text, runs = append(text, separator...), runs[min(count+1, len(runs)):]
 	}
-	w.runs = w.runs[:0]
-	for len(lines) > 0 && lines[len(lines)-1] == "" {
-		lines = lines[:len(lines)-1]
-	}
-	return strings.Join(lines, separator)
+	w.runs, w.scratch = w.runs[:0], text
+	return string(text[:end])
 }
 
 func joinText(runs []run) string {
@@ -208,28 +245,45 @@ func joinText(runs []run) string {
 }
 
 // cutAlike cuts off the first runs, for as long as they have the same key.
-func cutAlike[K comparable](runs []run, key func(run) K) (alike, rest []run) {
-	end := 1
-	for end < len(runs) && key(runs[end]) == key(runs[0]) {
+func cutAlike[K comparable](runs []run, key func(*run) K) (alike, rest []run) {
+	first, end := key(&runs[0]), 1
+	for end < len(runs) && key(&runs[end]) == first {
 		end++
 	}
 	return runs[:end], runs[end:]
 }
 
-// appendWrapped puts marks around text, and leaves the spaces at its ends outside them.
-func appendWrapped(out []byte, opening, text, closing string) []byte {
-	inner := strings.Trim(text, " ")
-	if inner == "" {
-		return append(out, text...)
+// wrap puts marks around the text from start on, and leaves the spaces at its ends outside them.
+func wrap(out []byte, start int, opening string, closing ...string) []byte {
+	end := len(out)
+	for start < end && out[start] == ' ' {
+		start++
 	}
-	before, after, _ := strings.Cut(text, inner)
-	return append(out, before+opening+inner+closing+after...)
+	if start == end {
+		return out
+	}
+	for out[end-1] == ' ' {
+		end--
+	}
+	spaces := len(out) - end
+	out = append(out[:end], opening...)
+	copy(out[start+len(opening):], out[start:end])
+	copy(out[start:], opening)
+	for _, part := range closing {
+		out = append(out, part...)
+	}
+	return append(out, strings.Repeat(" ", spaces)...)
+}
+
+// appendApart appends what write makes of some runs when it sees nothing before them.
+func appendApart(out []byte, runs []run, write func([]byte, []run) []byte) []byte {
+	return append(out, write(out[len(out):], runs)...)
 }
 
 func (w *writer) appendLinks(out []byte, runs []run) []byte {
 	for len(runs) > 0 && w.markup <= maxMarkup {
 		var alike []run
-		alike, runs = cutAlike(runs, func(r run) string { return r.link })
+		alike, runs = cutAlike(runs, func(r *run) string { return r.link })
 		link := alike[0].link
 		if link == "" {
 			out = appendEmphasis(out, alike)
@@ -237,12 +291,12 @@ func (w *writer) appendLinks(out []byte, runs []run) []byte {
 		}
 		out = escapeLastBang(out)
 		w.markup += len(link)
-		out = appendWrapped(out, "[", string(appendEmphasis(nil, alike)), "]("+addressEscapes.Replace(link)+")")
+		out = wrap(appendApart(out, alike, appendEmphasis), len(out), "[", "](", addressEscapes.Replace(link), ")")
 	}
 	return out
 }
 
-func (r run) delimiter() string {
+func (r *run) delimiter() string {
 	switch {
 	case r.struck:
 		return "~~"
@@ -260,7 +314,7 @@ func (r run) delimiter() string {
 func appendEmphasis(out []byte, runs []run) []byte {
 	for len(runs) > 0 {
 		var alike []run
-		alike, runs = cutAlike(runs, run.delimiter)
+		alike, runs = cutAlike(runs, (*run).delimiter)
 		delimiter := alike[0].delimiter()
 		if delimiter == "" {
 			out = appendSpans(out, alike)
@@ -277,7 +331,7 @@ func appendEmphasis(out []byte, runs []run) []byte {
 		first, _ := utf8.DecodeRuneInString(text)
 		last, _ := utf8.DecodeLastRuneInString(text)
 		if canDelimit(before, first) && canDelimit(after, last) {
-			out = appendWrapped(out, delimiter, text, delimiter)
+			out = wrap(append(out, text...), len(out), delimiter, delimiter)
 		} else {
 			out = appendSpans(out, alike)
 		}
@@ -301,7 +355,7 @@ func appendSpans(out []byte, runs []run) []byte {
 			continue
 		}
 		var alike []run
-		alike, runs = cutAlike(runs, func(r run) [2]bool { return [2]bool{r.code, r.image != ""} })
+		alike, runs = cutAlike(runs, func(r *run) [2]bool { return [2]bool{r.code, r.image != ""} })
 		text := joinText(alike)
 		// Even within code, "]:" can turn a link into the definition of one.
 		if !alike[0].code || alike[0].link != "" && strings.Contains(text, "]:") {
@@ -315,7 +369,7 @@ func appendSpans(out []byte, runs []run) []byte {
 		if len(out) > 0 && out[len(out)-1] == '`' && text[0] != ' ' { // two fences in a row would be read as one
 			out = append(out, ' ')
 		}
-		out = appendWrapped(out, fence+padding, text, padding+fence)
+		out = wrap(append(out, text...), len(out), fence+padding, padding, fence)
 	}
 	return out
 }

@@ -80,7 +80,8 @@ func (p *layout) isAround(index int32) bool {
 	}
 	class := classOf(b.node)
 	if inContent {
-		return widgetClass.MatchString(class)
+		const namedWidget = namedMenu | namedAdvert | namedSignup | namedShare | namedRelated | namedPopup
+		return b.hints&namedWidget != 0 && widgetClass.MatchString(class)
 	}
 	return hintsInName(class)&namedMenu != 0 || aroundClass.MatchString(class) ||
 		aroundID.MatchString(attribute(b.node, "id"))

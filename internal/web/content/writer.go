@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -39,6 +40,7 @@ type writer struct {
 	markup int // bytes that count towards maxMarkup
 
 	runs    []run
+	scratch []byte // takeRuns reuses it
 	format  format
 	heading int  // the level of the Markdown heading that is open
 	inCell  bool // blocks become lines of one paragraph
@@ -53,7 +55,15 @@ type writer struct {
 	afterText bool   // the last block was a paragraph
 }
 
+const bufferSize = 512 << 10
+
+// buffers spares each page the growing of its own.
+var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+
 func (w *writer) write() string {
+	buffer := buffers.Get().(*[bufferSize]byte)
+	defer buffers.Put(buffer)
+	w.out, w.runs = buffer[:0], make([]run, 0, 32)
 	w.nodes(w.root)
 	w.endBlock()
 	for line := range strings.Lines(w.standIn) {
@@ -177,6 +187,9 @@ func (w *writer) endBlock() {
 		if last := len(w.runs) - 1; last < 0 || !isMarker(w.runs[last].text) {
 			w.addBreak()
 		}
+		return
+	}
+	if len(w.runs) == 0 {
 		return
 	}
 	if w.heading > 0 {
