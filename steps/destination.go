@@ -59,5 +59,5 @@ func DestinationOfCursor(cursor string) Destination {
 			return Destination{Name: "the export to " + credential.Strip(place), Cursor: cursor}
 		}
 	}
-	return Destination{Name: "the change feed " + strings.TrimPrefix(cursor, "export changes "), Cursor: cursor}
+	return Destination{Name: "the change feed " + strings.TrimPrefix(cursor, changesCursor), Cursor: cursor}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/dustin/go-humanize/english"
+
+	"github.com/crawlplan/crawlplan/internal/base/text"
 )
 
 // countPages has no separators in its number, so that scripts can read the summary.
@@ -19,6 +21,9 @@ func recapIndex(sum, last map[string]int64) (label, line string) {
 
 func recapExport(sum, _ map[string]int64) (label, line string) {
 	line = countPages(sum["pages"])
+	if sum["chunks"] > 0 {
+		line = text.Plural(sum["chunks"], "chunk") + " of " + line
+	}
 	if sum["deleted"] > 0 {
 		line += fmt.Sprintf(", %d deleted", sum["deleted"])
 	}

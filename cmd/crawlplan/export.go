@@ -19,8 +19,9 @@ import (
 type exportCommand struct {
 	crawlFlags
 	To          string   `required:"" placeholder:"PATH" help:"A folder or an s3:// URL. One that ends in the format's extension is the file itself."`
-	Format      string   `placeholder:"FORMAT" help:"jsonl, csv, parquet, warc or markdown. By default the one that PATH ends in, or jsonl."`
+	Format      string   `placeholder:"FORMAT" help:"jsonl, csv, parquet, warc, markdown or chunks. By default the one that PATH ends in, or jsonl."`
 	Columns     []string `placeholder:"NAME" help:"The columns to write, in this order, such as url,title,fields.price."`
+	ChunkSize   *int     `placeholder:"N" help:"The most characters in a chunk. By default 2000."`
 	Where       string   `placeholder:"EXPR" help:"Export only the pages for which this expression holds."`
 	Changes     string   `placeholder:"NAME" help:"Write only what changed since an export of this name last succeeded."`
 	SkipNoindex bool     `help:"Leave out the pages that ask not to be indexed."`
@@ -49,6 +50,9 @@ func (c *exportCommand) Run(ctx context.Context) error {
 		return err
 	}
 	fmt.Printf("exported %s to %s", text.Plural(outputs["pages"].(int), "page"), c.To)
+	if chunks := outputs["chunks"].(int); chunks > 0 {
+		fmt.Printf(", as %s", text.Plural(chunks, "chunk"))
+	}
 	if deleted := outputs["deleted"].(int); deleted > 0 {
 		fmt.Printf(", and deleted %d", deleted)
 	}
@@ -65,6 +69,9 @@ func (c *exportCommand) settings() schema.Values {
 	maps.DeleteFunc(with, func(_ string, value any) bool { return value == "" })
 	for i, column := range c.Columns {
 		c.Columns[i] = strings.TrimSpace(column)
+	}
+	if c.ChunkSize != nil {
+		with["chunk_size"] = *c.ChunkSize
 	}
 	if len(c.Columns) > 0 {
 		with["columns"] = listOf(c.Columns)

@@ -2,14 +2,9 @@
 package text
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"io"
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 )
 
 // Escape spells out control characters, line breaks and direction overrides, so that s prints as one inert line.
@@ -36,26 +31,4 @@ func EscapeLines(s string) string {
 		lines[i] = Escape(strings.ReplaceAll(lines[i], "\t", "    "))
 	}
 	return strings.Join(lines, "\n")
-}
-
-// WriteJSON writes a value as one line of JSON, in which what JSON allows but a terminal acts on is escaped too.
-func WriteJSON(out io.Writer, value any) error {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	for rest := line.Bytes(); ; {
-		at := bytes.IndexFunc(rest, func(r rune) bool { return r > '~' && isControl(r) })
-		if at < 0 {
-			_, err := out.Write(rest)
-			return err
-		}
-		r, size := utf8.DecodeRune(rest[at:])
-		if _, err := fmt.Fprintf(out, `%s\u%04x`, rest[:at], r); err != nil {
-			return err
-		}
-		rest = rest[at+size:]
-	}
 }

@@ -1,10 +1,10 @@
 package export
 
 import (
-	"encoding/json"
 	"io"
 
 	"github.com/crawlplan/crawlplan/internal/base/credential"
+	"github.com/crawlplan/crawlplan/internal/base/text"
 	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/internal/store/table"
 )
@@ -20,23 +20,23 @@ const (
 type change struct {
 	urlkey.Key
 	Op string
+	ID string // of a chunk
 }
 
 // applyChanges deletes the files of pages that have gone, and lists the changes if that was asked for.
 func (e *exporter) applyChanges(changes *table.Cursor[change]) error {
 	list := func(w io.Writer) error {
-		lines := json.NewEncoder(w)
-		lines.SetEscapeHTML(false)
 		return changes.Each(func(c *change) error {
 			path, err := e.apply(c)
 			if err != nil {
 				return err
 			}
-			return lines.Encode(struct {
+			return text.WriteJSON(w, struct {
 				URL  string `json:"url"`
 				Op   string `json:"op"`
+				ID   string `json:"id,omitempty"`
 				Path string `json:"path"`
-			}{credential.Strip(c.URL), c.Op, path})
+			}{credential.Strip(c.URL), c.Op, c.ID, path})
 		})
 	}
 	if !e.Changes {

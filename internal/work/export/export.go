@@ -24,6 +24,7 @@ const (
 	Parquet   = "parquet"
 	WARC      = "warc"
 	Markdown  = "markdown"
+	Chunks    = "chunks"
 )
 
 // Options says what to write, and where.
@@ -34,6 +35,8 @@ type Options struct {
 	SkipNoIndex bool
 	// Columns chooses and orders those of JSON lines, CSV and Parquet. Empty gives the defaults.
 	Columns []string
+	// ChunkSize is the most characters in a chunk.
+	ChunkSize int
 	// Fields are those of all page rules.
 	Fields settings.Fields
 	// Rules are today's URL rules. Pages that their filters reject are left out.
@@ -53,6 +56,8 @@ type Options struct {
 // Result is what an export did.
 type Result struct {
 	Pages, Deleted int64
+	// Chunks counts those written. Pages then counts the pages that they are of.
+	Chunks int64
 	// Bodiless counts the pages that a WARC leaves out, because the crawl does not hold their bodies.
 	Bodiless int64
 	// Unparsed counts the pages that have no text yet. With Changes they wait for a later export.
@@ -71,7 +76,10 @@ func (o Options) File() string {
 }
 
 // NamesFile tells whether To is the file itself, as in out/docs.csv.
-func (o Options) NamesFile() bool { return FormatNamed(o.To) == o.Format }
+func (o Options) NamesFile() bool {
+	named := FormatNamed(o.To)
+	return named == o.Format || named == JSONLines && o.Format == Chunks
+}
 
 // FormatNamed gives the format of which a path has the extension, or "".
 func FormatNamed(path string) string {
@@ -104,6 +112,8 @@ func (o Options) folderAndFile() (folder, file string) {
 		return filepath.Split(o.To)
 	case o.Format == Markdown:
 		return o.To, "*.md"
+	case o.Format == Chunks:
+		return o.To, "chunks.jsonl"
 	case o.Format == WARC:
 		return o.To, "pages.warc.gz"
 	}
@@ -114,7 +124,7 @@ type exporter struct {
 	ctx context.Context
 	Options
 	crawl   *crawl.Snapshot
-	out     destination
+	out     destination // nil for a stream
 	file    string
 	total   int64
 	columns []column
@@ -130,42 +140,36 @@ func Write(ctx context.Context, snapshot *crawl.Snapshot, options Options) (Resu
 		return Result{}, fmt.Errorf("export to %s: %w", options.To, err)
 	}
 	defer out.Close()
-	e := exporter{ctx: ctx, Options: options, crawl: snapshot, out: out, file: file,
-		columns: flatColumns(options.chosenColumns(), options.Fields), timed: map[string]bool{}}
-	plan := e.newPlan()
+	plan, err := makePlan(ctx, snapshot, options, out, file)
+	if err != nil {
+		return Result{}, err
+	}
 	defer plan.close()
-	if err := plan.make(); err != nil {
+	if err := plan.writePages(plan.pages.Sorted()); err != nil {
 		return Result{}, err
 	}
-	if options.Guard != nil {
-		if err := options.Guard(int(options.Last.Files().Rows()), plan.deletions.Deletions); err != nil {
-			return Result{}, err
-		}
-	}
-	e.total, plan.Pages = plan.pages.Len(), plan.pages.Len()
-	if err := e.writePages(plan.pages.Sorted()); err != nil {
-		return Result{}, err
-	}
-	if err := e.applyChanges(plan.changes.Sorted()); err != nil {
+	if err := plan.applyChanges(plan.changes.Sorted()); err != nil {
 		return Result{}, err
 	}
 	return plan.Result, nil
 }
 
-func (e *exporter) writePages(pages *table.Cursor[item]) error {
-	switch e.Format {
+func (p *plan) writePages(pages *table.Cursor[item]) error {
+	switch p.Format {
 	case JSONLines:
-		return e.writeRows(pages, e.newJSONWriter)
+		return p.writeRows(pages, p.newJSONWriter)
 	case CSV:
-		return e.writeRows(pages, e.newCSVWriter)
+		return p.writeRows(pages, p.newCSVWriter)
 	case Parquet:
-		return e.writeRows(pages, e.newParquetWriter)
+		return p.writeRows(pages, p.newParquetWriter)
 	case WARC:
-		return e.writeWARC(pages)
+		return p.writeWARC(pages)
 	case Markdown:
-		return e.writeMarkdown(pages)
+		return p.writeMarkdown(pages)
+	case Chunks:
+		return p.writeChunks(pages)
 	}
-	return fmt.Errorf("%q is not a format", e.Format)
+	return fmt.Errorf("%q is not a format", p.Format)
 }
 
 // each visits the pages, and reports the progress.
@@ -187,7 +191,8 @@ func (e *exporter) each(pages *table.Cursor[item], visit func(*item) error) erro
 func WritePage(w io.Writer, format string, page *record.FullPage, entry *record.Entry, reading extract.Reading, fields settings.Fields) error {
 	entry = cmp.Or(entry, &record.Entry{Status: record.Fetched, Discovery: page.Discovery, Score: page.Score})
 	row := reading.Row(page.Key)
-	one := loaded{newItem(&page.Page, entry, &row), page.PlainText, page.EncodedLinks, reading.Content, reading.Markdown}
+	one := loaded{item: newItem(&page.Page, entry, &row),
+		TextValue: page.PlainText, LinksValue: page.EncodedLinks, ContentValue: reading.Content, MarkdownValue: reading.Markdown}
 	options := Options{Format: format, Fields: fields}
 	if format == Markdown {
 		return options.writeDocument(w, &one.item, reading.Markdown)

@@ -2,6 +2,7 @@ package export
 
 import (
 	"cmp"
+	"context"
 	"strings"
 	"time"
 
@@ -20,10 +21,12 @@ type item struct {
 	record.Page
 	Status, Metadata, DuplicateOf string
 	Extract                       record.Extract
+	Op                            string // how it differs from its last delivery
+	LastChunks                    string // as in cursorRow
 }
 
 func newItem(page *record.Page, entry *record.Entry, extract *record.Extract) item {
-	joined := item{*page, entry.Status, entry.Metadata, entry.DuplicateOf, *extract}
+	joined := item{Page: *page, Status: entry.Status, Metadata: entry.Metadata, DuplicateOf: entry.DuplicateOf, Extract: *extract}
 	joined.Score, joined.Depth = entry.Score, entry.Depth
 	return joined
 }
@@ -38,7 +41,8 @@ func (i *item) isMarkup() bool {
 // cursorRow is a row of a cursor: a page as it was last exported.
 type cursorRow struct {
 	urlkey.Key
-	Version string `parquet:"version"`
+	Version string `parquet:"version"` // empty in a cursor that a repair has made
+	Chunks  string `parquet:"chunks"`  // a line for each: its id, a space, and a digest of the rest of its row
 }
 
 // plan is what an export has to do.
@@ -51,7 +55,23 @@ type plan struct {
 	delivered *table.Writer[cursorRow]
 	deletions *crawl.DeletionCounter
 	markdowns *pack.Reader
-	renamed   bool // some version is spelled differently, though its page has not changed
+}
+
+// makePlan compares the crawl with the last export, and asks the guard. It writes nothing to out.
+func makePlan(ctx context.Context, snapshot *crawl.Snapshot, options Options, out destination, file string) (*plan, error) {
+	e := &exporter{ctx: ctx, Options: options, crawl: snapshot, out: out, file: file,
+		columns: flatColumns(options.chosenColumns(), options.Fields), timed: map[string]bool{}}
+	p := e.newPlan()
+	err := p.make()
+	if err == nil && options.Guard != nil {
+		err = options.Guard(int(options.Last.Files().Rows()), p.deletions.Deletions)
+	}
+	if err != nil {
+		p.close()
+		return nil, err
+	}
+	e.total, p.Pages = p.pages.Len(), p.pages.Len()
+	return p, nil
 }
 
 func (e *exporter) newPlan() *plan {
@@ -59,7 +79,7 @@ func (e *exporter) newPlan() *plan {
 		switch e.Format {
 		case WARC:
 			return i.Body
-		case Markdown:
+		case Markdown, Chunks:
 			return i.Extract.Markdown
 		}
 		return cmp.Or(i.Text, i.Links)
@@ -91,7 +111,7 @@ func (p *plan) make() error {
 	if err := p.last.Each(p.delete); err != nil {
 		return err
 	}
-	if p.changes.Len() == 0 && !p.renamed {
+	if p.changes.Len() == 0 && !p.Moved {
 		p.Delivered = p.Last
 		return nil
 	}
@@ -190,20 +210,22 @@ func (p *plan) compare(page *item) (changed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	now, op := cursorRow{page.Key, p.versionOf(page)}, opAdd
-	if err := p.delivered.Add(&now); err != nil {
+	now := cursorRow{Key: page.Key, Version: p.versionOf(page)}
+	page.Op, changed = opAdd, true
+	if last != nil && last.URL == page.URL {
+		page.Op, changed = opUpdate, !p.isDelivered(last.Version, now.Version, page)
+		now.Chunks, page.LastChunks = last.Chunks, last.deliveredChunks()
+		p.Moved = p.Moved || last.Version != now.Version // even if only its spelling differs
+		p.last.Next()
+	}
+	if changed && p.feedsChunks() { // its changes, and its row of the cursor, are known once it has been split
+		p.Moved = true
+		return true, nil
+	}
+	if err := p.delivered.Add(&now); err != nil || !changed {
 		return false, err
 	}
-	if last != nil && last.URL == page.URL {
-		same := p.isDelivered(last.Version, now.Version, page)
-		p.renamed = p.renamed || last.Version != now.Version
-		p.last.Next()
-		if same {
-			return false, nil
-		}
-		op = opUpdate
-	}
-	return true, p.changes.Add(&change{page.Key, op})
+	return true, p.changes.Add(&change{Key: page.Key, Op: page.Op})
 }
 
 // leaveOut handles a page that where rejects. If where is unchanged, its deletion does not count for max_delete.
@@ -222,7 +244,15 @@ func (p *plan) delete(last *cursorRow) error {
 
 func (p *plan) listDeletion(last *cursorRow) error {
 	p.Deleted++
-	return p.changes.Add(&change{last.Key, opDelete})
+	if !p.feedsChunks() {
+		return p.changes.Add(&change{Key: last.Key, Op: opDelete})
+	}
+	for id := range eachChunk(last.deliveredChunks()) {
+		if err := p.changes.Add(&change{last.Key, opDelete, id}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *plan) noteTimes(page *item) {

@@ -20,7 +20,9 @@ type jsonWriter struct {
 	all     bool // fields is chosen whole, so a page has only those of its own rules
 }
 
-func (o Options) newJSONWriter(out io.Writer) rowWriter {
+func (o Options) newJSONWriter(out io.Writer) rowWriter { return o.jsonWriter(out) }
+
+func (o Options) jsonWriter(out io.Writer) *jsonWriter {
 	w := &jsonWriter{out: out, all: slices.Contains(o.chosenColumns(), "fields")}
 	hasFields := false
 	for _, name := range o.chosenColumns() {
@@ -34,8 +36,11 @@ func (o Options) newJSONWriter(out io.Writer) rowWriter {
 	return w
 }
 
-func (w *jsonWriter) Write(r *row) error {
-	var fields, members []string
+func (w *jsonWriter) Write(r *row) error { return w.writeAfter(nil, r) }
+
+// writeAfter writes an object that has some members before those of the row.
+func (w *jsonWriter) writeAfter(members []string, r *row) error {
+	var fields []string
 	for _, c := range w.fields {
 		if value, has := r.Fields[c.field]; has || !w.all {
 			fields = append(fields, text.JSON(c.field)+":"+text.JSON(value))

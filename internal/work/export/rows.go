@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"io"
 	"math"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/pack"
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/store/table"
+	"github.com/crawlplan/crawlplan/internal/web/chunk"
 )
 
 // row is a page as JSON lines, CSV and Parquet have it.
@@ -63,18 +65,30 @@ const (
 // loaded is an item with those of its values that have been read from the packs.
 type loaded struct {
 	item
-	TextValue, LinksValue, ContentValue, MarkdownValue string
+	TextValue, LinksValue, ContentValue, MarkdownValue, OutlineValue string
 }
 
 // packedColumns are those whose values lie in packs, in the order of refs.
-var packedColumns = [...]string{"text", "links", "content", "markdown"}
+var packedColumns = [...]string{"text", "links", "content", "markdown", "outline"}
 
 func (i *item) refs() [len(packedColumns)]pack.Ref {
-	return [...]pack.Ref{i.Text, i.Links, i.Extract.Content, i.Extract.Markdown}
+	return [...]pack.Ref{i.Text, i.Links, i.Extract.Content, i.Extract.Markdown, i.Extract.Outline}
 }
 
-// writeRows reads the packs in their order, and writes in key order, so that one crawl always gives one file.
 func (e *exporter) writeRows(pages *table.Cursor[item], newWriter func(io.Writer) rowWriter) error {
+	return e.out.Replace(e.file, func(w io.Writer) error {
+		rows := newWriter(w)
+		err := e.eachLoaded(pages, e.chosenColumns(), func(page *loaded) error { return rows.Write(page.row()) })
+		if err != nil {
+			return err
+		}
+		return rows.Close()
+	})
+}
+
+// eachLoaded reads some columns' values in the order of the packs, and visits the pages in key order, so that one
+// crawl always gives one file.
+func (e *exporter) eachLoaded(pages *table.Cursor[item], columns []string, visit func(*loaded) error) error {
 	sorted := table.NewSorterBy(e.ctx, func(a, b *loaded) int { return a.Compare(b.Key) })
 	defer sorted.Close()
 	var packs [len(packedColumns)]*pack.Reader
@@ -82,10 +96,9 @@ func (e *exporter) writeRows(pages *table.Cursor[item], newWriter func(io.Writer
 		packs[i] = e.crawl.Packs(e.ctx)
 		defer packs[i].Close()
 	}
-	chosen := e.chosenColumns()
 	load := func(page *loaded, limit int32) (err error) {
-		for i, value := range []*string{&page.TextValue, &page.LinksValue, &page.ContentValue, &page.MarkdownValue} {
-			if err == nil && slices.Contains(chosen, packedColumns[i]) {
+		for i, value := range []*string{&page.TextValue, &page.LinksValue, &page.ContentValue, &page.MarkdownValue, &page.OutlineValue} {
+			if err == nil && slices.Contains(columns, packedColumns[i]) {
 				err = loadValue(value, packs[i], page.refs()[i], limit)
 			}
 		}
@@ -101,26 +114,25 @@ func (e *exporter) writeRows(pages *table.Cursor[item], newWriter func(io.Writer
 	if err != nil {
 		return err
 	}
-	return e.out.Replace(e.file, func(w io.Writer) error {
-		rows := newWriter(w)
-		err := sorted.Sorted().Each(func(next *loaded) error {
-			page := *next
-			var size int64
-			for _, ref := range page.refs() {
-				size += int64(ref.Length)
+	return sorted.Sorted().Each(func(next *loaded) error {
+		page := *next
+		return memory.Pages.Do(e.ctx, e.memoryFor(&page.item), func() error {
+			if err := cmp.Or(e.ctx.Err(), load(&page, math.MaxInt32)); err != nil {
+				return err
 			}
-			return memory.Pages.Do(e.ctx, rowCopies*size, func() error {
-				if err := load(&page, math.MaxInt32); err != nil {
-					return err
-				}
-				return rows.Write(page.row())
-			})
+			return visit(&page)
 		})
-		if err != nil {
-			return err
-		}
-		return rows.Close()
 	})
+}
+
+func (e *exporter) memoryFor(page *item) (size int64) {
+	if e.Format == Chunks {
+		return chunk.Memory(int64(page.Extract.Markdown.Length))
+	}
+	for _, ref := range page.refs() {
+		size += rowCopies * int64(ref.Length)
+	}
+	return size
 }
 
 // loadValue reads a value, unless it has been read or is longer than limit.

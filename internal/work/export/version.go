@@ -9,19 +9,22 @@ import (
 
 	"github.com/crawlplan/crawlplan/internal/base/text"
 	"github.com/crawlplan/crawlplan/internal/store/record"
+	"github.com/crawlplan/crawlplan/internal/web/chunk"
 )
 
 // versionOf changes with what is exported for a page, but for its score and its time, which move in every run.
 // It reads nothing from the packs.
 func (p *plan) versionOf(page *item) string {
 	switch {
-	case p.File() != "": // it is written anew each time, so only its URLs are remembered
+	case !p.Changes && p.Format != Markdown: // it is written anew each time, so only its URLs are remembered
 		return ""
 	case p.Format == WARC:
 		return shortDigest(fmt.Sprintf("%s %s %t", p.Format, page.Signature, page.Truncated))
 	case p.Format == Markdown:
 		description := record.DecodeMap(page.Meta)["description"]
 		return extractMark + shortDigest(fmt.Sprintf("%s %q %q %q %q %d", p.Format, page.Title, description, page.Language, page.Extract.Fields, page.Extract.MarkdownSum))
+	case p.Format == Chunks:
+		return extractMark + shortDigest(fmt.Sprintf("%s %d %d %q %q %d %d", p.Format, chunk.Version, p.ChunkSize, page.Title, page.Extract.Fields, page.Extract.MarkdownSum, page.Extract.LayoutSum))
 	case len(p.Columns) > 0:
 		return p.versionOfColumns(page)
 	}
@@ -38,7 +41,7 @@ func (p *plan) isDelivered(last, now string, page *item) bool {
 	switch {
 	case last == now:
 		return true
-	case last == "" || strings.Contains(last, extractMark):
+	case last == "" || strings.Contains(last, extractMark) || p.Format == Chunks:
 		return false
 	case p.Format == Markdown:
 		return p.isInFolder(page)
