@@ -23,7 +23,12 @@ func (s *settingReader) isCredential() bool {
 		return false
 	}
 	isWebhook := s.path == "notify.url" || s.owner == "notify" && s.leaf == "url" // its path is often its key
-	return s.isHeader() && !plainHeader.MatchString(s.leaf) || isWebhook || s.leaf == "etcd_user" || credential.IsName(s.leaf)
+	return s.isHeader() && !plainHeader.MatchString(s.leaf) || isWebhook || s.leaf == "etcd_user" || s.hasSecretName()
+}
+
+func (s *settingReader) hasSecretName() bool {
+	isSession := s.field.Key == "cookies" || strings.HasSuffix(s.path, ".login.form."+s.leaf) && credential.IsFormSecret(s.leaf)
+	return isSession || credential.IsName(s.leaf)
 }
 
 func (s *settingReader) isHeader() bool { return strings.HasSuffix(s.path, "headers."+s.leaf) }
@@ -37,7 +42,7 @@ func (s *settingReader) checkCredential(node *yamltree.Node) {
 		s.credentials[login], s.credentials[password] = true, true
 	}
 	text, isText := node.Value.(string)
-	named := s.allowed&onSecret != 0 && text != "" && (credential.IsName(s.leaf) || s.isHeader() && credential.IsHeader(s.leaf, text))
+	named := s.allowed&onSecret != 0 && text != "" && (s.hasSecretName() || s.isHeader() && credential.IsHeader(s.leaf, text))
 	if isText && !s.literal && (named || strings.Contains(text, "://") && credential.Hide(text) != text) {
 		s.warn(node.At, diagnostics.ClearSecret, s.name()+" seems to hold a secret in the clear, which anyone who sees the plan can read",
 			"write ${{ secrets.NAME }} in its place, and set the environment variable NAME")

@@ -23,7 +23,7 @@ func (c buildContext) checkSections(added *layer) {
 			c.report(added.places.Nearest("agent."+key), "bad-value", "agent."+key+" holds a line break or another control character", "remove it")
 		}
 	}
-	c.checkHTTP(asValues(added.values["http"]), added.places)
+	c.checkHTTP(added)
 	if added.values["pages"] != nil {
 		c.checkPages(added)
 	}
@@ -33,7 +33,8 @@ func (c buildContext) checkSections(added *layer) {
 	}
 }
 
-func (c buildContext) checkHTTP(http schema.Values, places settings.Places) {
+func (c buildContext) checkHTTP(added *layer) {
+	http, places := asValues(added.values["http"]), added.places
 	proxy, _ := http["proxy"].(string)
 	if _, err := settings.ParseProxy(proxy); err != nil {
 		c.report(places.Nearest("http.proxy"), "bad-value", "http.proxy is not the URL of a proxy", "start it with http://, https:// or socks5://")
@@ -50,6 +51,7 @@ func (c buildContext) checkHTTP(http schema.Values, places settings.Places) {
 			c.report(places.Nearest(path), "repeated-key", fmt.Sprintf("%s is the same host as %s", name, spellings[key]), "remove one of the two")
 		default:
 			spellings[key] = name
+			c.checkLogin(name, key, added)
 		}
 		c.checkHeaders(asValues(hosts[name])["headers"], path+".headers", places)
 	}

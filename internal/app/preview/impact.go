@@ -98,7 +98,7 @@ func (c *comparison) useRules(ctx context.Context, before, after Side, role sche
 
 func (c *comparison) urlRules(ctx context.Context, side Side, shared settings.Shared) (urlrules.Rules, error) {
 	chain, err := side.Host.Chain(ctx, shared.URLs)
-	return urlrules.Rules{Chain: chain, Follow: shared.URLs.Follow, Purged: c.snapshot.Purged}, err
+	return urlrules.New(chain, shared, c.snapshot.Purged), err
 }
 
 // run judges known URLs by the rules of generate, which picks among them, and links by those of updatedb.

@@ -15,8 +15,13 @@ import (
 	"github.com/crawlplan/crawlplan/internal/work/frontier"
 )
 
+const noFollowRefusal = "held back by nofollow"
+
 // link is a link's target, with the scope of its source under the old and the new urls.follow.
-type link struct{ oldScope, newScope, target string }
+type link struct {
+	oldScope, newScope, target string
+	oldNoFollow, newNoFollow   bool // it says nofollow, and that side obeys it
+}
 
 // target is a normalized URL that links lead to under at least one side's rules.
 type target struct {
@@ -94,11 +99,12 @@ func (c *comparison) eachLink(ctx context.Context, visit func(link) error) error
 		oldScope, newScope := strings.Clone(urlkey.Scope(c.before.Follow, from.URL)), strings.Clone(urlkey.Scope(c.after.Follow, from.URL))
 		links, err := packs.Read(from.Links)
 		if err == nil && from.Redirect != "" {
-			err = visit(link{oldScope, newScope, from.Redirect})
+			err = visit(link{oldScope: oldScope, newScope: newScope, target: from.Redirect})
 		}
+		oldObeys, newObeys := c.before.ObeysNoFollow(from.URL), c.after.ObeysNoFollow(from.URL)
 		for found := range record.Links(links) {
-			if err == nil && !found.NoFollow {
-				err = visit(link{oldScope, newScope, found.URL})
+			if err == nil && (!found.NoFollow || !oldObeys || !newObeys) {
+				err = visit(link{oldScope, newScope, found.URL, found.NoFollow && oldObeys, found.NoFollow && newObeys})
 			}
 		}
 		return err
@@ -119,6 +125,12 @@ func (c *comparison) judgeLinks(ctx context.Context, links []link, targets *tabl
 	}
 	for i, answer := range answers {
 		oldRefusal, newRefusal := c.before.WhyNotFollowed(links[i].oldScope, answer.was), c.after.WhyNotFollowed(links[i].newScope, answer.is)
+		if links[i].oldNoFollow {
+			oldRefusal = cmp.Or(oldRefusal, noFollowRefusal)
+		}
+		if links[i].newNoFollow {
+			newRefusal = cmp.Or(newRefusal, noFollowRefusal)
+		}
 		switch {
 		case oldRefusal != "" && newRefusal != "":
 		case oldRefusal != "":

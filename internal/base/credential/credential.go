@@ -13,11 +13,15 @@ var (
 	secretName   = regexp.MustCompile(`(?i)(authorization|cookie|passw(or)?d|passphrase|secret|token|(api|access|secret|private)[-_]?key|credentials?)$`)
 	secretHeader = regexp.MustCompile(`(?i)authoriz|authent|auth([^o]|$)|cookie|passw(or)?d|passphrase|secret|token|credential|` +
 		`jwt|bearer|[cx]srf|session([-_]?id)?$|bypass|(api|access|app|private|license|subscription)[-_]?key|[-_]key$`)
+	formSecret = regexp.MustCompile(`(?i)pass|pwd|(^|[^a-z])(pw|pin|otp|key)($|[^a-z])|secret|token|kennwort|senha|contrase`)
 	authScheme = regexp.MustCompile(`(?i)^\s*(basic|bearer|digest|token|apikey|negotiate|ntlm) +\S`)
 )
 
 // IsName tells whether the name of a var or setting is that of a credential.
 func IsName(name string) bool { return secretName.MatchString(name) }
+
+// IsFormSecret tells whether a login form's field takes a password or the like, by its name.
+func IsFormSecret(name string) bool { return formSecret.MatchString(name) }
 
 // IsHeader tells whether a header is a credential, by its name or by the form of its value.
 func IsHeader(name, value string) bool {

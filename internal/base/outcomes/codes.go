@@ -32,6 +32,13 @@ const (
 	CodeCutOff         = "cut_off"
 	CodeTooLarge       = "too_large"
 	CodeRedirectLoop   = "redirect_loop" // or too many hops
+	CodeLoginRequired  = "login_required"
+)
+
+// The URLs that are denied because their host is crawled with a login.
+const (
+	CodeLogout    = "logout"
+	CodeLoginPage = "login_page"
 )
 
 // The failures for which the URL itself was never asked for.

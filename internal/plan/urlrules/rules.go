@@ -8,6 +8,7 @@ import (
 
 	"github.com/crawlplan/crawlplan/internal/base/credential"
 	"github.com/crawlplan/crawlplan/internal/base/document"
+	"github.com/crawlplan/crawlplan/internal/base/settings"
 	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/plugins"
 )
@@ -26,10 +27,21 @@ type Rules struct {
 	Chain  *plugins.Chain
 	Follow string   // the plan's urls.follow
 	Purged []string // the crawl's purged domains
+	Hosts  settings.HostTable
 }
 
+// New gives the rules of a plan's sections, whose urls the chain was made of.
+func New(chain *plugins.Chain, shared settings.Shared, purged []string) Rules {
+	return Rules{Chain: chain, Follow: shared.URLs.Follow, Purged: purged, Hosts: shared.HTTP.HostTable()}
+}
+
+// ObeysNoFollow tells whether nofollow holds for the links on a page.
+func (r Rules) ObeysNoFollow(page string) bool { return !r.Hosts.For(page).IgnoresRobots() }
+
 // Digest changes whenever the rules might treat a link differently.
-func (r Rules) Digest() string { return r.Chain.Digest() + " " + r.Follow }
+func (r Rules) Digest() string {
+	return strings.Join(append([]string{r.Chain.Digest(), r.Follow}, r.Hosts.RobotsIgnored()...), " ")
+}
 
 // Decide puts URLs through the chain. With the normalizers it also drops a URL's login, and with the filters it
 // rejects what no plan can fetch.

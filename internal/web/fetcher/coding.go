@@ -37,7 +37,8 @@ const (
 // open decodes an attempt's body into its Response, and calls use while it is there. It waits for the memory to do so
 // even after the context has ended, so that a page that has arrived is not lost.
 func (h *Hosts) open(ctx context.Context, a *attempt, use func()) (err error) {
-	if codings := contentCodings(a.Header); len(codings) > 0 && a.body.size > 0 {
+	if codings := contentCodings(a.Header); len(codings) > 0 && a.body.size > 0 && !a.decoded {
+		a.decoded = true
 		h.decoding <- struct{}{}
 		err = a.decode(ctx, codings)
 		<-h.decoding
@@ -54,6 +55,9 @@ func (h *Hosts) open(ctx context.Context, a *attempt, use func()) (err error) {
 			a.Stream = a.body.reader()
 		} else if a.Body, err = a.body.bytes(); err != nil {
 			return err
+		}
+		if a.secrets != nil {
+			a.Body = a.secrets.maskBody(a.Header.Get("Content-Type"), a.Body)
 		}
 		use()
 		return nil

@@ -26,6 +26,8 @@ type cookies struct {
 	mu    sync.Mutex
 	jars  *simplelru.LRU[string, *jar]
 	bytes int
+
+	secrets *secrets // set for those of a session
 }
 
 type jar struct {
@@ -73,6 +75,9 @@ func (c *cookies) store(domain string, address *url.URL, response *http.Response
 
 func (c *cookies) set(domain string, address *url.URL, cookie *http.Cookie) {
 	const overhead = 256
+	if c.secrets != nil {
+		c.secrets.addCookie(cookie)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	j, ok := c.jars.Get(domain)

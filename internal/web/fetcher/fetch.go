@@ -107,7 +107,7 @@ func (r *fetch) laneFor(url string) (*lane, error) {
 	if l, ok := r.lanes[origin]; ok {
 		return l, nil
 	}
-	l := &lane{route: route, site: r.hosts.site(siteKey{r.identity, origin})}
+	l := &lane{route: route, site: r.hosts.site(r.siteKey(route))}
 	r.lanes[origin] = l
 	if r.queuesByAddress(route) {
 		r.placeLater(l)

@@ -28,6 +28,9 @@ type Request struct {
 	Tag                string // comes back in the Response
 	FailedBefore       bool   // in an earlier run; if the site answers for other URLs, this one's failure is its own
 	SitemapsOnly       bool   // ask for nothing but the site's robots.txt, and answer with its Sitemap lines
+	Anonymous          bool   // with none of the host's own headers, no cookies and no login
+
+	post string // the body of a login's form, which makes the request a POST
 }
 
 // Response is the final answer for a Request.
@@ -60,6 +63,8 @@ type Options struct {
 	Guard func() error
 	// Observe, if set, is told of each request as it ends, from any goroutine.
 	Observe func(Observation)
+	// Logins is shared with the other processes of the run, if there may be any.
+	Logins LoginLedger
 }
 
 // Fetcher makes requests as one agent, with one set of settings.
@@ -105,6 +110,12 @@ func New(hosts *Hosts, agent settings.Agent, config settings.HTTP) (*Fetcher, er
 		return nil, err
 	}
 	f.identity = agent.Name + "\n" + f.network.key
+	for key, special := range f.special {
+		if special.session, err = hosts.session(f.identity, key, special.Host); err != nil {
+			return nil, fmt.Errorf("http.hosts.%s.%w", key, err)
+		}
+		f.special[key] = special
+	}
 	return f, nil
 }
 

@@ -13,7 +13,7 @@ import (
 const siteCacheBytes = 64 << 20
 
 // Hosts is what the fetches of one run know and share: the pace of each queue, robots.txt files, failing sites, DNS
-// answers, cookies and connections.
+// answers, cookies, sessions and connections.
 type Hosts struct {
 	names    *resolver
 	cookies  *cookies
@@ -21,6 +21,7 @@ type Hosts struct {
 
 	mu                sync.Mutex // also guards every fetch's lanes and queues
 	networks          map[string]*network
+	sessions          map[string]*session
 	paces             map[string]*pace
 	sweepAt           int
 	pauses, newPauses Pauses
@@ -28,7 +29,12 @@ type Hosts struct {
 	siteBytes         int
 }
 
-type siteKey struct{ identity, origin string }
+type siteKey struct {
+	identity, origin string
+	ignoresRobots    bool
+}
+
+func (f *Fetcher) siteKey(r *route) siteKey { return siteKey{f.identity, r.origin(), r.ignoresRobots} }
 
 // NewHosts gives a Hosts that knows nothing yet.
 func NewHosts() *Hosts {
@@ -37,6 +43,7 @@ func NewHosts() *Hosts {
 		cookies:  newCookies(),
 		decoding: make(chan struct{}, runtime.GOMAXPROCS(0)),
 		networks: map[string]*network{},
+		sessions: map[string]*session{},
 		paces:    map[string]*pace{},
 		pauses:   Pauses{}, newPauses: Pauses{},
 	}

@@ -74,6 +74,9 @@ func (l *lane) answerOffline(j *job, now time.Time, maxCrawlDelay time.Duration)
 	if known && j.SitemapsOnly {
 		return &Response{Request: j.Request, Outcome: outcomes.Success, Sitemaps: rules.Sitemaps, Time: now}
 	}
+	if code, reason := l.route.refuses(j.URL); code != "" && !j.SitemapsOnly {
+		return answer(outcomes.Denied, code, reason)
+	}
 	if known && j.allowedBy != rules {
 		_, target := splitURL(j.URL)
 		if rule := rules.Forbids(target); rule != nil {
@@ -99,7 +102,7 @@ func (l *lane) take(now time.Time) *job {
 	switch {
 	case len(l.robotsJobs) > 0:
 		j, l.robotsJobs = l.robotsJobs[0], l.robotsJobs[1:]
-	case l.head.answer == nil && !l.site.hasRules(now):
+	case l.head.answer == nil && !l.site.hasRules(now) && (!l.route.ignoresRobots || l.head.SitemapsOnly):
 		j, l.awaitingRobots = &job{Request: Request{URL: l.route.origin() + "/robots.txt"}, robotsFor: l}, true
 	default:
 		j, l.head = l.head, nil

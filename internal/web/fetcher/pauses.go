@@ -48,9 +48,9 @@ func (s *site) putOffForPause(until time.Time, longestWait time.Duration) {
 }
 
 // notePause remembers the Retry-After of an attempt that has just ended.
-func (h *Hosts) notePause(l *lane, a *attempt, now time.Time) {
+func (h *Hosts) notePause(r *route, a *attempt, now time.Time) {
 	if a.overloaded && a.retryAfter > 0 {
-		pause := Pauses{l.route.origin(): now.Add(a.retryAfter)}
+		pause := Pauses{r.origin(): now.Add(a.retryAfter)}
 		h.pauses.Add(pause)
 		h.newPauses.Add(pause)
 	}

@@ -24,16 +24,19 @@ const maxDrain = 64 << 10
 
 // bodyRule is how a body is taken.
 type bodyRule struct {
-	limit  schema.Size
-	name   string // of the limit
-	stream bool
+	limit   schema.Size
+	name    string // of the limit
+	stream  bool
+	private bool // the answer is for a login alone, and is not stored, so the session's secrets stay in it
 }
 
 // attempt is one request and what came of it.
 type attempt struct {
 	Response
-	wanted bodyRule
-	body   spool // as sent
+	wanted  bodyRule
+	body    spool // as sent, until it is opened
+	decoded bool
+	secrets *secrets // to hide in the body; nil outside a session
 
 	broken     bool // the exchange ended with an error
 	timedOut   bool // before any answer
@@ -50,13 +53,18 @@ func (f *Fetcher) request(ctx context.Context, route *route, request Request, wa
 	ctx, cancel := context.WithTimeout(ctx, f.config.Timeout)
 	defer cancel()
 
+	jar := f.cookiesOf(route)
 	outgoing := f.newRequest(ctx, route, request)
 	response, err := f.network.roundTrip(outgoing)
 	if err != nil {
 		return a, a.failed(ctx, err, f.config.Timeout)
 	}
 	defer response.Body.Close()
-	f.hosts.cookies.store(route.domain, outgoing.URL, response)
+	jar.store(route.domain, outgoing.URL, response)
+	if jar.secrets != nil && !wanted.private {
+		a.secrets = jar.secrets
+		a.secrets.maskHeader(response.Header)
+	}
 	f.maskEchoes(route.header, response.Header)
 	a.classify(response)
 	if a.Outcome != outcomes.Success {
@@ -76,7 +84,7 @@ func (f *Fetcher) request(ctx context.Context, route *route, request Request, wa
 func (f *Fetcher) newRequest(ctx context.Context, route *route, request Request) *http.Request {
 	address := f.wireURL(route, request.URL)
 	header := route.header
-	cookies := f.hosts.cookies.header(route.domain, address)
+	cookies := f.cookiesOf(route).header(route.domain, address)
 	if cookies != "" || request.ETag != "" || request.LastModified != "" {
 		header = maps.Clone(header)
 		if own := header.Get("Cookie"); own != "" && cookies != "" {
@@ -89,6 +97,11 @@ func (f *Fetcher) newRequest(ctx context.Context, route *route, request Request)
 		}
 	}
 	outgoing := http.Request{Method: http.MethodGet, URL: address, Host: header.Get("Host"), Header: header}
+	if request.post != "" {
+		outgoing.Method, outgoing.ContentLength = http.MethodPost, int64(len(request.post))
+		outgoing.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(request.post)), nil }
+		outgoing.Body, _ = outgoing.GetBody()
+	}
 	return outgoing.WithContext(ctx)
 }
 

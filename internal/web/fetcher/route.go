@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/crawlplan/crawlplan/internal/base/outcomes"
 	"github.com/crawlplan/crawlplan/internal/base/settings"
 	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 )
@@ -32,6 +33,53 @@ type route struct {
 	delay       time.Duration
 	connections int
 	header      http.Header // shared, and never written to
+	common      http.Header // the same, less the host's own
+
+	ignoresRobots bool
+	session       *session // nil unless the host has a login or cookies
+	confidential  bool     // the session's credentials may be sent
+	cookies       *cookies // if set, it takes the place of the session's jar or the run's
+}
+
+// anonymous gives the route of a stranger, which sends no credentials and keeps no cookies.
+func (r *route) anonymous() *route {
+	stranger := r.withCookies(newCookies())
+	stranger.header = r.common
+	return stranger
+}
+
+func (r *route) withCookies(jar *cookies) *route {
+	other := *r
+	other.cookies = jar
+	return &other
+}
+
+func (f *Fetcher) cookiesOf(r *route) *cookies {
+	switch {
+	case r.cookies != nil:
+		return r.cookies
+	case r.session != nil && r.confidential:
+		return r.session.jar.Load()
+	}
+	return f.hosts.cookies
+}
+
+// The reasons for which a URL of a host with a session is denied.
+const (
+	logoutReason    = "the login, since it looks like the logout; http.hosts.HOST.logout says which URLs are"
+	loginPageReason = "the login, since it is the login page"
+)
+
+// refuses says why a URL is not requested within the host's session. Its code is "" if it may be.
+func (r *route) refuses(url string) (code, reason string) {
+	switch {
+	case r.session == nil:
+	case r.session.isLogout(url):
+		return outcomes.CodeLogout, logoutReason
+	case r.session.isLoginPage(url):
+		return outcomes.CodeLoginPage, loginPageReason
+	}
+	return "", ""
 }
 
 func (r *route) origin() string { return r.scheme + "://" + r.authority }
@@ -39,7 +87,8 @@ func (r *route) origin() string { return r.scheme + "://" + r.authority }
 // hostSettings is an entry of http.hosts.
 type hostSettings struct {
 	settings.Host
-	header http.Header // the common headers, then the host's
+	header  http.Header // the common headers, then the host's
+	session *session
 }
 
 func readHostSettings(hosts map[string]settings.Host, common http.Header) (map[string]hostSettings, error) {
@@ -56,7 +105,7 @@ func readHostSettings(hosts map[string]settings.Host, common http.Header) (map[s
 		if err != nil {
 			return nil, fmt.Errorf("http.hosts.%s.headers: %w", name, err)
 		}
-		special[key] = hostSettings{hosts[name], header}
+		special[key] = hostSettings{Host: hosts[name], header: header}
 	}
 	return special, nil
 }
@@ -105,7 +154,7 @@ func (f *Fetcher) route(origin string) (*route, error) {
 	r := &route{
 		scheme: parsed.Scheme, authority: strings.TrimSuffix(address, ":"+defaultPorts[parsed.Scheme]),
 		host: host, domain: urlkey.Domain(host),
-		delay: f.config.Delay, connections: max(f.config.Connections, 1), header: f.header,
+		delay: f.config.Delay, connections: max(f.config.Connections, 1), header: f.header, common: f.header,
 	}
 	for _, key := range []string{host, address} {
 		if special, ok := f.special[key]; ok {
@@ -122,8 +171,15 @@ func (r *route) override(key string, special hostSettings) {
 	if special.Connections != nil {
 		r.connections, r.ownQueue = *special.Connections, key
 	}
-	if len(special.Headers) > 0 && (r.scheme == "https" || special.PlainHTTP) {
+	confidential := r.scheme == "https" || special.PlainHTTP
+	if len(special.Headers) > 0 && confidential {
 		r.header = special.header
+	}
+	if special.session != nil {
+		r.session, r.confidential = special.session, confidential
+	}
+	if special.Robots != "" {
+		r.ignoresRobots = special.IgnoresRobots()
 	}
 }
 

@@ -34,6 +34,8 @@ func parseSetCookie(line string, serverTime time.Time) *http.Cookie {
 			cookie.Path = value
 		case "secure":
 			cookie.Secure = true
+		case "httponly":
+			cookie.HttpOnly = true
 		case "max-age":
 			if seconds, err := strconv.ParseInt(value, 10, 64); err == nil && seconds > 0 {
 				cookie.MaxAge = int(min(seconds, int64(maxCookieAge/time.Second)))

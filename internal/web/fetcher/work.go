@@ -53,7 +53,7 @@ func (r *fetch) try(j *job, wanted bodyRule) *attempt {
 		r.fail(r.options.Guard())
 	}
 	began := time.Now()
-	a, err := r.request(r.ctx, l.route, j.Request, wanted)
+	a, err := r.requestPage(j, wanted)
 	r.fail(err)
 	if err != nil || a.broken && r.ctx.Err() != nil {
 		a.body.discard()
@@ -63,7 +63,7 @@ func (r *fetch) try(j *job, wanted bodyRule) *attempt {
 	r.locked(func() {
 		now := time.Now()
 		if a != nil {
-			r.hosts.notePause(l, a, now)
+			r.hosts.notePause(l.route, a, now)
 			if rest := l.site.note(a, j, l.route.delay, r.longestDelay(l), now); rest > 0 {
 				l.queue.pace.rest(now.Add(rest))
 			}
@@ -103,7 +103,7 @@ func (r *fetch) fetchRobots(j *job) {
 	}
 	defer a.body.discard()
 	var rules *robots.Rules
-	r.fail(r.hosts.open(r.ctx, a, func() { rules = r.readRobots(a, j.robotsFor.route.host) }))
+	r.fail(r.hosts.open(r.ctx, a, func() { rules = r.readRobots(a, j.robotsFor.route) }))
 	r.locked(func() {
 		if next := nextRobotsRequest(j, a); next != nil {
 			if l, err := r.laneFor(next.URL); err == nil {
@@ -126,11 +126,15 @@ func (r *fetch) fetchRobots(j *job) {
 }
 
 // readRobots gives the rules that an answer stands for (RFC 9309, 2.3.1), or nil if the file is unreachable.
-func (r *fetch) readRobots(a *attempt, host string) *robots.Rules {
+func (r *fetch) readRobots(a *attempt, of *route) *robots.Rules {
 	switch {
 	case a.Outcome == outcomes.Success || a.Oversize:
-		return robots.Parse(a.Body, r.agent, host)
-	case a.Status >= 300 && a.Status < 500 && !a.overloaded:
+		rules := robots.Parse(a.Body, r.agent, of.host)
+		if of.ignoresRobots {
+			return &robots.Rules{Sitemaps: rules.Sitemaps}
+		}
+		return rules
+	case a.Status >= 300 && a.Status < 500 && !a.overloaded, of.ignoresRobots:
 		return &robots.Rules{}
 	}
 	return nil

@@ -126,8 +126,9 @@ func (d *Discoverer) Leads() (*table.Cursor[Lead], error) {
 			return err
 		}
 		lead := &Lead{Discovery: record.Discovery{Depth: from.Depth + 1, Via: via}, Score: from.Score / float64(bytes.Count(links, []byte{'\n'}))}
+		obeys := d.rules.ObeysNoFollow(from.URL)
 		for link := range record.Links(links) {
-			if !link.NoFollow {
+			if !link.NoFollow || !obeys {
 				d.note(scopedLink{scope, link.URL}, lead)
 			}
 		}

@@ -21,6 +21,9 @@ const (
 
 // Schedule tells which of a crawl's URLs may be fetched now. It is asked in key order.
 type Schedule struct {
+	// Hosts, if set, makes due what IsReopened says.
+	Hosts settings.HostTable
+
 	recrawl settings.Recrawl
 	now     int64
 	tried   []string
@@ -43,12 +46,14 @@ func NewSchedule(ctx context.Context, snapshot *crawl.Snapshot, keys urlkey.Rang
 }
 
 // ScheduleColumns are the columns of an entry that WhyNotDue reads.
-func ScheduleColumns() []string { return append(record.ScheduleColumns(), "last_attempt.segment") }
+func ScheduleColumns() []string {
+	return slices.Concat(record.ScheduleColumns(), reopenedColumns(), []string{"last_attempt.segment"})
+}
 
 // WhyNotDue gives the reason for which a URL is not to be fetched now, or "" if it is due.
 func (c *Schedule) WhyNotDue(entry *record.Entry) string {
 	alwaysDue := c.recrawl.Interval == 0 && entry.Interval == 0 // even if some machine's clock was ahead
-	if !alwaysDue && entry.NextFetch(c.recrawl) > c.now {
+	if !alwaysDue && entry.NextFetch(c.recrawl) > c.now && !IsReopened(c.Hosts, entry) {
 		return NotDue
 	}
 	return c.WhyClaimed(entry)

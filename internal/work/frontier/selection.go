@@ -62,6 +62,7 @@ func (s Selection) Pick(ctx context.Context, snapshot *crawl.Snapshot, keys urlk
 	}
 	schedule := NewSchedule(ctx, snapshot, keys, s.Recrawl, s.Now, s.Run, "")
 	defer schedule.Close()
+	schedule.Hosts = s.Rules.Hosts
 	best := NewShortlist(ctx, s.Caps)
 	defer best.Close()
 

@@ -1,0 +1,261 @@
+package fetcher
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/crawlplan/crawlplan/internal/base/outcomes"
+	"github.com/crawlplan/crawlplan/internal/web/login"
+)
+
+// visitor makes the requests that one job needs of a host with a session. They all use the job's connection, at its pace.
+type visitor struct {
+	*fetch
+	session *session
+	route   *route
+	delay   time.Duration
+	ended   time.Time // when its last request did
+}
+
+// requestPage makes a job's request. For a host with a session it first logs in, and does so again if the session has ended.
+func (r *fetch) requestPage(j *job, wanted bodyRule) (*attempt, error) {
+	route := j.lane.route
+	switch {
+	case j.Anonymous:
+		return r.request(r.ctx, route.anonymous(), j.Request, wanted)
+	case route.session == nil || j.robotsFor != nil:
+		return r.request(r.ctx, route, j.Request, wanted)
+	}
+	v := &visitor{fetch: r, session: route.session, route: route}
+	r.locked(func() { v.delay = min(j.lane.site.limit(route).delay, r.longestDelay(j.lane)) })
+	a, err := v.page(j.Request, wanted)
+	if err == nil {
+		return a, nil
+	}
+	if r.ctx.Err() != nil { // reaching the deadline is no failure, and any other is known already
+		err = nil
+	}
+	return &attempt{broken: true}, err
+}
+
+func (v *visitor) page(request Request, wanted bodyRule) (*attempt, error) {
+	if !v.route.confidential {
+		a, err := v.ask(v.route, v.hosts.cookies, request, wanted)
+		if err != nil {
+			return nil, err
+		}
+		if a.sign >= likely {
+			a.refuse(outcomes.Retry, outcomes.CodeLoginRequired, "it asks for a login, and credentials go over http:// only with plain_http")
+		}
+		return a.attempt, nil
+	}
+	for {
+		var jar *cookies
+		err := v.inTurn(func() (err error) {
+			if !v.session.open {
+				err = v.logIn(request.URL)
+			}
+			jar = v.session.jar.Load()
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		if code, reason := v.route.refuses(request.URL); code != "" { // the login may just have shown it to be the logout
+			return &attempt{Response: Response{Request: request, Outcome: outcomes.Denied, Code: code, Reason: reason, Time: time.Now()}}, nil
+		}
+		a, err := v.ask(v.route, jar, request, wanted)
+		if err != nil {
+			return nil, err
+		}
+		if a.sign == noSign {
+			v.session.noteServed(jar, a)
+			return a.attempt, nil
+		}
+		var settled *attempt
+		err = v.inTurn(func() (err error) {
+			if v.session.open && v.session.jar.Load() == jar { // otherwise another job has logged in meanwhile
+				settled, err = v.settle(a)
+			}
+			return err
+		})
+		if settled != a.attempt {
+			a.body.discard()
+		}
+		if settled != nil || err != nil {
+			return settled, err
+		}
+	}
+}
+
+// inTurn does work while no other job logs in or checks the session. A failure ends the fetch before the next job's turn.
+func (v *visitor) inTurn(work func() error) error {
+	select {
+	case v.session.turn <- struct{}{}:
+		defer func() { <-v.session.turn }()
+	case <-v.ctx.Done():
+	}
+	if err := v.ctx.Err(); err != nil {
+		return err
+	}
+	err := work()
+	if v.ctx.Err() == nil {
+		v.fail(err)
+	}
+	return err
+}
+
+// settle decides whether an answer with a sign is the URL's own, or means that the session has ended.
+func (v *visitor) settle(a *answer) (*attempt, error) {
+	s := v.session
+	state, err := v.checkSession()
+	switch {
+	case err != nil:
+		return nil, err
+	case state == alive, state == unknown && (a.sign == possible || s.login == nil && login.IsLoginURL(a.URL)):
+		return v.conclude(a), nil
+	case s.login == nil:
+		return nil, fmt.Errorf("http.hosts.%s.cookies hold no session, or it has ended: %s. Log in with a browser, and export the cookies again", s.name, a.describe())
+	}
+	if err := v.logIn(a.URL); err != nil {
+		return nil, err
+	}
+	// No other request comes between, so what the site says now is about this URL.
+	jar := s.jar.Load()
+	again, err := v.ask(v.route, jar, a.Request, a.wanted)
+	if err != nil {
+		return nil, err
+	}
+	if again.sign == noSign {
+		s.noteServed(jar, again)
+		if again.isPage() && again.body.size <= maxWitness {
+			v.confirm(again.URL)
+		}
+		return again.attempt, nil
+	}
+	if again.sign >= likely && !s.isConfirmed() {
+		if state, err = v.checkSession(); err == nil && state != alive {
+			err = v.giveUp(s.errorf("after the form was sent, %s. Check login.form; if that is right, set login.logged_in", again.describe()))
+		}
+	}
+	if err != nil {
+		again.body.discard()
+		return nil, err
+	}
+	s.witness = "" // it may have been deleted, and have looked like the session's end for that reason
+	return v.conclude(again), nil
+}
+
+// conclude gives the attempt for an answer that the site gives within a session too.
+func (v *visitor) conclude(a *answer) *attempt {
+	s := v.session
+	switch {
+	case a.sign != certain, a.Status == http.StatusUnauthorized:
+	case a.page != nil && (login.IsLoginURL(a.URL) || s.login != nil && login.PageKey(s.login.URL) == login.PageKey(a.URL)):
+		a.refuse(outcomes.Denied, outcomes.CodeLoginPage, loginPageReason)
+	default:
+		a.refuse(outcomes.Retry, outcomes.CodeLoginRequired, "it asks for a login even within a session, so this account may not see it")
+	}
+	return a.attempt
+}
+
+// refuse replaces an answer, which must not be stored.
+func (a *attempt) refuse(outcome, code, reason string) {
+	a.body.discard()
+	a.Outcome, a.Code, a.Reason, a.Truncated, a.Oversize = outcome, code, reason, false, false
+	a.Header = http.Header{}
+}
+
+// describe says how an answer asks for a login.
+func (a *answer) describe() string {
+	switch {
+	case a.isRedirect():
+		return fmt.Sprintf("%s redirects to %s", bare(a.URL), bare(a.location()))
+	case a.page != nil && a.sign == certain:
+		return bare(a.URL) + " shows a login form"
+	case a.page != nil:
+		return bare(a.URL) + " shows a page for guests"
+	}
+	return fmt.Sprintf("%s gives %s", bare(a.URL), a.Reason)
+}
+
+type sessionState int
+
+const (
+	unknown sessionState = iota
+	alive
+	ended
+)
+
+// checkSession asks for the witness, which spares a login for each page that is missing or closed to this account.
+func (v *visitor) checkSession() (sessionState, error) {
+	s := v.session
+	if err := v.findWitness(); err != nil || s.witness == "" {
+		return unknown, err
+	}
+	a, err := v.look(v.route, s.jar.Load(), Request{URL: s.witness})
+	switch {
+	case err != nil:
+		return unknown, err
+	case a.isPage():
+		v.confirm(s.witness)
+		return alive, nil
+	case a.sign != noSign:
+		return ended, nil
+	}
+	return unknown, nil
+}
+
+func (v *visitor) confirm(witness string) {
+	s := v.session
+	s.witness, s.worked = witness, true
+	s.locked(func() { s.confirmed = true })
+}
+
+// findWitness asks as a guest for pages that the session has given, until one of them looks different.
+func (v *visitor) findWitness() error {
+	s := v.session
+	if s.witness != "" {
+		return nil
+	}
+	var candidates []string
+	var served bool
+	s.locked(func() { candidates, served, s.landing, s.lastPage = []string{s.landing, s.lastPage}, s.served, "", "" })
+	if !served && cmp.Or(candidates...) == "" {
+		front, err := v.follow(s.jar.Load(), Request{URL: v.route.origin() + "/"}, nil)
+		if err != nil {
+			return err
+		}
+		if front.isPage() {
+			s.noteServed(s.jar.Load(), front.answer)
+			candidates = []string{front.URL}
+		}
+	}
+	for _, candidate := range candidates {
+		if candidate == "" {
+			continue
+		}
+		guest, err := v.follow(s.guestJar(), Request{URL: candidate}, nil)
+		if err != nil {
+			return err
+		}
+		if guest.sign != noSign {
+			s.witness, s.worked = candidate, true
+			break
+		}
+	}
+	return nil
+}
+
+func sleep(ctx context.Context, duration time.Duration) error {
+	if duration > 0 {
+		select {
+		case <-time.After(duration):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}

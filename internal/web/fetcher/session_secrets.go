@@ -1,0 +1,92 @@
+package fetcher
+
+import (
+	"bytes"
+	"html"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/crawlplan/crawlplan/internal/base/credential"
+)
+
+const (
+	minPassword    = 6
+	minCookieValue = 12
+	maxSecrets     = 64 // a site may renew its cookie with each answer
+)
+
+var (
+	sessionCookie = regexp.MustCompile(`(?i)sess|sid$|token|auth|login|logged|jwt|remember|ticket|^sso`)
+	pathSession   = regexp.MustCompile(`(?i);jsessionid=[^/?#;]*`)
+	textualType   = regexp.MustCompile(`(?i)^$|^text/|json|xml\b|javascript`)
+)
+
+// secrets is what would let a reader of the crawl into a session, should the site repeat it in an answer.
+// A plain word is not among them: hiding it would spoil the pages, and give it away.
+type secrets struct {
+	mu        sync.Mutex
+	passwords []string
+	cookies   []string // the latest last
+}
+
+func (s *secrets) addPasswords(form map[string]string) {
+	for name, value := range form {
+		isWord := !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) })
+		if credential.IsFormSecret(name) && len(value) >= minPassword && !isWord {
+			s.passwords = append(s.passwords, slices.Compact([]string{value, url.QueryEscape(value), html.EscapeString(value)})...)
+		}
+	}
+}
+
+func (s *secrets) addCookie(cookie *http.Cookie) {
+	value := strings.Trim(cookie.Value, `"`)
+	if len(value) < minCookieValue || !cookie.HttpOnly && !sessionCookie.MatchString(cookie.Name) {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cookies = append(slices.DeleteFunc(s.cookies, func(known string) bool { return known == value }), value)
+	s.cookies = s.cookies[max(len(s.cookies)-maxSecrets, 0):]
+}
+
+func (s *secrets) all() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Concat(s.passwords, s.cookies)
+}
+
+func (s *secrets) maskText(text string) string {
+	for _, secret := range s.all() {
+		text = strings.ReplaceAll(text, secret, credential.Mask)
+	}
+	return text
+}
+
+func (s *secrets) maskHeader(header http.Header) {
+	for name, values := range header {
+		for i := range values {
+			if name == "Location" {
+				values[i] = pathSession.ReplaceAllString(values[i], "")
+			}
+			values[i] = s.maskText(values[i])
+		}
+	}
+}
+
+// maskBody leaves other types than text alone, which a change of length would break.
+func (s *secrets) maskBody(contentType string, body []byte) []byte {
+	if !textualType.MatchString(contentType) || bytes.IndexByte(body, 0) >= 0 {
+		return body
+	}
+	for _, secret := range s.all() {
+		if bytes.Contains(body, []byte(secret)) {
+			body = bytes.ReplaceAll(body, []byte(secret), []byte(credential.Mask))
+		}
+	}
+	return body
+}

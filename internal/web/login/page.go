@@ -1,0 +1,191 @@
+// Package login reads what logging in takes from pages and files: forms, logout links, and cookies.txt.
+// It makes no request. The fetcher keeps the sessions.
+package login
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/crawlplan/crawlplan/internal/base/selector"
+	"github.com/crawlplan/crawlplan/internal/base/text"
+	"github.com/crawlplan/crawlplan/internal/web/charset"
+	"github.com/crawlplan/crawlplan/internal/web/parse"
+)
+
+// maxText bounds what is read of an element's text.
+const maxText = 200
+
+// Page is what an HTML page says about logging in and out.
+type Page struct {
+	URL         string
+	Title       string
+	Forms       []*Form
+	LoggedIn    bool     // it has what logged_in selects
+	Logouts     []string // the targets of its logout links
+	OffersOut   bool     // it has a link, form or button for logging out
+	OffersLogin bool     // it links to a login page
+	Alert       string   // the text of its first error message
+	Refresh     string   // where it sends a browser within a few seconds
+	Scripts     bool
+}
+
+// ReadPage gives nil for a body that is no HTML page, or too large for a tree. loggedIn may be nil.
+func ReadPage(ctx context.Context, source parse.Source, loggedIn *selector.Selector) *Page {
+	if mediaType := source.MediaType(); mediaType != "text/html" && mediaType != "application/xhtml+xml" {
+		return nil
+	}
+	page := &Page{URL: source.URL}
+	root, release, err := parse.EditedTree(ctx, source, func(root *html.Node) {
+		page.LoggedIn = loggedIn != nil && selects(ctx, loggedIn, root) // as the page spells its links
+		copyTargetsToHref(root)
+	})
+	if err != nil {
+		return nil
+	}
+	defer release()
+	for node := range root.Descendants() {
+		if node.Type == html.ElementNode {
+			page.note(node)
+		}
+	}
+	if page.Forms = readForms(root, source.URL); page.HasPasswordForm() {
+		_, from := charset.Decode(source.Body, source.ContentType, charset.HTML)
+		for _, form := range page.Forms {
+			form.pageEncoding = charset.ForQueries(from)
+		}
+	}
+	return page
+}
+
+func selects(ctx context.Context, s *selector.Selector, root *html.Node) bool {
+	for range s.Select(ctx, root) {
+		return true
+	}
+	return false
+}
+
+// soonRefresh matches a refresh within ten seconds. A later one is more likely the end of an idle session.
+var soonRefresh = regexp.MustCompile(`(?i)^\s*\d(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)`)
+
+// copyTargetsToHref puts the URLs of forms and refreshes where the tree's builder will resolve them.
+func copyTargetsToHref(root *html.Node) {
+	for node := range root.Descendants() {
+		target := ""
+		switch node.DataAtom {
+		case atom.Form:
+			target = attribute(node, "action")
+		case atom.Button, atom.Input:
+			target = attribute(node, "formaction")
+		case atom.Meta:
+			if match := soonRefresh.FindStringSubmatch(attribute(node, "content")); match != nil && strings.EqualFold(attribute(node, "http-equiv"), "refresh") {
+				target = match[1]
+			}
+		default:
+			continue
+		}
+		node.Attr = slices.DeleteFunc(node.Attr, func(a html.Attribute) bool { return a.Key == "href" })
+		if strings.TrimSpace(target) != "" {
+			node.Attr = append(node.Attr, html.Attribute{Key: "href", Val: target})
+		}
+	}
+}
+
+func (p *Page) note(node *html.Node) {
+	target, _, _ := strings.Cut(attribute(node, "href"), "#")
+	switch node.DataAtom {
+	case atom.Title:
+		if p.Title == "" {
+			p.Title = textOf(node)
+		}
+	case atom.Script:
+		p.Scripts = true
+	case atom.Meta:
+		if target != "" && node.Parent.DataAtom != atom.Noscript {
+			p.Refresh = target
+		}
+	case atom.A, atom.Area:
+		p.noteLink(node, target)
+	case atom.Form:
+		p.OffersOut = p.OffersOut || IsLogoutURL(target)
+	case atom.Button, atom.Input:
+		p.OffersOut = p.OffersOut || saysLogout(node)
+	default:
+		if p.Alert == "" && isAlert(node) {
+			p.Alert = textOf(node)
+		}
+	}
+}
+
+func (p *Page) noteLink(node *html.Node, target string) {
+	if !IsLogoutURL(target) && !saysLogout(node) {
+		p.OffersLogin = p.OffersLogin || IsLoginURL(target)
+		return
+	}
+	p.OffersOut = true
+	if target != "" && target != p.URL { // href="#" leaves the work to a script
+		p.Logouts = append(p.Logouts, target)
+	}
+}
+
+func saysLogout(node *html.Node) bool {
+	labels := []string{textOf(node), attribute(node, "title"), attribute(node, "aria-label")}
+	if kind := inputType(node); kind == "submit" || kind == "button" {
+		labels = append(labels, attribute(node, "value"))
+	}
+	for child := range node.ChildNodes() {
+		labels = append(labels, attribute(child, "alt"))
+	}
+	names := strings.Fields(attribute(node, "class") + " " + attribute(node, "id"))
+	return slices.ContainsFunc(labels, isLogoutLabel) || slices.ContainsFunc(names, isLogoutName)
+}
+
+func isAlert(node *html.Node) bool {
+	names := attribute(node, "class") + attribute(node, "id")
+	return attribute(node, "role") == "alert" || strings.Contains(names, "error") || strings.Contains(names, "alert")
+}
+
+// HasPasswordForm tells whether some form asks for a password.
+func (p *Page) HasPasswordForm() bool {
+	return slices.ContainsFunc(p.Forms, func(f *Form) bool { return len(f.Passwords()) > 0 })
+}
+
+func attribute(node *html.Node, name string) string {
+	value, _ := lookUp(node, name)
+	return value
+}
+
+func has(node *html.Node, name string) bool {
+	_, found := lookUp(node, name)
+	return found
+}
+
+func lookUp(node *html.Node, name string) (value string, found bool) {
+	for _, a := range node.Attr {
+		if a.Key == name {
+			return a.Val, true
+		}
+	}
+	return "", false
+}
+
+// textOf gives the start of an element's text, on one line.
+func textOf(node *html.Node) string {
+	const maxNodes = 50
+	var words []string
+	visited := 0
+	for inner := range node.Descendants() {
+		if inner.Type == html.TextNode && inner.Parent.DataAtom != atom.Script && inner.Parent.DataAtom != atom.Style {
+			words = append(words, strings.Fields(text.Prefix(strings.TrimSpace(inner.Data), 2*maxText))...)
+		}
+		visited++
+		if visited == maxNodes {
+			break
+		}
+	}
+	return text.Cut(strings.Join(words, " "), maxText)
+}
