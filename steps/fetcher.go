@@ -13,7 +13,11 @@ import (
 )
 
 func (j *job) fetchOptions(retries int) fetcher.Options {
-	return fetcher.Options{Retries: retries, QueuesIdle: !j.call.Distributed && !j.call.Resumed, Guard: j.call.Guard}
+	options := fetcher.Options{Retries: retries, QueuesIdle: !j.call.Distributed && !j.call.Resumed, Guard: j.call.Guard}
+	if run := j.engine.options.Run; run != "" {
+		options.Logins = fetch.LoginLedger{Workspace: j.engine.options.Workspace, Run: run, Crawl: j.call.Step.Crawl}
+	}
+	return options
 }
 
 // withFetcher does work with a fetcher whose status is reported, and which knows the pauses that sites have asked for.

@@ -8,6 +8,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/base/outcomes"
 	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/internal/store/record"
+	"github.com/crawlplan/crawlplan/internal/work/frontier"
 	"github.com/crawlplan/crawlplan/internal/work/loss"
 	"github.com/crawlplan/crawlplan/schema"
 )
@@ -164,7 +165,7 @@ func (c *Crawl) next(f *facts, state string) (string, error) {
 		return loss.Outlook(f.held, c.recrawl), nil
 	}
 	next := "it is due, so the next run may fetch it"
-	if due := f.entry.NextFetch(c.recrawl); due > time.Now().UnixMilli() {
+	if due := f.entry.NextFetch(c.recrawl); due > time.Now().UnixMilli() && !frontier.IsReopened(c.rules.Hosts, f.entry) {
 		next = "it is due " + formatTime(due)
 	}
 	if f.entry.Retries > 0 && f.entry.Status != outcomes.Gone && f.entry.Status != outcomes.RedirTemp && c.recrawl.GiveUp != schema.Never {

@@ -14,6 +14,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/internal/store/journal"
 	"github.com/crawlplan/crawlplan/internal/store/storage"
+	"github.com/crawlplan/crawlplan/internal/work/fetch"
 	"github.com/crawlplan/crawlplan/plans"
 	"github.com/crawlplan/crawlplan/plugins"
 	"github.com/crawlplan/crawlplan/runner"
@@ -108,7 +109,11 @@ func (e *execution) acquire(ctx context.Context, wish journal.ResumeOptions, hol
 		}
 		first := choice
 		choice, err = e.choose(ctx, wish)
-		if err == nil && choice.Last.ID == first.Last.ID && choice.Resume == first.Resume {
+		same := choice.Last.ID == first.Last.ID && choice.Resume == first.Resume
+		if err == nil && same && choice.Resume {
+			err = fetch.ForgetFailedLogins(ctx, e.workspace, e.header.ID)
+		}
+		if err == nil && same {
 			e.announce(choice)
 			if choice.Last.State == journal.Killed && choice.Last.Workflow == "" { // it ended with no gc
 				e.gc(ctx)

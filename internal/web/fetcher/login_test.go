@@ -291,12 +291,13 @@ func TestANameAndAPasswordOnTwoPages(t *testing.T) {
 func TestALoginObeysRobotsUnlessThoseAreIgnored(t *testing.T) {
 	simulate(t, func(w *web) {
 		k := w.wiki()
-		w.routes["wiki.a.test/robots.txt"] = text("User-agent: *\nDisallow: /login\nDisallow: /1\nCrawl-delay: 20")
+		w.routes["wiki.a.test/robots.txt"] = text("User-agent: *\nDisallow: /login\nDisallow: /x\nCrawl-delay: 20")
 		w.wantFailure("set robots: ignore")
 		assert.Equal(t, 0, k.tokens)
 		w.editWiki(func(host *settings.Host) { host.Robots = "ignore" })
 		began := time.Now()
-		w.wantPrivate(2)
+		w.wantPrivate(1)
+		w.fetch("wiki.a.test/x").want(t, "wiki.a.test/x", outcomes.Success, "")
 		assert.Equal(t, true, time.Since(began) < 10*time.Second) // by the simulated clock
 		w.wantLog("robots", "0s wiki.a.test/robots.txt")
 	})

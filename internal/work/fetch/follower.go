@@ -175,9 +175,9 @@ func (f *follower) collect(row *record.Page, links []document.Link) {
 	if limit := f.Following.MaxDepth; limit != nil && int(row.Depth) >= *limit {
 		return
 	}
-	kind := xxh3.HashString(scope)
+	kind, obeys := xxh3.HashString(scope), f.Rules.ObeysNoFollow(row.URL)
 	for _, link := range links {
-		if f.room > 0 && !link.NoFollow && f.seen.add(kind, link.URL) {
+		if f.room > 0 && (!link.NoFollow || !obeys) && f.seen.add(kind, link.URL) {
 			add(found{target: strings.Clone(link.URL), scope: scope, Discovery: record.Discovery{Depth: row.Depth + 1, Via: row.URL}})
 		}
 	}

@@ -120,6 +120,7 @@ func (s *segmentFetch) addUnvisited(ctx context.Context, wave *wave, targets *ta
 	defer entries.Close()
 	schedule := frontier.NewSchedule(ctx, s.Snapshot, urlkey.Range{}, s.Shared.Recrawl, time.Now(), s.Run, s.list.Name)
 	defer schedule.Close()
+	schedule.Hosts = s.Rules.Hosts
 	err := targets.Each(func(target *queuedURL) error {
 		rows, open := 0, true
 		for row := visited.Find(target.Key); row != nil && row.URL == target.URL; row = visited.Next() {

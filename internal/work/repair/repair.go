@@ -150,9 +150,8 @@ func (r *repairer) hasDamage(files table.Run) bool {
 }
 
 func (r *repairer) rules(ctx context.Context) (urlrules.Rules, error) {
-	urls := r.options.Shared.URLs
-	chain, err := r.plugins.Chain(ctx, urls)
-	return urlrules.Rules{Chain: chain, Follow: urls.Follow, Purged: r.Purged}, err
+	chain, err := r.plugins.Chain(ctx, r.options.Shared.URLs)
+	return urlrules.New(chain, r.options.Shared, r.Purged), err
 }
 
 // salvage replaces each damaged file of a run with what still reads of it.
