@@ -63,6 +63,7 @@ type Manifest struct {
 	Extracts []Extracts        `json:"extracts,omitempty"` // the newest first
 	Index    *Index            `json:"index,omitempty"`
 	Cursors  map[string]Cursor `json:"cursors,omitempty"`
+	Audit    Audit             `json:"audit,omitzero"`
 	Purged   []string          `json:"purged,omitempty"` // domains that are kept out
 	// Floor is the least number that a commit needs to be part of the history; a purge replaces those below.
 	Floor int64 `json:"floor,omitempty"`
@@ -142,7 +143,7 @@ func (m *Manifest) IsPurged(key urlkey.Key) bool {
 
 // Files lists every file that the commit names. One that segments share is listed for each.
 func (m *Manifest) Files() []datafile.File {
-	rows := slices.Concat(m.DB.Files(), m.Sites.Files(), m.Scores.Files(), m.Links.Rows)
+	rows := slices.Concat(m.DB.Files(), m.Sites.Files(), m.Scores.Files(), m.Links.Rows, m.Audit.Checks)
 	for _, cursor := range m.Cursors {
 		rows = append(rows, cursor.Rows.Files()...)
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/crawlplan/crawlplan/internal/base/text"
 	"github.com/crawlplan/crawlplan/internal/store/record"
@@ -80,7 +79,7 @@ func (w csvWriter) Write(r *row) error {
 		switch value := c.of(r).(type) {
 		case nil:
 		case string:
-			cells[i] = escapeFormula(value)
+			cells[i] = text.EscapeFormula(value)
 		case time.Time:
 			cells[i] = value.Format(time.RFC3339)
 		case map[string]string:
@@ -95,17 +94,4 @@ func (w csvWriter) Write(r *row) error {
 func (w csvWriter) Close() error {
 	w.Flush()
 	return w.Error()
-}
-
-// escapeFormula puts an apostrophe before a cell that a spreadsheet might take for a formula, with or without trimming it.
-func escapeFormula(cell string) string {
-	for _, r := range cell {
-		if strings.ContainsRune("=+-@＝＋－＠\t\r\n", r) {
-			return "'" + cell
-		}
-		if !unicode.IsSpace(r) && unicode.IsGraphic(r) {
-			break
-		}
-	}
-	return cell
 }

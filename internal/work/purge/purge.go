@@ -98,7 +98,7 @@ func (p *purger) rewrite(ctx context.Context, commit *crawl.Snapshot) error {
 		}
 	}
 	commit.Segments = commit.SegmentsWhere(func(s crawl.Segment) bool { return len(s.Rows) > 0 })
-	commit.Rank, commit.Extracts = nil, nil
+	commit.Rank, commit.Extracts, commit.Audit = nil, nil, crawl.Audit{}
 	maps.DeleteFunc(commit.Accepted, func(site, _ string) bool { return p.holds(site) })
 	commit.PagesChanged()
 	return p.rewriteIndex(ctx, commit)
