@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,13 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/crawlplan/crawlplan/examples/demo"
 	"github.com/crawlplan/crawlplan/internal/app/scaffold"
-	"github.com/crawlplan/crawlplan/internal/store/record"
-	"github.com/crawlplan/crawlplan/internal/store/table"
 )
 
 type demoCommand struct {
@@ -41,13 +37,12 @@ func (c *demoCommand) Run(ctx context.Context) error {
 	if err := runArguments(ctx, "run", "--", path); err != nil {
 		return err
 	}
-	if err := showTopPages(ctx, path); err != nil {
-		return err
-	}
 	fmt.Println("\nA search for \"rock pools\":")
 	if err := runArguments(ctx, "search", "rock pools", "--limit=2", "--plan="+path); err != nil {
 		return err
 	}
+	showDemoFile("One of the pages as Markdown", c.Dir, "pages/*/birds/puffin*.md")
+	showDemoFile("The birds as a table", c.Dir, "birds.csv")
 	_, err = fmt.Printf(`
 What to try next, in %s:
   crawlplan search puffin
@@ -86,20 +81,17 @@ func listenForDemo(path string) (net.Listener, error) {
 	return listener, nil
 }
 
-func showTopPages(ctx context.Context, path string) error {
-	opened, err := crawlFlags{planFlags{Plan: path}, "main"}.open(ctx)
-	if err != nil {
-		return err
+// showDemoFile prints the first file that matches. An edited plan may write none.
+func showDemoFile(title, dir, pattern string) {
+	names, _ := fs.Glob(os.DirFS(dir), pattern)
+	if len(names) == 0 {
+		return
 	}
-	var pages []record.Entry
-	err = opened.Entries(ctx, table.Query{}).Each(func(entry *record.Entry) error {
-		pages = append(pages, *entry)
-		return nil
-	})
-	slices.SortStableFunc(pages, func(a, b record.Entry) int { return cmp.Compare(b.Score, a.Score) })
-	fmt.Println("\nThe top pages by rank:")
-	for _, page := range pages[:min(len(pages), 3)] {
-		fmt.Printf("  %.2f  %s\n", page.Score, page.URL)
+	path := filepath.Join(dir, names[0])
+	if content, err := os.ReadFile(path); err == nil {
+		fmt.Printf("\n%s, in %s:\n\n", title, path)
+		for line := range strings.Lines(string(content)) {
+			fmt.Println(strings.TrimRight("    "+line, " \r\n"))
+		}
 	}
-	return err
 }

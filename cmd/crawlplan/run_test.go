@@ -230,7 +230,8 @@ func TestDemo(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"mine/crawl.yaml": "version: 1"})
 	for range 2 {
-		assert.Contains(t, p.run("demo").stdout, "12 pages", "404", "Disallow: /staff/", "top pages", "/shore/pools.html")
+		assert.Contains(t, p.run("demo").stdout, "12 pages", "404", "Disallow: /staff/", "/shore/pools.html",
+			"# Puffin", "bird,wingspan,season,url", "Puffin,55,April to August,")
 	}
 	p.run("test", "crawlplan-demo/crawl.yaml")
 	assert.Contains(t, p.exit(exitUsage, "demo", "mine").stderr, "is not the demo's plan")
