@@ -46,16 +46,16 @@ func (p *Plan) SharedForPage(crawl schema.Crawl, fetches bool) (settings.Shared,
 	if err != nil {
 		return shared, err
 	}
-	reading, err := p.shared(p.pageLayersOf(crawl), Scope{}, requiredSecrets{})
+	reading, err := p.shared(p.pageLayersOf(crawl), Scope{}, requiredSecrets{pages: true})
 	shared.Pages = reading.Pages
 	return shared, err
 }
 
-// pageLayersOf gives the sections of a crawl's first step that reads pages under rules, or else those of the crawl.
+// pageLayersOf gives the sections of a crawl's first step that reads pages under rules or plugins, or else those of the crawl.
 func (p *Plan) pageLayersOf(crawl schema.Crawl) []*layer {
 	for _, step := range p.Root.Steps() {
 		_, from := valueAt(step.layers, "pages", "rules")
-		if from != nil && !step.disabled && step.spec.Role.Has(schema.ReadsContent) && p.canonicalCrawl(step.Crawl) == p.canonicalCrawl(crawl) {
+		if (from != nil || pluginLayer(step.layers) != nil) && !step.disabled && step.spec.Role.Has(schema.ReadsContent) && p.canonicalCrawl(step.Crawl) == p.canonicalCrawl(crawl) {
 			return step.layers
 		}
 	}

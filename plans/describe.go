@@ -98,7 +98,7 @@ func (d *describer) sections(node *Node) {
 }
 
 func (d *describer) add(key string, field schema.Field, value any) {
-	isPlugins := key == "urls.filters" || key == "urls.normalizers" || key == "assets.filters"
+	isPlugins := key == "urls.filters" || key == "urls.normalizers" || key == "pages.plugins" || key == "assets.filters"
 	defer func(hide bool) { d.hide = hide }(d.hide)
 	d.hide = d.hide || field.Secret || credential.IsName(key[strings.LastIndexByte(key, '.')+1:])
 	entries, isMap := value.(schema.Values)
@@ -167,7 +167,7 @@ func (d *describer) plugins(key string, plugins []any) {
 	}
 	d.list(key, anything, names)
 	for i, plugin := range plugins {
-		for _, part := range []string{"with", "env", "sha256"} {
+		for _, part := range []string{"with", "env", "sha256", "where", "timeout", "processes"} {
 			d.add(fmt.Sprintf("%s.%s.%s", key, names[i], part), schema.Field{Secret: part == "env"}, asValues(plugin)[part])
 		}
 	}

@@ -50,9 +50,10 @@ func (s *settingReader) compile(node *yamltree.Node, piece expression.Piece, kin
 			value, parts := nameResolver{s, reference, f.place}.resolve(fields)
 			f.inputs = append(f.inputs, input{reference.Path[:parts], value})
 			bare = bare && parts == len(reference.Path)
-		} else if reference.Path[0] == "fields" && len(reference.Path) > 1 && !hasField(s.layers, reference.Path[1]) {
-			s.checkFieldName(reference.Path[1], f.place(reference.Spans[1]))
-			return nil
+		} else if reference.Path[0] == "fields" && len(reference.Path) > 1 {
+			if isValid := s.checkFieldName(reference.Path[1], f.place(reference.Spans[1])); !isValid {
+				return nil
+			}
 		}
 	}
 	if bare {

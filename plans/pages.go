@@ -15,7 +15,7 @@ import (
 // PageSuites gives the page rules that are in force wherever the plan has page tests, with those tests.
 func (p *Plan) PageSuites() (suites []settings.Pages, err error) {
 	for _, layers := range p.pageSuites {
-		shared, err := p.shared(layers, Scope{}, requiredSecrets{})
+		shared, err := p.shared(layers, Scope{}, requiredSecrets{pages: true})
 		if err != nil {
 			return nil, err
 		}
@@ -62,11 +62,6 @@ func fieldNames(layers []*layer) (names []string, isKnown bool) {
 	return slices.Compact(slices.Sorted(slices.Values(names))), dependenciesOf(value) == 0
 }
 
-func hasField(layers []*layer, name string) bool {
-	names, isKnown := fieldNames(layers)
-	return !isKnown || slices.Contains(names, name)
-}
-
 // filterNames gives what a where sees beside the names of all expressions.
 func (s *settingReader) filterNames() []schema.Field {
 	page := schema.Describe[settings.PageView]()
@@ -91,17 +86,22 @@ func (c buildContext) checkColumn(name string, at schema.Position) {
 	}
 }
 
-// checkFieldName reports a name that no page rule in force gives a field.
-func (c buildContext) checkFieldName(name string, at schema.Position) {
-	if hasField(c.layers, name) {
-		return
+// checkFieldName reports a name that no page rule in force gives a field, and that no plugin might.
+func (c buildContext) checkFieldName(name string, at schema.Position) (isValid bool) {
+	names, isKnown := fieldNames(c.layers)
+	if !isKnown || slices.Contains(names, name) {
+		return true
 	}
-	names, _ := fieldNames(c.layers)
+	if pluginLayer(c.layers) != nil {
+		c.leaveFieldToPlugins(name, at)
+		return true
+	}
 	fix := "add it under fields in a rule of pages"
 	if len(names) > 0 {
 		fix = text.Suggest(name, "fields", names)
 	}
 	c.report(at, "unknown-name", "no page rule has the field "+quote(name), fix)
+	return false
 }
 
 func (c buildContext) checkPages(added *layer) {
@@ -109,6 +109,8 @@ func (c buildContext) checkPages(added *layer) {
 	if own["tests"] != nil && !c.disabled {
 		c.plan.pageSuites = append(c.plan.pageSuites, c.layers)
 	}
+	c.checkPagePlugins(added)
+	own = schema.Values{"rules": own["rules"], "tests": own["tests"]} // the plugins may read secrets
 	pages, err := schema.Decode[settings.Pages](own)
 	if err != nil || dependenciesOf(own) != 0 {
 		return // each wrong value has been reported
@@ -145,7 +147,7 @@ func (c buildContext) checkPages(added *layer) {
 func (c buildContext) checkFields(fields settings.Fields) {
 	for _, name := range fields.Names() {
 		field := fields[name]
-		if !identifier.MatchString(name) {
+		if !settings.IsFieldName(name) {
 			c.report(field.At, "bad-id", quote(name)+" cannot be the name of a field", identifierFix(name))
 		}
 		if what, fix := fieldConflict(field); what != "" {

@@ -82,7 +82,7 @@ func (p *Plan) Resolve(step *Node, scope Scope) (Resolved, error) {
 			}
 		}
 	}
-	resolved.Shared, err = p.shared(step.layers, scope, requiredSecrets{http: step.spec.Fetches, urls: len(step.access()) > 0})
+	resolved.Shared, err = p.shared(step.layers, scope, requiredSecrets{http: step.spec.Fetches, urls: len(step.access()) > 0, pages: step.spec.Role.Has(schema.ReadsContent)})
 	return resolved, err
 }
 
@@ -112,7 +112,7 @@ func (p *Plan) Shared(crawl schema.Crawl) (settings.Shared, error) {
 
 // Sections gives the sections of a Step as they are before the run. A header whose secret is not set is left out.
 func (p *Plan) Sections(step *Node) (settings.Shared, error) {
-	return p.shared(step.layers, Scope{}, requiredSecrets{urls: len(step.access()) > 0})
+	return p.shared(step.layers, Scope{}, requiredSecrets{urls: len(step.access()) > 0, pages: step.spec.Role.Has(schema.ReadsContent)})
 }
 
 func (p *Plan) layersOf(crawl schema.Crawl) []*layer {

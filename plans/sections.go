@@ -22,7 +22,8 @@ type layer struct {
 	disabled bool
 	unused   map[string]string // by the key of each setting that has no effect: why
 
-	urlsDigest [sha256.Size]byte
+	pluginFields []settings.NamedField // those that its page plugins must declare
+	urlsDigest   [sha256.Size]byte
 }
 
 // withSections adds the sections that a plan or step has.
@@ -89,7 +90,7 @@ func overlay(base, over schema.Values) schema.Values {
 }
 
 // requiredSecrets tells which sections must have their secrets. From the others, what needs a secret that is not set is left out.
-type requiredSecrets struct{ http, urls bool }
+type requiredSecrets struct{ http, urls, pages bool }
 
 func (p *Plan) shared(layers []*layer, scope Scope, needs requiredSecrets) (settings.Shared, error) {
 	var merged schema.Values
@@ -114,6 +115,7 @@ func (p *Plan) shared(layers []*layer, scope Scope, needs requiredSecrets) (sett
 	}
 	p.placeURLs(&shared.URLs, layers)
 	placePages(&shared.Pages, layers)
+	p.placePagePlugins(shared.Pages.Plugins, layers)
 	p.placeRendering(&shared, layers)
 	return shared, nil
 }
@@ -122,7 +124,7 @@ func (p *Plan) shared(layers []*layer, scope Scope, needs requiredSecrets) (sett
 // until it is computed, so the layers are then merged again.
 func (p *Plan) evaluateLayers(layers []*layer, merged schema.Values, scope Scope, needs requiredSecrets) (schema.Values, error) {
 	for key, value := range merged {
-		needed := (key == "http" || key == "assets") && needs.http || key == "urls" && needs.urls
+		needed := (key == "http" || key == "assets") && needs.http || key == "urls" && needs.urls || key == "pages" && needs.pages
 		if _, err := (&evaluation{scope, p.secrets, !needed}).evaluate(schema.Values{key: value}); err != nil {
 			return nil, err
 		}

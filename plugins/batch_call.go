@@ -63,7 +63,7 @@ func (a *answer) by() string {
 func (c *batchCall) ask(ctx context.Context, urls []string, each func(i int, a *answer)) error {
 	for done := 0; done < len(urls); {
 		limit := int(c.batchSize.Load())
-		batch := nextBatch(urls[done:], limit)
+		batch := nextBatch(urls[done:], limit, func(url string) int { return len(url) })
 		start := time.Now()
 		if err := c.askBatch(ctx, batch, func(i int, a *answer) { each(done+i, a) }); err != nil {
 			return err
@@ -77,16 +77,17 @@ func (c *batchCall) ask(ctx context.Context, urls []string, each func(i int, a *
 	return nil
 }
 
-func nextBatch(urls []string, limit int) []string {
-	urls = urls[:min(len(urls), limit)]
+// nextBatch takes as many items as limit and maxBatchBytes allow, and at least one.
+func nextBatch[T any](items []T, limit int, bytes func(T) int) []T {
+	items = items[:min(len(items), limit)]
 	size := 0
-	for i, url := range urls {
-		size += len(url)
+	for i, item := range items {
+		size += bytes(item)
 		if size > maxBatchBytes && i > 0 {
-			return urls[:i]
+			return items[:i]
 		}
 	}
-	return urls
+	return items
 }
 
 func (c *batchCall) askBatch(ctx context.Context, urls []string, each func(i int, a *answer)) error {

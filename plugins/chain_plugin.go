@@ -17,12 +17,13 @@ import (
 // chainPlugin is a configured plugin in a chain.
 type chainPlugin struct {
 	entry
-	name      string
-	service   service
-	request   *pb.ConfigureRequest
-	files     map[string]namedFile // by key, as "with.file"
-	digest    [sha256.Size]byte
-	takesThen bool
+	name        string
+	description *pb.Description
+	service     service
+	request     *pb.ConfigureRequest
+	files       map[string]namedFile // by key, as "with.file"
+	digest      [sha256.Size]byte
+	takesThen   bool
 }
 
 // newChainPlugin gives nil if a problem is more than a warning.
@@ -44,7 +45,7 @@ func newChainPlugin(ctx context.Context, e entry, service service, read func(str
 	if err != nil {
 		return nil, nil, fmt.Errorf("the settings of %s: %w", description.Name, err)
 	}
-	p := &chainPlugin{entry: e, name: description.Name, service: service, files: check.files, takesThen: served.TakesThen}
+	p := &chainPlugin{entry: e, name: description.Name, description: description, service: service, files: check.files, takesThen: served.TakesThen}
 	p.request = &pb.ConfigureRequest{Name: p.name, Kind: e.kind, SettingsJson: string(encoded), Files: map[string][]byte{}}
 	for _, file := range p.files {
 		p.request.Files[file.name] = file.content

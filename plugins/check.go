@@ -129,6 +129,15 @@ func (s *suite) checkPlugin(ctx context.Context, e entry, read func(string) ([]b
 	if !configured {
 		return
 	}
+	s.run("bad settings", func() (string, error) { return "", s.refusesBadSettings(ctx, l.request) })
+	if e.kind == pb.Kind_KIND_PAGE {
+		s.checkPagePlugin(ctx, l)
+	} else {
+		s.checkURLPlugin(ctx, l)
+	}
+}
+
+func (s *suite) checkURLPlugin(ctx context.Context, l *chainPlugin) {
 	decide := func(urls []string) ([]Verdict, error) { // a chain of its own has nothing in its cache
 		return newChain([]*chainPlugin{l}).Decide(ctx, urls, Normalize|Filter)
 	}
@@ -136,16 +145,16 @@ func (s *suite) checkPlugin(ctx context.Context, e entry, read func(string) ([]b
 		return batchCallsOf([]*chainPlugin{l}, Normalize|Filter)[0].askBatch(ctx, urls, func(int, *answer) {})
 	}
 
-	s.run("bad settings", func() (string, error) { return "", s.refusesBadSettings(ctx, l.request) })
 	s.run("empty batch", func() (string, error) { return "", oneCall(nil) })
 	s.run("odd bytes", func() (string, error) { return "", oneCall(oddURLs()) })
 	s.run("large batch", func() (string, error) { return "", oneCall(numberedURLs(0, maxBatchURLs, maxBatchBytes/maxBatchURLs)) })
 	s.run("large files", func() (string, error) { return "", s.takesLargeFiles(ctx, l.request) })
 	s.run("same answer twice", func() (string, error) { return s.isDeterministic(decide) })
-	if e.kind == pb.Kind_KIND_NORMALIZER {
+	if l.kind == pb.Kind_KIND_NORMALIZER {
 		s.run("stable on its own output", func() (string, error) { return s.isIdempotent(decide) })
 	}
-	s.run("speed", func() (string, error) { return speed(decide) })
+	shortURLs := func(first, count int) []string { return numberedURLs(first, count, 0) }
+	s.run("speed", func() (string, error) { return speed("URLs", firstBatchURLs, shortURLs, decide) })
 }
 
 func (s *suite) refusesBadSettings(ctx context.Context, good *pb.ConfigureRequest) error {
@@ -224,17 +233,18 @@ func (s *suite) isIdempotent(decide decideFunc) (string, error) {
 	return fmt.Sprintf("%d URLs rewritten", len(results)), errors.Join(err, secondErr)
 }
 
-func speed(decide decideFunc) (string, error) {
+// speed asks about ever more items, for a quarter of a second.
+func speed[Item, Answer any](noun string, size int, items func(first, count int) []Item, ask func([]Item) ([]Answer, error)) (string, error) {
 	var count int
 	var took time.Duration
-	for size := firstBatchURLs; took < time.Second/4; size = min(2*size, 4*maxBatchURLs) {
-		urls, start := numberedURLs(count, size, 0), time.Now()
-		if _, err := decide(urls); err != nil {
+	for ; took < time.Second/4; size = min(2*size, 4*maxBatchURLs) {
+		batch, start := items(count, size), time.Now()
+		if _, err := ask(batch); err != nil {
 			return "", err
 		}
 		count, took = count+size, took+time.Since(start)
 	}
-	return text.Number(int(float64(count)/took.Seconds())) + " URLs a second", nil
+	return text.Number(int(float64(count)/took.Seconds())) + " " + noun + " a second", nil
 }
 
 // exits requires that a fresh process ends by itself, and successfully, after tell.

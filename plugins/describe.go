@@ -1,8 +1,10 @@
 package plugins
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/crawlplan/crawlplan/plugins/internal/wire"
@@ -10,17 +12,27 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// checkDescriptions makes sure that settings can be checked against what a program says of itself.
+// planKeys says where a plan lists the plugins of each kind.
+var planKeys = map[pb.Kind]string{
+	pb.Kind_KIND_FILTER: "urls.filters", pb.Kind_KIND_NORMALIZER: "urls.normalizers", pb.Kind_KIND_PAGE: "pages.plugins",
+}
+
+// ofKnownKinds leaves out what a program serves for later releases.
+func ofKnownKinds(served []*pb.Description) []*pb.Description {
+	return slices.DeleteFunc(served, func(d *pb.Description) bool { return planKeys[d.Kind] == "" })
+}
+
+// checkDescriptions makes sure that settings and answers can be checked against what a program says of itself.
 func checkDescriptions(served []*pb.Description) error {
 	if len(served) == 0 {
-		return errors.New("it serves no filter and no normalizer")
+		return errors.New("it serves no filter, normalizer or page plugin")
 	}
 	for _, description := range served {
-		switch {
-		case description.Name == "":
+		if description.Name == "" {
 			return errors.New("a plugin has no name")
-		case description.Kind != pb.Kind_KIND_FILTER && description.Kind != pb.Kind_KIND_NORMALIZER:
-			return fmt.Errorf("%s is neither a filter nor a normalizer", description.Name)
+		}
+		if err := cmp.Or(checkPageFields(description.Fields), checkBodyTypes(description.BodyTypes)); err != nil {
+			return fmt.Errorf("%s: %w", description.Name, err)
 		}
 		if err := checkField(schema.Field{Kind: schema.KindObject, Fields: wire.Fields(description.Settings)}); err != nil {
 			return fmt.Errorf("%s: %w", description.Name, err)
@@ -54,6 +66,17 @@ func checkField(field schema.Field) error {
 	case schema.KindString, schema.KindFile, schema.KindAny:
 	default:
 		return fmt.Errorf("a plugin's setting cannot be of type %q", field.Kind)
+	}
+	return nil
+}
+
+var bodyType = regexp.MustCompile(`^(\*/\*|[\w.+-]+/(\*|[\w.+-]+))$`)
+
+func checkBodyTypes(types []string) error {
+	for _, mediaType := range types {
+		if !bodyType.MatchString(mediaType) {
+			return fmt.Errorf("it asks for bodies of %q, which is not a media type such as text/rtf, image/* or */*", mediaType)
+		}
 	}
 	return nil
 }

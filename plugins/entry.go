@@ -13,7 +13,7 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// entry is one item of a plan's normalizers or filters.
+// entry is one item of a plan's normalizers, filters or page plugins.
 type entry struct {
 	Plugin
 	kind pb.Kind
@@ -34,6 +34,8 @@ var checksumPattern = regexp.MustCompile(`^[0-9a-fA-F]{64}$`)
 func (e entry) checkKeys() schema.Problems {
 	var problem schema.Problem
 	switch {
+	case e.kind == pb.Kind_KIND_PAGE && len(e.Run) == 0:
+		problem = e.problem("run", "plugin-source", "write run: [PROGRAM, ARGUMENT...]", "run names no program")
 	case (e.Uses == "") == e.isStock():
 		problem = e.problem("", "plugin-source", "write uses: for a stock plugin, or run: for a program", "a %s needs either uses or run", wire.Word(e.kind))
 	case e.isStock() && len(e.Env) > 0:
@@ -60,11 +62,8 @@ func (e entry) choose(served []*pb.Description) (*pb.Description, schema.Problem
 			}
 		}
 	}
-	kind, other := wire.Word(e.kind), wire.Word(pb.Kind_KIND_FILTER)
-	if kind == other {
-		other = wire.Word(pb.Kind_KIND_NORMALIZER)
-	}
-	move := fmt.Sprintf("move it to urls.%ss", other)
+	kind := wire.Word(e.kind)
+	other := slices.IndexFunc(served, func(d *pb.Description) bool { return !e.isStock() || d.Name == e.Uses })
 	var problem schema.Problem
 	switch {
 	case len(fitting) == 1:
@@ -72,9 +71,9 @@ func (e entry) choose(served []*pb.Description) (*pb.Description, schema.Problem
 	case len(fitting) > 1:
 		problem = e.problem("run", "plugin-kind", "give the program an argument that picks one", "the program serves several %ss: %s", kind, strings.Join(names, ", "))
 	case !e.isStock():
-		problem = e.problem("run", "plugin-kind", move, "the program serves no %s", kind)
-	case slices.ContainsFunc(served, func(d *pb.Description) bool { return d.Name == e.Uses }):
-		problem = e.problem("uses", "plugin-kind", move, "%s is a %s, not a %s", e.Uses, other, kind)
+		problem = e.problem("run", "plugin-kind", "move it to "+planKeys[served[other].Kind], "the program serves no %s", kind)
+	case other >= 0:
+		problem = e.problem("uses", "plugin-kind", "move it to "+planKeys[served[other].Kind], "%s is a %s, not a %s", e.Uses, wire.Word(served[other].Kind), kind)
 	default:
 		problem = e.problem("uses", "unknown-plugin", text.Suggest(e.Uses, "stock "+kind+"s", names), "there is no stock %s named %q", kind, e.Uses)
 	}

@@ -86,6 +86,12 @@ func (m miscounting) Decide(ctx context.Context, request *pb.DecideRequest) (*pb
 	return response, err
 }
 
+func serveRaw(service pb.URLPluginServer) {
+	plugin.Serve(&plugin.ServeConfig{
+		HandshakeConfig: wire.Handshake(), Plugins: wire.PluginSet(service), GRPCServer: plugin.DefaultGRPCServer, Logger: hclog.NewNullLogger(),
+	})
+}
+
 func serveFake(behaviour string) {
 	filter := sdk.Filter("obey", "", obey)
 	var calls atomic.Int64
@@ -95,10 +101,11 @@ func serveFake(behaviour string) {
 		sdk.Serve(filter)
 	case "miscount":
 		fmt.Fprintln(os.Stderr, "counting is hard")
-		plugin.Serve(&plugin.ServeConfig{
-			HandshakeConfig: wire.Handshake(), Plugins: wire.PluginSet(miscounting{sdk.Service(filter)}),
-			GRPCServer: plugin.DefaultGRPCServer, Logger: hclog.NewNullLogger(),
-		})
+		serveRaw(miscounting{sdk.Service(filter)})
+	case "future":
+		serveRaw(fromTheFuture{sdk.Service(filter)})
+	case "page":
+		sdk.Serve(fakePagePlugin())
 	case "unstable":
 		sdk.Serve(sdk.Normalizer("unstable", "", func(_ *struct{}, url string) sdk.Answer { return sdk.Rewrite(url + "/") }))
 	case "forgetful":

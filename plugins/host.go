@@ -1,7 +1,7 @@
-// Package plugins runs a plan's URL normalizers and filters in child processes, and puts URLs through them.
+// Package plugins runs a plan's plugins in child processes, and puts URLs and pages through them.
 //
-// A [Host] starts the processes and gives a [Chain], which decides. [Preview] checks the same settings with no
-// process, and [Host.Check] is the conformance suite. To write a plugin, see package sdk.
+// A [Host] starts the processes. It gives a [Chain], which decides about URLs, or a [PagePlugin]. [Preview] checks
+// the same settings with no process, and [Host.Check] is the conformance suite. To write a plugin, see package sdk.
 package plugins
 
 import (
@@ -54,6 +54,7 @@ type Host struct {
 	closed   bool
 	programs map[string]*program
 	chains   map[string]*Chain
+	pages    map[string]*PagePlugin
 	files    map[string][]byte
 }
 
@@ -64,7 +65,7 @@ func NewHost(log *slog.Logger) *Host {
 	}
 	return &Host{
 		readFile: readSetting, timeout: 10 * time.Second, log: log,
-		programs: map[string]*program{}, chains: map[string]*Chain{}, files: map[string][]byte{},
+		programs: map[string]*program{}, chains: map[string]*Chain{}, pages: map[string]*PagePlugin{}, files: map[string][]byte{},
 	}
 }
 
@@ -76,6 +77,9 @@ func (h *Host) Close() {
 	var stopping sync.WaitGroup
 	for _, program := range h.programs {
 		stopping.Go(program.close)
+	}
+	for _, plugin := range h.pages {
+		stopping.Go(plugin.pool.close)
 	}
 	stopping.Wait()
 }
@@ -123,21 +127,27 @@ func (h *Host) configure(ctx context.Context, entry entry) (*chainPlugin, schema
 		key = fmt.Sprintf("%q %q %q %q", entry.Run, entry.Env, entry.Dir, entry.SHA256)
 	}
 	if h.programs[key] == nil {
-		admitted := entry
-		if h.Admit != nil && !entry.isStock() {
-			dir, err := h.Admit(entry.Plugin)
-			if err != nil {
-				return nil, nil, err
-			}
-			admitted.Dir = dir
-		}
-		command, problems, err := admitted.command()
+		command, problems, err := h.admit(entry)
 		if err != nil || len(problems) > 0 {
 			return nil, problems, err
 		}
 		h.programs[key] = &program{command: command, timeout: h.timeout, log: h.log.With("plugin", command.name)}
 	}
-	configured, problems, err := newChainPlugin(ctx, entry, h.programs[key], h.readOnce)
+	return h.configureIn(ctx, entry, h.programs[key])
+}
+
+// admit finds an entry's program, in the folder that Admit gives.
+func (h *Host) admit(entry entry) (_ command, _ schema.Problems, err error) {
+	if h.Admit != nil && !entry.isStock() {
+		if entry.Dir, err = h.Admit(entry.Plugin); err != nil {
+			return command{}, nil, err
+		}
+	}
+	return entry.command()
+}
+
+func (h *Host) configureIn(ctx context.Context, entry entry, program *program) (*chainPlugin, schema.Problems, error) {
+	configured, problems, err := newChainPlugin(ctx, entry, program, h.readOnce)
 	for _, problem := range problems {
 		if problem.Warning && !entry.isStock() { // validation has shown those of the stock plugins
 			h.log.Warn(schema.Problems{problem}.Error())

@@ -3,6 +3,7 @@ package plugins
 import (
 	"context"
 
+	"github.com/crawlplan/crawlplan/internal/base/settings"
 	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 	"github.com/crawlplan/crawlplan/plugins/sdk"
@@ -54,6 +55,11 @@ func Preview(urls Settings, readFile func(path string) ([]byte, error)) (*Chain,
 		return nil, all
 	}
 	return newChain(plugins), all
+}
+
+// PreviewPagePlugin finds the mistakes in a page plugin's keys that show without starting it.
+func PreviewPagePlugin(plugin settings.PagePlugin) schema.Problems {
+	return entry{plugin.Program(), pb.Kind_KIND_PAGE}.checkKeys()
 }
 
 // localStock calls the stock plugins in this process.

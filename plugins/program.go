@@ -15,7 +15,7 @@ import (
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 )
 
-// maxCrashes is how often in a row a plugin may die over one thing: starting, its settings, or a single URL.
+// maxCrashes is how often in a row a plugin may die over one thing: starting, its settings, or a single URL or page.
 const maxCrashes = 5
 
 var (
@@ -150,6 +150,7 @@ func (p *program) describe(ctx context.Context) (served *pb.DescribeResponse, er
 		return err
 	})
 	if err == nil {
+		served.Plugins = ofKnownKinds(served.Plugins)
 		if err = checkDescriptions(served.Plugins); err != nil {
 			err = p.process.errorf("describes itself wrongly: %w", err)
 		}
@@ -211,21 +212,41 @@ func (p *program) ready(ctx context.Context, requests []*pb.ConfigureRequest) (_
 	return p.process, instances, nil
 }
 
-// decide asks about the batch. After a hang or a second crash it asks about one URL at a time, which either gets
-// all the answers or finds the URL at fault.
 func (p *program) decide(ctx context.Context, requests []*pb.ConfigureRequest, urls []string, take func(int, int, *pb.DecideResponse) error) error {
+	return askAbout(ctx, p, question[*pb.DecideResponse]{
+		requests: requests, items: len(urls), timeout: p.timeout, take: take,
+		name: func(i int) string { return "URL " + quoteURL(urls[i]) },
+		send: func(ctx context.Context, rpc pb.URLPluginClient, instances []uint32, first, count int) (*pb.DecideResponse, error) {
+			return rpc.Decide(ctx, wire.Batch(urls[first:first+count], instances...))
+		},
+	})
+}
+
+// question is a batch of URLs or pages, any run of which can be asked about.
+type question[R any] struct {
+	requests []*pb.ConfigureRequest // make the instances that are asked
+	items    int
+	timeout  time.Duration
+	name     func(i int) string
+	send     func(ctx context.Context, rpc pb.URLPluginClient, instances []uint32, first, count int) (R, error)
+	take     func(first, count int, response R) error
+}
+
+// askAbout asks about the whole batch. After a hang or a second crash it asks about one item at a time, which either
+// gets all the answers or finds the item at fault.
+func askAbout[R any](ctx context.Context, p *program, q question[R]) error {
 	ask := func(first, count int) error {
-		process, instances, err := p.ready(ctx, requests)
+		process, instances, err := p.ready(ctx, q.requests)
 		if err != nil {
 			return err
 		}
-		response, err := call(ctx, process, p.timeout, func(ctx context.Context) (*pb.DecideResponse, error) {
-			return process.rpc.Decide(ctx, wire.Batch(urls[first:first+count], instances...))
+		response, err := call(ctx, process, q.timeout, func(ctx context.Context) (R, error) {
+			return q.send(ctx, process.rpc, instances, first, count)
 		})
 		if err != nil {
 			return err
 		}
-		if err := take(first, count, response); err != nil {
+		if err := q.take(first, count, response); err != nil {
 			process.output.awaitPipes()
 			return fmt.Errorf("%w%s", err, process.output.tail())
 		}
@@ -234,7 +255,7 @@ func (p *program) decide(ctx context.Context, requests []*pb.ConfigureRequest, u
 	died := func(err error) bool { return errors.Is(err, errCrashed) || errors.Is(err, errHung) }
 
 	p.isolation.RLock()
-	err := ask(0, len(urls))
+	err := ask(0, q.items)
 	p.isolation.RUnlock()
 	if !died(err) {
 		return err
@@ -242,13 +263,13 @@ func (p *program) decide(ctx context.Context, requests []*pb.ConfigureRequest, u
 	p.isolation.Lock()
 	defer p.isolation.Unlock()
 	if errors.Is(err, errCrashed) {
-		if err = ask(0, len(urls)); !died(err) {
+		if err = ask(0, q.items); !died(err) {
 			return err
 		}
 	}
-	for i, url := range urls {
+	for i := range q.items {
 		if err = retryCrashes(func() error { return ask(i, 1) }); died(err) {
-			return fmt.Errorf("on the URL %s, %w", quoteURL(url), err)
+			return fmt.Errorf("on the %s, %w", q.name(i), err)
 		} else if err != nil {
 			return err
 		}

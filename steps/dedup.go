@@ -44,7 +44,7 @@ type dedupOutputs struct {
 type deduplicate struct{ configured[dedupSettings] }
 
 func (d *deduplicate) needsExtracts() bool {
-	return d.with.By != dedup.ByContent || len(d.shared().Pages.Rules) > 0
+	return d.with.By != dedup.ByContent || !d.pageRules.IsEmpty()
 }
 
 func (d *deduplicate) find(ctx context.Context, _ whole) (dedup.Result, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/internal/store/storage"
 	"github.com/crawlplan/crawlplan/internal/web/fetcher"
+	"github.com/crawlplan/crawlplan/internal/work/extract"
 	"github.com/crawlplan/crawlplan/plans"
 	"github.com/crawlplan/crawlplan/plugins"
 	"github.com/crawlplan/crawlplan/runner"
@@ -59,8 +60,19 @@ func (e *Engine) Close() {
 
 // Prepare starts a step's plugins, so that a mistake in their settings is found before any work is done.
 func (e *Engine) Prepare(ctx context.Context, step plans.Resolved) error {
-	_, err := e.plugins.Chain(ctx, step.Shared.URLs)
+	if _, err := e.plugins.Chain(ctx, step.Shared.URLs); err != nil {
+		return err
+	}
+	_, err := e.pageRules(ctx, step)
 	return err
+}
+
+// pageRules gives nil for a step that reads no content.
+func (e *Engine) pageRules(ctx context.Context, step plans.Resolved) (*extract.Rules, error) {
+	if !e.steps[step.Uses].Role.Has(schema.ReadsContent) {
+		return nil, nil
+	}
+	return extract.Compile(ctx, e.plugins, step.Shared.Pages)
 }
 
 // Split implements runner.Engine.
@@ -143,6 +155,9 @@ func (e *Engine) resume(ctx context.Context, call *runner.Call, state json.RawMe
 		store = store.Remembering(committed.(*atomic.Int64))
 	}
 	j := &job{engine: e, call: call, step: step, store: store}
+	if j.pageRules, err = e.pageRules(ctx, call.Step); err != nil {
+		return nil, nil, err
+	}
 	if state == nil {
 		err = j.begin(ctx)
 	} else {

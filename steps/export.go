@@ -79,7 +79,7 @@ func (e *exportPages) cursor() string {
 }
 
 func (e *exportPages) needsExtracts() bool {
-	return e.with.Format != export.WARC || len(e.shared().Pages.Rules) > 0
+	return e.with.Format != export.WARC || !e.pageRules.IsEmpty()
 }
 
 func (e *exportPages) split(ctx context.Context) ([]whole, error) {

@@ -81,7 +81,7 @@ func (s rowSettings) optionsFor(format string) export.Options {
 // complete adds to the options what comes from the run and from the crawl.
 func (s rowSettings) complete(ctx context.Context, j *job, options *export.Options, cursor string) (err error) {
 	last := j.snapshot.Cursors[cursor]
-	options.Counter, options.Last, options.Fields = j.counter, last.Rows, j.shared().Pages.AllFields()
+	options.Counter, options.Last, options.Fields = j.counter, last.Rows, j.pageRules.Fields()
 	options.NewWhere = last.Where != "" && last.Where != s.whereDigest()
 	if !last.Guessed {
 		options.Guard = func(held int, deletions crawl.Deletions) error {

@@ -2,7 +2,9 @@ package steps
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
@@ -15,8 +17,8 @@ import (
 func extractStep() step {
 	return define[extractJob, extractOutputs](schema.Step{
 		Name:    "extract",
-		Summary: "Work out each page's content and fields under the page rules.",
-		Doc: "It reads stored bodies, and only those that have changed or whose rules have. `index`, `dedup` and `export` do this themselves, " +
+		Summary: "Work out each page's content and fields under the page rules and plugins.",
+		Doc: "It reads stored bodies, and only those that have changed or whose rules or plugins have. `index`, `dedup` and `export` do this themselves, " +
 			"so the step is for its outputs, and for the fill rate of each field in the summary. See [reading pages](pages.md).",
 		Example: "- uses: extract\n",
 		Role:    schema.ReadsContent,
@@ -51,7 +53,8 @@ func (e *extractJob) commit(ctx context.Context, surveys []extract.Survey) error
 	noteCount(survey.Missing, "pages that lack a required field, or have a value that is not of its type", true)
 	noteCount(survey.Empty, "pages that gave no content", false)
 	noteCount(survey.Skipped, "pages that a page rule skips", false)
-	for _, name := range e.shared().Pages.AllFields().Names() {
+	e.noteEach(survey.SkippedByPlugins, runner.Note{Text: "skipped by the plugin ", Latest: true})
+	for _, name := range e.pageRules.Fields().Names() {
 		e.note(fillNote(name, survey.Fields[name]))
 	}
 	return e.publishDerived(ctx, extractOutputs{e.state.PagesRead, survey.Missing.Pages, survey.Empty.Pages})
@@ -97,20 +100,19 @@ func (*job) needsExtracts() bool { return true }
 const minTaskPages = 50
 
 func (j *job) splitBodies(ctx context.Context) ([]urlkey.Range, error) {
-	rules, err := extract.Compile(j.shared().Pages)
-	if err != nil || rules.IsCurrent(j.snapshot) {
-		return nil, err
+	if j.pageRules.IsCurrent(j.snapshot) {
+		return nil, nil
 	}
 	files := crawl.Gather(j.snapshot.SegmentsWhere(crawl.Segment.IsFetched)).Rows
-	return table.Split(ctx, j.snapshot.FS, files, j.taskCount(ctx, files.Rows()*minTaskRows/minTaskPages))
+	pagesPerTask := int64(minTaskPages)
+	if len(j.shared().Pages.Plugins) > 0 { // which may take seconds over a page
+		pagesPerTask = 1
+	}
+	return table.Split(ctx, j.snapshot.FS, files, j.taskCount(ctx, files.Rows()*minTaskRows/pagesPerTask))
 }
 
 func (j *job) extractRange(ctx context.Context, keys urlkey.Range) (extract.Part, error) {
-	rules, err := extract.Compile(j.shared().Pages)
-	if err != nil {
-		return extract.Part{}, err
-	}
-	return rules.Refresh(ctx, j.snapshot, keys, j.counter("reading pages", 0))
+	return j.pageRules.Refresh(ctx, j.snapshot, keys, j.counter("reading pages", 0))
 }
 
 func (j *job) joinExtracts(parts []extract.Part, needed bool) error {
@@ -118,9 +120,9 @@ func (j *job) joinExtracts(parts []extract.Part, needed bool) error {
 		j.state.Extracts = &crawl.Extracts{} // and not those of another step's rules
 		return nil
 	}
-	rules, err := extract.Compile(j.shared().Pages)
-	if err != nil {
-		return err
+	rules := j.pageRules
+	if slices.ContainsFunc(parts, func(part extract.Part) bool { return part.Rules != rules.Digest() }) {
+		return errors.New("the workers have different versions of a page plugin: give all of them the same files under --allow-plugins")
 	}
 	extracts := j.snapshot.ExtractsFor(rules.Digest())
 	if !rules.IsCurrent(j.snapshot) {

@@ -95,7 +95,7 @@ type destination interface {
 
 func (x *index) destination() destination {
 	if x.with.To != nil {
-		x.with.To.PageFields = x.shared().Pages.AllFields()
+		x.with.To.PageFields = x.pageRules.Fields()
 		return externalIndex{x}
 	}
 	return builtinIndex{x}

@@ -11,18 +11,20 @@ import (
 	"github.com/crawlplan/crawlplan/internal/plan/urlrules"
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/internal/store/table"
+	"github.com/crawlplan/crawlplan/internal/work/extract"
 	"github.com/crawlplan/crawlplan/runner"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
 // job is what every phase of every step has to work with.
 type job struct {
-	engine   *Engine
-	call     *runner.Call
-	step     step
-	store    *crawl.Store
-	snapshot *crawl.Snapshot // the one commit that all phases read; each has its own copy
-	state    jobState
+	engine    *Engine
+	call      *runner.Call
+	step      step
+	store     *crawl.Store
+	snapshot  *crawl.Snapshot // the one commit that all phases read; each has its own copy
+	state     jobState
+	pageRules *extract.Rules // with their plugins; nil unless the step reads content
 }
 
 // jobState is what goes from one phase to the next.

@@ -18,9 +18,10 @@ import (
 type pageCommand struct {
 	Source string `arg:"" name:"url-or-file" help:"A URL to fetch, or a saved page."`
 	crawlFlags
-	Stored bool   `help:"Read the URL's page from the crawl, with no network."`
-	URL    string `help:"The URL that a file was saved from, which decides the rules that apply."`
-	Format string `enum:"text,markdown,json" default:"text" help:"text, or what export writes: markdown or json."`
+	Stored      bool   `help:"Read the URL's page from the crawl, with no network."`
+	URL         string `help:"The URL that a file was saved from, which decides the rules that apply."`
+	ContentType string `placeholder:"TYPE" help:"The type that the site gives a saved page. By default it is told from the file."`
+	Format      string `enum:"text,markdown,json" default:"text" help:"text, or what export writes: markdown or json."`
 }
 
 func (c *pageCommand) Help() string {
@@ -34,6 +35,8 @@ func (c *pageCommand) Run(ctx context.Context) error {
 		return usageError{fmt.Errorf("--stored takes an http or https URL, and %s is none", c.Source)}
 	case c.URL != "" && isURL:
 		return usageError{errors.New("--url says where a file was saved from, so it does not go with a URL")}
+	case c.ContentType != "" && isURL:
+		return usageError{errors.New("--content-type is for a saved page, since a site gives its own")}
 	case c.URL != "" && !pagecheck.IsURL(c.URL):
 		return usageError{errors.New("--url must be an http or https URL, such as https://example.org/")}
 	}
@@ -53,6 +56,9 @@ func (c *pageCommand) Run(ctx context.Context) error {
 
 func (c *pageCommand) readPage(ctx context.Context, selected selection) (page *pagecheck.Page, err error) {
 	host := plugins.NewHost(nil)
+	if selected.Plan != nil {
+		host = pluginHost(selected.Plan)
+	}
 	defer host.Close()
 	isURL := pagecheck.IsURL(c.Source)
 	reader, err := pagecheck.NewReader(ctx, host, selected.Plan, selected.Crawl, isURL && !c.Stored)
@@ -60,7 +66,7 @@ func (c *pageCommand) readPage(ctx context.Context, selected selection) (page *p
 	case err != nil:
 		return nil, err
 	case !isURL:
-		return reader.File(ctx, c.Source, c.URL)
+		return reader.File(ctx, c.Source, c.URL, c.ContentType)
 	case !c.Stored:
 		return reader.Fetch(ctx, c.Source)
 	}

@@ -28,12 +28,12 @@ type pluginCommands struct {
 type pluginNewCommand struct {
 	Name     string `arg:"" help:"The plugin's name, which is also its folder."`
 	Lang     string `default:"go" enum:"go,python" help:"go or python."`
-	Kind     string `default:"filter" enum:"filter,normalizer" help:"filter or normalizer."`
+	Kind     string `default:"filter" enum:"filter,normalizer,page" help:"filter or normalizer, for URLs; or page, for a plugin that reads pages."`
 	Checkout string `placeholder:"DIR" help:"For Go: the checkout of crawlplan to build against. By default, the one that this program was built from."`
 }
 
 func (pluginNewCommand) Help() string {
-	return "Example:\n\n  crawlplan plugin new no_calendars --lang python"
+	return "Example:\n\n  crawlplan plugin new no_calendars --lang python\n  crawlplan plugin new word_count --kind page"
 }
 
 func (c pluginNewCommand) Run(context.Context) error {

@@ -1,4 +1,4 @@
-// Package pluginpb is generated from plugin.proto, the protocol between crawlplan and its URL plugins.
+// Package pluginpb is generated from plugin.proto, the protocol between crawlplan and its plugins.
 // Plugin authors use package sdk.
 package pluginpb
 

@@ -1,4 +1,4 @@
-// Package sdk turns a function into a crawlplan URL plugin:
+// Package sdk turns a function into a crawlplan plugin, such as this URL filter:
 //
 //	type settings struct {
 //		Word string `key:"word" default:"calendar" help:"URLs with this word are rejected."`
@@ -15,7 +15,7 @@
 //
 // Settings are declared with the tags of package schema. If their struct is a [Loader], it can read files and
 // prepare itself first. The function may be called from several goroutines, and its answer must depend on the URL
-// and the settings alone.
+// and the settings alone. [PagePlugin] makes a plugin that reads pages.
 package sdk
 
 import (
@@ -24,33 +24,45 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// Plugin is a filter or normalizer, ready for [Serve].
+// Plugin is a filter, a normalizer or a page plugin, ready for [Serve].
 type Plugin struct {
 	description *pb.Description
-	configure   func(schema.Values, *Setup) (decider, error)
+	configure   func(schema.Values, *Setup) (instance, error)
+}
+
+// instance is a plugin with its settings. It has the one function that fits its kind.
+type instance struct {
+	decide decider
+	read   func(*Page) error
 }
 
 type decider func(url string) Answer
 
 // Filter makes a plugin that accepts or rejects each URL.
 func Filter[S any](name, help string, decide func(settings *S, url string) Answer) Plugin {
-	return define(pb.Kind_KIND_FILTER, name, help, decide)
+	return urlPlugin(pb.Kind_KIND_FILTER, name, help, decide)
 }
 
 // Normalizer makes a plugin that rewrites URLs, and may reject those that it cannot read.
 // Given its own result, it must leave it as it is.
 func Normalizer[S any](name, help string, decide func(settings *S, url string) Answer) Plugin {
-	return define(pb.Kind_KIND_NORMALIZER, name, help, decide)
+	return urlPlugin(pb.Kind_KIND_NORMALIZER, name, help, decide)
 }
 
-func define[S any](kind pb.Kind, name, help string, decide func(*S, string) Answer) Plugin {
+func urlPlugin[S any](kind pb.Kind, name, help string, decide func(*S, string) Answer) Plugin {
+	return define(kind, name, help, func(settings *S) instance {
+		return instance{decide: func(url string) Answer { return decide(settings, url) }}
+	})
+}
+
+func define[S any](kind pb.Kind, name, help string, bind func(*S) instance) Plugin {
 	description := &pb.Description{Name: name, Kind: kind, Help: help, Settings: wire.Settings(schema.Describe[S]())}
-	return Plugin{description, func(values schema.Values, setup *Setup) (decider, error) {
+	return Plugin{description, func(values schema.Values, setup *Setup) (instance, error) {
 		settings, err := schema.Decode[S](values)
 		if loader, ok := any(&settings).(Loader); ok && err == nil {
 			err = loader.Load(setup)
 		}
-		return func(url string) Answer { return decide(&settings, url) }, err
+		return bind(&settings), err
 	}}
 }
 

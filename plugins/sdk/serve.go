@@ -15,7 +15,7 @@ import (
 	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 )
 
-// Serve answers crawlplan until it is told to stop. A program serves one filter, one normalizer, or one of each.
+// Serve answers crawlplan until it is told to stop. A program serves at most one plugin of each kind.
 // What it prints goes to crawlplan's log.
 func Serve(plugins ...Plugin) {
 	handshake := wire.Handshake()

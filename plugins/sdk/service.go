@@ -7,7 +7,6 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync"
 
 	"google.golang.org/grpc/codes"
@@ -26,7 +25,7 @@ type service struct {
 	plugins []Plugin
 
 	mu        sync.RWMutex
-	instances []decider // instance n is at n-1
+	instances []instance // instance n is at n-1
 }
 
 func (s *service) Describe(context.Context, *pb.DescribeRequest) (*pb.DescribeResponse, error) {
@@ -45,11 +44,11 @@ func (s *service) Configure(_ context.Context, request *pb.ConfigureRequest) (*p
 		return nil, status.Errorf(codes.NotFound, "there is no %s named %q", wire.Word(request.Kind), request.Name)
 	}
 	var values schema.Values
-	var decide decider
+	var configured instance
 	setup := &Setup{files: request.Files}
 	err := json.Unmarshal([]byte(request.SettingsJson), &values)
 	if err == nil {
-		decide, err = s.plugins[found].configure(values, setup)
+		configured, err = s.plugins[found].configure(values, setup)
 	}
 	if err != nil {
 		setup.Report(Problem{Message: err.Error()})
@@ -58,33 +57,41 @@ func (s *service) Configure(_ context.Context, request *pb.ConfigureRequest) (*p
 	response := &pb.ConfigureResponse{}
 	for _, p := range setup.problems {
 		response.Problems = append(response.Problems, &pb.Problem{
-			Rule: p.Rule.message(), Column: uint32(p.Column), Message: asText(p.Message), Fix: asText(p.Fix), Warning: p.Warning,
+			Rule: p.Rule.message(), Column: uint32(p.Column), Message: wire.Text(p.Message), Fix: wire.Text(p.Fix), Warning: p.Warning,
 		})
 	}
 	if !slices.ContainsFunc(setup.problems, func(p Problem) bool { return !p.Warning }) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.instances = append(s.instances, decide)
+		s.instances = append(s.instances, configured)
 		response.Instance = uint32(len(s.instances))
 	}
 	return response, nil
 }
 
-func (s *service) Decide(_ context.Context, request *pb.DecideRequest) (*pb.DecideResponse, error) {
+// instance gives one with no function for a number that Configure has not given out.
+func (s *service) instance(number uint32) instance {
 	s.mu.RLock()
-	instances := s.instances
-	s.mu.RUnlock()
+	defer s.mu.RUnlock()
+	if number == 0 || int(number) > len(s.instances) {
+		return instance{}
+	}
+	return s.instances[number-1]
+}
+
+func (s *service) Decide(_ context.Context, request *pb.DecideRequest) (*pb.DecideResponse, error) {
 	urls, err := unpack(request)
 	if err != nil {
 		return nil, err
 	}
 	var responses []*pb.DecideResponse
 	for _, instance := range append([]uint32{request.Instance}, request.Then...) {
-		if instance == 0 || int(instance) > len(instances) {
+		decide := s.instance(instance).decide
+		if decide == nil {
 			return nil, status.Errorf(codes.NotFound, "there is no instance %d", instance)
 		}
 		response := &pb.DecideResponse{Picks: make([]uint32, len(urls))}
-		urls, responses = decideAll(instances[instance-1], urls, response), append(responses, response)
+		urls, responses = decideAll(decide, urls, response), append(responses, response)
 	}
 	responses[0].Then = responses[1:]
 	return responses[0], nil
@@ -110,8 +117,7 @@ func decideAll(decide decider, urls []string, response *pb.DecideResponse) []str
 	var current int
 	defer func() {
 		if cause := recover(); cause != nil {
-			fmt.Fprintf(os.Stderr, "panic: %v\n%s", cause, debug.Stack())
-			response.Picks[current] = add(Fail(fmt.Errorf("panic: %v", cause)))
+			response.Picks[current] = add(Fail(reportPanic(cause)))
 		}
 	}()
 
@@ -151,15 +157,18 @@ func (a Answer) message() *pb.Answer {
 	if a.action == pb.Action_ACTION_REWRITE {
 		return &pb.Answer{Action: a.action, Url: []byte(a.text), Rule: a.rule.message()}
 	}
-	return &pb.Answer{Action: a.action, Reason: asText(a.text), Rule: a.rule.message()}
+	return &pb.Answer{Action: a.action, Reason: wire.Text(a.text), Rule: a.rule.message()}
 }
 
 func (r Rule) message() *pb.Rule {
 	if r == (Rule{}) {
 		return nil
 	}
-	return &pb.Rule{Text: asText(r.Text), Setting: r.Setting, Line: uint32(r.Line)}
+	return &pb.Rule{Text: wire.Text(r.Text), Setting: r.Setting, Line: uint32(r.Line)}
 }
 
-// asText keeps a message that quotes an odd URL from failing the whole call: protobuf strings must be UTF-8.
-func asText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+// reportPanic prints the stack for the host's log, and gives the error with which the step fails.
+func reportPanic(cause any) error {
+	fmt.Fprintf(os.Stderr, "panic: %v\n%s", cause, debug.Stack())
+	return fmt.Errorf("panic: %v", cause)
+}

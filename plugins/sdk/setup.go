@@ -10,7 +10,7 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// Loader is a settings struct with work to do before the first URL. An error is reported as a mistake in the plan.
+// Loader is a settings struct with work to do before the first URL or page. An error is reported as a mistake in the plan.
 type Loader interface {
 	Load(*Setup) error
 }

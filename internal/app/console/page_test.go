@@ -41,7 +41,7 @@ steps: [{uses: extract}]
 	testcrawl.Crawl(t, built,
 		testcrawl.Answer{URL: "https://example.org/a", Body: "<h1>&lt;img src=x&gt;</h1><p class=stock>0</p><main>Boils &lt;b&gt;fast</main>"},
 		testcrawl.Answer{URL: "https://example.org/print", Body: "<title>Print</title>Boils"})
-	compiled := assert.Must(extract.Compile(assert.Must(plan.Shared("main")).Pages))
+	compiled := assert.Must(extract.Compile(t.Context(), nil, assert.Must(plan.Shared("main")).Pages))
 	extracts, _ := compiled.Join(built, []extract.Part{assert.Must(compiled.Refresh(t.Context(), built, urlkey.Range{}, func() {}))})
 	built.SetExtracts(extracts)
 	testcrawl.Commit(t, built)

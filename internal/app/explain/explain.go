@@ -24,7 +24,7 @@ type Crawl struct {
 	name      schema.Crawl
 	host      *plugins.Host
 	run       *run // nil until it is needed
-	pageRules func() ([]pageRules, error)
+	pageRules func(context.Context) ([]pageRules, error)
 
 	allowStaleLinks bool // use the link table even if it is stale
 }
@@ -52,7 +52,9 @@ func Open(ctx context.Context, snapshot *crawl.Snapshot, host *plugins.Host, pla
 		return nil, err
 	}
 	c := &Crawl{snapshot: snapshot, plan: plan, name: name, host: host, recrawl: shared.Recrawl, rules: urlrules.Rules{Chain: chain, Follow: shared.URLs.Follow, Purged: snapshot.Purged}}
-	c.pageRules = func() ([]pageRules, error) { return pageRulesOf(plan, name, shared.Pages) }
+	c.pageRules = func(ctx context.Context) ([]pageRules, error) {
+		return pageRulesOf(ctx, host, plan, name, shared.Pages)
+	}
 	if plan != nil {
 		c.limits = pickers(plan, name)
 	}

@@ -22,6 +22,7 @@ type Page struct {
 	row     *record.FullPage
 	entry   *record.Entry // nil unless the page is from a crawl
 	pages   settings.Pages
+	rules   *extract.Rules
 	reading extract.Reading
 	notes   []string // on how it was come by
 }
@@ -31,7 +32,7 @@ func (p *Page) Export(out io.Writer, format string) error {
 	if p.reading.Skip {
 		return nil
 	}
-	return export.WritePage(out, format, p.row, p.entry, p.reading, p.pages.AllFields())
+	return export.WritePage(out, format, p.row, p.entry, p.reading, p.rules.Fields())
 }
 
 // Remarks gives what Report says and an export does not: the notes, and why fields are missing. They are not escaped.
@@ -48,7 +49,7 @@ func (p *Page) allNotes() []string {
 	if p.row.Truncated {
 		notes = append(notes, "only the start of the body was read: "+p.row.Reason)
 	}
-	if note := p.row.Note(); note != "" {
+	if note := p.row.Note(); note != "" && (p.row.UnreadType == "" || p.isUnread()) {
 		notes = append(notes, note)
 	}
 	switch {
@@ -58,6 +59,12 @@ func (p *Page) allNotes() []string {
 		notes = append(notes, p.whyEmpty())
 	}
 	return notes
+}
+
+// isUnread tells whether the page is of a type that neither crawlplan nor a plugin has read.
+func (p *Page) isUnread() bool {
+	hasValue := slices.ContainsFunc(slices.Collect(maps.Values(p.reading.Fields)), func(value any) bool { return value != nil })
+	return p.row.UnreadType != "" && p.reading.Content == "" && p.reading.Title == nil && !hasValue
 }
 
 func (p *Page) whyEmpty() string {
@@ -72,6 +79,9 @@ func (p *Page) whyEmpty() string {
 }
 
 func (p *Page) whySkipped() string {
+	if p.reading.SkipReason != "" {
+		return "the page is skipped by the plugin " + p.reading.SkipReason
+	}
 	var by settings.PageRule
 	for _, i := range p.reading.Rules {
 		if rule := p.pages.Rules[i]; rule.Skip != nil {
@@ -90,7 +100,7 @@ func (p *Page) Report() string {
 		}
 	}
 	fmt.Fprintln(&out, text.Escape(credential.Strip(p.row.URL)))
-	line("title", p.row.Title)
+	line("title", p.reading.TitleOr(p.row.Title))
 	line("type", p.row.ContentType)
 	line("language", p.row.Language)
 	for _, i := range p.reading.Rules {
@@ -99,6 +109,9 @@ func (p *Page) Report() string {
 	}
 	if len(p.reading.Rules) == 0 && len(p.pages.Rules) > 0 {
 		line("rule", "none of the plan's matches")
+	}
+	for _, plugin := range p.reading.Plugins {
+		line("plugin", plugin)
 	}
 	for _, note := range p.allNotes() {
 		line("note", note)
@@ -137,9 +150,12 @@ func (p *Page) reportFields(out io.Writer) {
 	}
 }
 
-// fields gives those of the rules that match the page.
+// fields gives those of the rules and plugins that have read the page.
 func (p *Page) fields() settings.Fields {
 	fields := settings.Fields{}
+	for name := range p.reading.Fields {
+		fields[name] = p.rules.Fields()[name]
+	}
 	for _, i := range p.reading.Rules {
 		maps.Copy(fields, p.pages.Rules[i].Fields)
 	}

@@ -36,10 +36,11 @@ const defaultAgent = "crawlplan"
 type Reader struct {
 	shared  settings.Shared
 	urls    urlrules.Rules
+	rules   *extract.Rules
 	hasPlan bool
 }
 
-// NewReader starts the URL plugins of a plan, which may be nil. Set fetches if Fetch will be called.
+// NewReader starts the plugins of a plan, which may be nil. Set fetches if Fetch will be called.
 func NewReader(ctx context.Context, host *plugins.Host, plan *plans.Plan, name schema.Crawl, fetches bool) (_ *Reader, err error) {
 	r := &Reader{shared: settings.Defaults(), hasPlan: plan != nil}
 	if plan != nil {
@@ -48,7 +49,10 @@ func NewReader(ctx context.Context, host *plugins.Host, plan *plans.Plan, name s
 		}
 	}
 	r.shared.Agent.Name = cmp.Or(r.shared.Agent.Name, defaultAgent)
-	r.urls.Chain, err = host.Chain(ctx, r.shared.URLs)
+	if r.urls.Chain, err = host.Chain(ctx, r.shared.URLs); err != nil {
+		return nil, err
+	}
+	r.rules, err = extract.Compile(ctx, host, r.shared.Pages)
 	return r, err
 }
 
@@ -83,8 +87,8 @@ var typesByExtension = map[string]string{
 	".md": "text/markdown", ".markdown": "text/markdown", ".txt": "text/plain",
 }
 
-// File reads a saved page as if it had been served from address, which may be empty.
-func (r *Reader) File(ctx context.Context, path, address string) (*Page, error) {
+// File reads a saved page as if it had been served from address with a content type. Either may be empty.
+func (r *Reader) File(ctx context.Context, path, address, contentType string) (*Page, error) {
 	limit := r.shared.HTTP.MaxBody
 	body, err := settings.ReadAtMost(path, int64(limit)+1)
 	switch {
@@ -103,10 +107,12 @@ func (r *Reader) File(ctx context.Context, path, address string) (*Page, error) 
 	if err != nil {
 		return nil, err
 	}
-	mediaType := parse.Source{ContentType: typesByExtension[strings.ToLower(filepath.Ext(path))], Body: body}.MediaType()
+	if contentType == "" {
+		contentType = parse.Source{ContentType: typesByExtension[strings.ToLower(filepath.Ext(path))], Body: body}.MediaType()
+	}
 	return r.read(ctx, fetch.Unstored(address, &fetcher.Response{
 		Request: fetcher.Request{URL: address}, Outcome: outcomes.Success, Status: http.StatusOK,
-		Header: http.Header{"Content-Type": {mediaType}}, Body: body, Time: info.ModTime(),
+		Header: http.Header{"Content-Type": {contentType}}, Body: body, Time: info.ModTime(),
 	}), notes)
 }
 
@@ -115,7 +121,7 @@ func (r *Reader) urlOfFile(ctx context.Context, path, savedFrom string) (address
 		verdict, err := r.decide(ctx, savedFrom)
 		return verdict.URL, rejectionNotes(verdict), err
 	}
-	if len(r.shared.Pages.Rules) > 0 {
+	if !r.rules.IsEmpty() {
 		notes = []string{"the rules see the file's own URL; --url gives the one that it was saved from"}
 	}
 	path, err = filepath.Abs(path)
@@ -153,15 +159,13 @@ func (r *Reader) Stored(ctx context.Context, snapshot *crawl.Snapshot, address s
 	return page, err
 }
 
-func (r *Reader) read(ctx context.Context, row *record.FullPage, notes []string) (*Page, error) {
-	rules, err := extract.Compile(r.shared.Pages)
-	if err == nil && !row.Parsed {
-		err = fetch.ParseUnstored(ctx, row, r.shared.Agent.Name)
+func (r *Reader) read(ctx context.Context, row *record.FullPage, notes []string) (_ *Page, err error) {
+	if !row.Parsed {
+		if err := fetch.ParseUnstored(ctx, row, r.shared.Agent.Name); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	page := &Page{row: row, pages: r.shared.Pages, notes: notes}
-	page.reading, err = rules.Read(ctx, &row.Page, row.MarkupBytes(), row.PlainText)
+	page := &Page{row: row, pages: r.shared.Pages, rules: r.rules, notes: notes}
+	page.reading, err = r.rules.Read(ctx, &row.Page, row.MarkupBytes(), row.PlainText)
 	return page, err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/crawlplan/crawlplan/internal/base/settings"
 	"github.com/crawlplan/crawlplan/internal/base/text"
+	"github.com/crawlplan/crawlplan/internal/work/extract"
 	"github.com/crawlplan/crawlplan/plans"
 	"github.com/crawlplan/crawlplan/plugins"
 	"github.com/crawlplan/crawlplan/schema"
@@ -38,6 +39,9 @@ func Test(ctx context.Context, host *plugins.Host, plan *plans.Plan) (results Re
 	}
 	for _, suite := range suites {
 		reader.shared.Pages = suite
+		if reader.rules, err = extract.Compile(ctx, host, suite); err != nil {
+			return results, err
+		}
 		for _, test := range suite.Tests {
 			failures := reader.test(ctx, test)
 			results.Tests++
@@ -57,7 +61,7 @@ func (r *Reader) test(ctx context.Context, test settings.PageTest) (failures sch
 		fail("file", name+" is tested against rules that have no effect: "+test.Unused, "move the rules and their tests to where they hold")
 		return failures
 	}
-	page, err := r.File(ctx, string(test.File), test.URL)
+	page, err := r.File(ctx, string(test.File), test.URL, test.ContentType)
 	switch {
 	case err != nil:
 		fail("file", err.Error(), "correct that, or remove the test")
@@ -65,8 +69,8 @@ func (r *Reader) test(ctx context.Context, test settings.PageTest) (failures sch
 		fail("url", fmt.Sprintf("%s should be read, but %s", name, page.whySkipped()), "change that rule, or add skip: true to the test")
 	case test.Skip && !page.reading.Skip:
 		fail("skip", name+" should be skipped, but no rule skips it", "add a rule with skip: true, or change the test")
-	case page.row.UnreadType != "" && !test.Skip:
-		fail("file", name+": "+page.row.Note(), "save the page as the site sends it")
+	case page.isUnread() && !test.Skip:
+		fail("file", name+": "+page.row.Note(), "save the page as the site sends it, or give the test its content_type")
 	}
 	if len(failures) > 0 {
 		return failures
@@ -78,7 +82,7 @@ func (r *Reader) test(ctx context.Context, test settings.PageTest) (failures sch
 			if reasons := page.reasons(field); len(reasons) > 0 {
 				what += ": " + strings.Join(reasons, "; ")
 			}
-			fail("fields."+field, what, fieldFix(page.fields()[field], want, got))
+			fail("fields."+field, what, fieldFix(page.rules.Fields()[field], want, got))
 		}
 	}
 	content := collapse(page.reading.Content)

@@ -37,7 +37,7 @@ func (s Side) readers(name schema.Crawl) []*plans.Node {
 }
 
 // pageRules gives the sections of a step, or for nil those of the crawl, with the page rules compiled.
-func (s Side) pageRules(name schema.Crawl, step *plans.Node) (shared settings.Shared, _ *extract.Rules, err error) {
+func (s Side) pageRules(ctx context.Context, name schema.Crawl, step *plans.Node) (shared settings.Shared, _ *extract.Rules, err error) {
 	if step == nil {
 		shared, err = s.Plan.Shared(name)
 	} else {
@@ -46,7 +46,7 @@ func (s Side) pageRules(name schema.Crawl, step *plans.Node) (shared settings.Sh
 	if err != nil {
 		return shared, nil, err
 	}
-	rules, err := extract.Compile(shared.Pages)
+	rules, err := extract.Compile(ctx, s.Host, shared.Pages)
 	return shared, rules, err
 }
 
@@ -76,10 +76,10 @@ func (c *comparison) rulePairs(ctx context.Context, before, after Side) (pairs [
 	for _, step := range steps {
 		var pair rulePair
 		var shared settings.Shared
-		if _, pair.was, err = before.pageRules(c.Crawl, oldSteps[step]); err != nil {
+		if _, pair.was, err = before.pageRules(ctx, c.Crawl, oldSteps[step]); err != nil {
 			return nil, err
 		}
-		if shared, pair.is, err = after.pageRules(c.Crawl, step); err != nil {
+		if shared, pair.is, err = after.pageRules(ctx, c.Crawl, step); err != nil {
 			return nil, err
 		}
 		if pair.was.Digest() == pair.is.Digest() {
@@ -244,7 +244,7 @@ func (c *candidate) try(ctx context.Context, pairs []rulePair, packs *pack.Reade
 		if err != nil {
 			return nil, err
 		}
-		for _, example := range differences(was, is) {
+		for _, example := range differences(was, is, c.Title) {
 			example.URL, example.Step = strings.Clone(c.View().URL), strings.Join(pair.steps, ", ")
 			found = append(found, example)
 		}

@@ -19,6 +19,7 @@ const (
 	unskipped      = "unskipped"
 	emptied        = "emptied"
 	contentChanged = "content_changed"
+	titleChanged   = "title_changed"
 
 	fieldLost    = "lost"
 	fieldChanged = "changed"
@@ -37,6 +38,7 @@ type PageChanges struct {
 	Pages          int                      `json:"pages"`      // that the crawl holds and the new filters accept
 	Changed        int                      `json:"changed"`    // in any way
 	ContentChanged int                      `json:"content_changed"`
+	TitleChanged   int                      `json:"title_changed"`
 	Emptied        int                      `json:"emptied"`
 	Skipped        int                      `json:"skipped"`
 	Unskipped      int                      `json:"unskipped"`
@@ -61,7 +63,7 @@ type PageExample struct {
 	Step string `json:"step,omitempty"` // if the crawl's steps have different rules
 	Old  any    `json:"old"`
 	New  any    `json:"new"`
-	Why  string `json:"why,omitempty"` // the field is now missing
+	Why  string `json:"why,omitempty"` // the field is now missing, or a plugin skips the page
 
 	field string
 }
@@ -78,7 +80,7 @@ func (p *PageChanges) field(name string) *FieldChanges {
 }
 
 func (p *PageChanges) counts() map[string]*int {
-	return map[string]*int{skipped: &p.Skipped, unskipped: &p.Unskipped, emptied: &p.Emptied, contentChanged: &p.ContentChanged}
+	return map[string]*int{skipped: &p.Skipped, unskipped: &p.Unskipped, emptied: &p.Emptied, contentChanged: &p.ContentChanged, titleChanged: &p.TitleChanged}
 }
 
 func (f *FieldChanges) counts() map[string]*int {
@@ -132,7 +134,7 @@ func firstExamples(examples []PageExample) []PageExample {
 }
 
 // differences compares two readings of a page. Of a page that one side skips, that is all there is to say.
-func differences(was, is extract.Reading) (found []PageExample) {
+func differences(was, is extract.Reading, ownTitle string) (found []PageExample) {
 	add := func(kind, field string, old, now any) {
 		example := PageExample{Kind: kind, field: field}
 		example.Old, example.New = excerpts(old, now)
@@ -145,7 +147,7 @@ func differences(was, is extract.Reading) (found []PageExample) {
 	case was.Skip && is.Skip:
 		return nil
 	case is.Skip:
-		return []PageExample{{Kind: skipped}}
+		return []PageExample{{Kind: skipped, Why: is.SkipReason}}
 	case was.Skip:
 		return []PageExample{{Kind: unskipped}}
 	case was.Content != "" && is.Content == "":
@@ -154,6 +156,9 @@ func differences(was, is extract.Reading) (found []PageExample) {
 		add(contentChanged, "", was.Content, is.Content)
 	case was.Markdown != is.Markdown:
 		add(contentChanged, "", was.Markdown, is.Markdown)
+	}
+	if old, now := was.TitleOr(ownTitle), is.TitleOr(ownTitle); old != now {
+		add(titleChanged, "", old, now)
 	}
 	before, after := storedFields(was), storedFields(is)
 	all := maps.Clone(before)
@@ -190,7 +195,7 @@ func whyMissing(reading extract.Reading, field string) string {
 	if _, isSought := reading.Fields[field]; isSought {
 		return "it has no value"
 	}
-	return "no rule for this page has the field"
+	return "no rule or plugin for this page has the field"
 }
 
 // excerpts leaves short values as they are, and turns a long one into the text around the first difference.

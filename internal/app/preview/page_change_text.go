@@ -48,6 +48,7 @@ func (p *PageChanges) findings() (found []finding) {
 	ofPages(skipped, "the rules now skip")
 	ofFields(fieldChanged, "changes on")
 	ofPages(contentChanged, "the content changes on")
+	ofPages(titleChanged, "the title changes on")
 	ofFields(fieldGained, "is gained on")
 	ofFields(fieldMissing, "is new, and missing on")
 	ofPages(unskipped, "the rules no longer skip")

@@ -25,7 +25,7 @@ var templates embed.FS
 type Plugin struct {
 	Dir      string    // its last element is the plugin's name
 	Language string    // go or python
-	Kind     string    // filter or normalizer
+	Kind     string    // filter, normalizer or page
 	Checkout *Checkout // for Go; with none, the author has to supply the SDK
 }
 
@@ -77,9 +77,16 @@ func (p Plugin) Write() (next string, err error) {
 	case p.Checkout != nil:
 		files["go.sum"] = p.Checkout.sums
 	}
-	sources, err := fs.Glob(templates, "templates/"+p.Language+"/*")
+	folder := "templates/" + p.Language
+	if p.Kind == "page" {
+		folder += "_page"
+	}
+	sources, err := fs.Glob(templates, folder+"/*")
 	if err != nil {
 		return "", err
+	}
+	if p.Language == "go" {
+		sources = append(sources, "templates/go.mod.tmpl")
 	}
 	names := strings.NewReplacer("test_NAME", "test_"+p.Identifier(), "NAME", p.Name(), ".tmpl", "")
 	for _, source := range sources {

@@ -3,6 +3,7 @@ package settings
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,8 +13,9 @@ import (
 
 // Pages is how stored pages are read.
 type Pages struct {
-	Rules []PageRule `key:"rules" help:"What a page's content and fields are. All rules that match a page apply, in order, and a later one overrides."`
-	Tests []PageTest `key:"tests" help:"Expected readings of saved pages, which the test command checks."`
+	Rules   []PageRule   `key:"rules" help:"What a page's content and fields are. All rules that match a page apply, in order, and a later one overrides."`
+	Plugins []PagePlugin `key:"plugins" help:"Programs that read each page after the rules, in order. Each may set its title, content and fields, or skip it."`
+	Tests   []PageTest   `key:"tests" help:"Expected readings of saved pages, which the test command checks."`
 }
 
 // The values of PageRule.Content that are no selectors.
@@ -41,6 +43,11 @@ type PageView struct {
 	ContentType string `key:"content_type" help:"Its media type, such as text/html, without parameters."`
 	Language    string `key:"language" help:"Its language, as declared or detected."`
 }
+
+var fieldName = regexp.MustCompile(`^[A-Za-z0-9_]{1,64}$`)
+
+// IsFieldName tells whether a field may have this name.
+func IsFieldName(name string) bool { return fieldName.MatchString(name) }
 
 // Fields are the fields of a page or of a nested item, by name.
 type Fields map[string]Field
@@ -95,23 +102,15 @@ func (f Fields) Names() []string {
 	})
 }
 
-// AllFields gives the fields of all rules. A plan's check sees to it that a name has the same type in each.
-func (p Pages) AllFields() Fields {
-	all := Fields{}
-	for _, rule := range slices.Backward(p.Rules) {
-		maps.Copy(all, rule.Fields)
-	}
-	return all
-}
-
 // PageTest is how a saved page must read.
 type PageTest struct {
-	File     schema.File    `key:"file" required:"true" help:"The saved page."`
-	URL      string         `key:"url" required:"true" format:"url" help:"The URL that it was saved from, which decides the rules that apply."`
-	Fields   map[string]any `key:"fields" help:"The values that these fields must have. null is a missing one."`
-	Contains []string       `key:"contains" help:"Phrases that the content must have."`
-	Lacks    []string       `key:"lacks" help:"Phrases that the content must not have."`
-	Skip     bool           `key:"skip" help:"Whether the rules must skip the page."`
+	File        schema.File    `key:"file" required:"true" help:"The saved page."`
+	URL         string         `key:"url" required:"true" format:"url" help:"The URL that it was saved from, which decides the rules that apply."`
+	ContentType string         `key:"content_type" help:"The type that the site gives the page. Left out, it is told from the file."`
+	Fields      map[string]any `key:"fields" help:"The values that these fields must have. null is a missing one."`
+	Contains    []string       `key:"contains" help:"Phrases that the content must have."`
+	Lacks       []string       `key:"lacks" help:"Phrases that the content must not have."`
+	Skip        bool           `key:"skip" help:"Whether a rule or a plugin must skip the page."`
 
 	// Places tells where the test ("") and each of its values ("fields.price", "contains.0") stand in the plan.
 	Places Places

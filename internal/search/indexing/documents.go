@@ -46,7 +46,7 @@ func eachDocument(ctx context.Context, s *crawl.Snapshot, keys urlkey.Range, acc
 	pages := table.Filter(s.Pages(ctx, table.Query{Range: keys, Columns: columns}), func(page *record.Page) bool {
 		return isIndexable(s, page, entries.Find(page.Key))
 	}, entries)
-	extracts := s.Extracted(ctx, table.Query{Range: keys, Columns: []string{"skip", "content", "content_sum", "fields"}})
+	extracts := s.Extracted(ctx, table.Query{Range: keys, Columns: []string{"skip", "has_title", "title", "content", "content_sum", "fields"}})
 	defer extracts.Close()
 	inlinks := s.Inlinks(ctx, table.Query{Range: keys, Columns: []string{"source", "anchor", "nofollow"}})
 	defer inlinks.Close()
@@ -59,6 +59,7 @@ func eachDocument(ctx context.Context, s *crawl.Snapshot, keys urlkey.Range, acc
 		for i := 0; err == nil && i < len(batch); i++ {
 			p := &batch[i]
 			e := cmp.Or(extracts.Find(p.Key), &record.Extract{})
+			p.Title = e.TitleOr(p.Title)
 			isBlank := p.Parsed && p.Title == "" && e.Content.Length == 0 && e.Fields == ""
 			if accepted[i] && !e.Skip && !isBlank {
 				err = visit(&document{p.Key, p.Stamp, p.Parsed, p.Title, p.Language, p.ContentType, e.Content, e.ContentSum, e.Fields, anchorsOf(inlinks, p.Key), p.Score})

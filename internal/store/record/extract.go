@@ -15,6 +15,9 @@ type Extract struct {
 	urlkey.Key
 	Digest      int64    `parquet:"digest"` // of the page, the rules that match it, and the reader's version
 	Skip        bool     `parquet:"skip"`
+	SkipReason  string   `parquet:"skip_reason"` // if a plugin skips the page: its name, and its reason
+	HasTitle    bool     `parquet:"has_title"`   // a plugin has set the title
+	Title       string   `parquet:"title"`
 	Content     pack.Ref `parquet:"content"`
 	ContentSum  int64    `parquet:"content_sum"`
 	Outline     pack.Ref `parquet:"outline"`         // a document.Outline, which follows the content in its pack
@@ -25,6 +28,14 @@ type Extract struct {
 	MarkdownSum int64    `parquet:"markdown_sum"`
 	Fields      string   `parquet:"fields"`   // a JSON object, or empty
 	Problems    string   `parquet:"problems"` // a JSON list of why fields are missing, or empty
+}
+
+// TitleOr gives the title that a plugin has set, or else the page's own.
+func (e *Extract) TitleOr(own string) string {
+	if e.HasTitle {
+		return e.Title
+	}
+	return own
 }
 
 // Values gives the fields by name.

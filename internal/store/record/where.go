@@ -88,6 +88,7 @@ func (w *Where) HoldsForPage(entry *Entry, page *Page, extract *Extract, known s
 	}
 	fields := extract.Values()
 	w.see(page, fields)
+	w.names["title"] = extract.TitleOr(page.Title)
 	holds, err := w.Holds(entry)
 	for name := range known {
 		if err != nil && hasGap(fields[name]) && strings.Contains(w.source, name) {

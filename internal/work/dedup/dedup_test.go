@@ -47,7 +47,7 @@ func run(ctx context.Context, t *testing.T, snapshot *crawl.Snapshot, by string,
 	if chain == nil {
 		t.Fatal(problems)
 	}
-	assert.Must(extract.RefreshAll(ctx, snapshot, settings.Pages{}))
+	assert.Must(extract.RefreshAll(ctx, snapshot, nil, settings.Pages{}))
 	result, err := dedup.Find(ctx, snapshot, dedup.Options{By: by, Order: order, Similarity: 0.85, Canonical: true, Chain: chain})
 	if err != nil {
 		t.Fatal(err)

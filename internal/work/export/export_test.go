@@ -54,7 +54,7 @@ func write(t *testing.T, snapshot *crawl.Snapshot, options *export.Options) expo
 		options.To = filepath.Join(t.TempDir(), "out")
 	}
 	options.Rules = noFilters(t)
-	assert.Must(extract.RefreshAll(t.Context(), snapshot, settings.Pages{Rules: []settings.PageRule{{Fields: options.Fields}}}))
+	assert.Must(extract.RefreshAll(t.Context(), snapshot, nil, settings.Pages{Rules: []settings.PageRule{{Fields: options.Fields}}}))
 	result, err := export.Write(memory.WithBudget(t.Context(), 16<<10), snapshot, *options)
 	if err != nil {
 		t.Fatal(err)

@@ -27,7 +27,7 @@ type item struct {
 
 func newItem(page *record.Page, entry *record.Entry, extract *record.Extract) item {
 	joined := item{Page: *page, Status: entry.Status, Metadata: entry.Metadata, DuplicateOf: entry.DuplicateOf, Extract: *extract}
-	joined.Score, joined.Depth = entry.Score, entry.Depth
+	joined.Score, joined.Depth, joined.Title = entry.Score, entry.Depth, extract.TitleOr(page.Title)
 	return joined
 }
 
@@ -167,7 +167,7 @@ func (p *plan) add(page *item) error {
 		p.Bodiless++
 		return nil
 	}
-	if p.Format == Markdown && page.Text.Length == 0 && !page.isMarkup() {
+	if p.Format == Markdown && page.Text.Length == 0 && page.Extract.Markdown.Length == 0 && !page.isMarkup() {
 		return nil
 	}
 	if !page.Parsed && p.Format != WARC && p.Format != Markdown {

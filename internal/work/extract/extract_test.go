@@ -38,7 +38,7 @@ func TestRulesApplyInOrder(t *testing.T) {
 		" map[]": {{Where: where(`host == "s.test" && url endsWith "kettle"`), Skip: &yes}},
 	} {
 		page := record.Page{Key: urlkey.Of(site + "kettle"), ContentType: "Text/HTML; charset=utf-8", Parse: record.Parse{Title: "Kettle"}}
-		reading := assert.Must(assert.Must(extract.Compile(settings.Pages{Rules: rules})).Read(t.Context(), &page, []byte(body), "all text"))
+		reading := assert.Must(assert.Must(extract.Compile(t.Context(), nil, settings.Pages{Rules: rules})).Read(t.Context(), &page, []byte(body), "all text"))
 		assert.Equal(t, want, fmt.Sprint(strings.ReplaceAll(reading.Content, "\n", "|"), " ", reading.Fields))
 		if strings.Contains(want, "pot") {
 			assert.Contains(t, reading.Markdown, "[the pot]("+site+"item/pot)")
@@ -49,13 +49,13 @@ func TestRulesApplyInOrder(t *testing.T) {
 func TestXHTMLHasATree(t *testing.T) {
 	page := record.Page{Key: urlkey.Of(site), ContentType: "application/xhtml+xml"}
 	body := `<html xmlns="http://www.w3.org/1999/xhtml"><head><title/><script src="a.js"/></head><body><h1>One</h1><p>a<br/>b</p></body></html>`
-	rules := assert.Must(extract.Compile(settings.Pages{Rules: []settings.PageRule{{Fields: settings.Fields{"h": {CSS: "h1"}}}}}))
+	rules := assert.Must(extract.Compile(t.Context(), nil, settings.Pages{Rules: []settings.PageRule{{Fields: settings.Fields{"h": {CSS: "h1"}}}}}))
 	reading := assert.Must(rules.Read(t.Context(), &page, []byte(body), ""))
 	assert.Equal(t, "One\na\nb map[h:One]", fmt.Sprint(reading.Content, " ", reading.Fields))
 }
 
 func TestNoReadingHoldsALinksPassword(t *testing.T) {
-	rules := assert.Must(extract.Compile(settings.Pages{Rules: []settings.PageRule{{Fields: settings.Fields{
+	rules := assert.Must(extract.Compile(t.Context(), nil, settings.Pages{Rules: []settings.PageRule{{Fields: settings.Fields{
 		"all": {CSS: "a", Type: "url", All: true}, "wrong": {CSS: "a", Attr: "href", Type: "date"},
 	}}}}))
 	page := record.Page{Key: urlkey.Of(site), ContentType: "text/html"}
@@ -80,7 +80,7 @@ func TestOnlyWhatChangedIsRead(t *testing.T) {
 	testcrawl.Crawl(t, s, testcrawl.Answer{URL: site + "a", Body: "<h1>A</h1><p>one"}, testcrawl.Answer{URL: site + "b", Body: "<h1>B</h1><p>two"})
 	onlyB := settings.Pages{Rules: []settings.PageRule{{Where: where(`url endsWith "b"`), Content: "h1"}}}
 	refresh := func(pages settings.Pages) string {
-		return fmt.Sprintf("%d %q", assert.Must(extract.RefreshAll(t.Context(), s, pages)), contents(t, s))
+		return fmt.Sprintf("%d %q", assert.Must(extract.RefreshAll(t.Context(), s, nil, pages)), contents(t, s))
 	}
 	assert.Equal(t, `2 ["A\none" "B\ntwo"]`, refresh(settings.Pages{}))
 	assert.Equal(t, `1 ["A\none" "B"]`, refresh(onlyB))
@@ -95,7 +95,7 @@ func TestPacksStayFewAndFullOverManyNights(t *testing.T) {
 	for night := range 40 {
 		want = append(want, fmt.Sprint("page ", night))
 		testcrawl.Crawl(t, s, testcrawl.Answer{URL: fmt.Sprintf("%s%02d", site, night), Body: want[night]})
-		assert.Equal(t, 1, assert.Must(extract.RefreshAll(t.Context(), s, settings.Pages{})))
+		assert.Equal(t, 1, assert.Must(extract.RefreshAll(t.Context(), s, nil, settings.Pages{})))
 		if packs := len(s.Extracts[0].Packs); packs > 36 {
 			t.Fatalf("night %d leaves %d packs", night, packs)
 		}

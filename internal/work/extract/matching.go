@@ -7,7 +7,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/record"
 )
 
-// FieldNames lists the fields that the rules look for on a page, without reading it. A name may come twice.
+// FieldNames lists the fields that the rules and plugins look for on a page, without reading it. A name may come twice.
 func (r *Rules) FieldNames(page *record.Page) (names []string, err error) {
 	recipe, err := r.recipeFor(page)
 	if err != nil || recipe.skip {
@@ -15,6 +15,9 @@ func (r *Rules) FieldNames(page *record.Page) (names []string, err error) {
 	}
 	for _, i := range recipe.rules {
 		names = slices.AppendSeq(names, maps.Keys(r.rules[i].Fields))
+	}
+	for _, plugin := range recipe.plugins {
+		names = slices.AppendSeq(names, maps.Keys(plugin.declared))
 	}
 	return names, nil
 }

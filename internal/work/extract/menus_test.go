@@ -19,7 +19,7 @@ func TestMenusAreTheTextAroundTheContent(t *testing.T) {
 		"":                                      {Content: "all"},
 	} {
 		page := record.Page{Key: urlkey.Of(site), ContentType: "text/html"}
-		rules := assert.Must(extract.Compile(settings.Pages{Rules: []settings.PageRule{rule}}))
+		rules := assert.Must(extract.Compile(t.Context(), nil, settings.Pages{Rules: []settings.PageRule{rule}}))
 		reading := assert.Must(rules.Read(t.Context(), &page, []byte(body), "Home\nKettle\nIt boils fast.\nImprint today\nHome"))
 		assert.Equal(t, want, reading.Menus)
 	}

@@ -20,31 +20,50 @@ import (
 	"github.com/crawlplan/crawlplan/internal/web/parse"
 )
 
-// Reading is how a page reads under the rules.
+// Reading is how a page reads under the rules and plugins.
 type Reading struct {
-	Rules             []int // the indexes of those that match it
-	Skip              bool  // if so, nothing else is read
+	Rules             []int    // the indexes of those that match it
+	Skip              bool     // if so, nothing else is read
+	Plugins           []string // those that have read it, each by its name and line
+	SkipReason        string   // if a plugin skips it: the plugin's name, and its reason
+	Title             *string  // if a plugin has set it
 	Content, Markdown string
 	Outline           document.Outline // of that Content and Markdown; empty for a page that has no tree
 	Menus             string           // the lines of the page's text that are not in the content, less what a rule removes
 	MediaType         string
-	Fields            map[string]any // those of its rules; a missing one is nil
+	Fields            map[string]any // those of its rules and plugins; a missing one is nil
 	Problems          []fields.Problem
 }
 
 // Read works out a page's content and fields. The text is all that parsing found, and serves where there is no tree.
 func (r *Rules) Read(ctx context.Context, page *record.Page, body []byte, text string) (Reading, error) {
-	recipe, err := r.recipeFor(page)
+	d, err := r.draft(ctx, page, body, text)
 	if err != nil {
 		return Reading{}, err
 	}
-	reading := Reading{Rules: recipe.rules, Skip: recipe.skip}
-	if recipe.skip {
-		return reading, nil
+	err = r.runPlugins(ctx, []*draft{d})
+	return d.Reading, err
+}
+
+// TitleOr gives the title that a plugin has set, or else the page's own.
+func (r Reading) TitleOr(own string) string { return *cmp.Or(r.Title, &own) }
+
+func (r *Rules) draft(ctx context.Context, page *record.Page, body []byte, text string) (*draft, error) {
+	recipe, err := r.recipeFor(page)
+	if err != nil {
+		return nil, err
+	}
+	return newDraft(recipe.read(ctx, page, body, text), recipe, page, body), ctx.Err()
+}
+
+func (r *recipe) read(ctx context.Context, page *record.Page, body []byte, text string) Reading {
+	reading := Reading{Rules: r.rules, Skip: r.skip}
+	if r.skip {
+		return reading
 	}
 	source := parse.Source{URL: credential.Strip(cmp.Or(page.FetchedAs, page.URL)), ContentType: page.MarkupType(), Body: body}
 	readFields := func(root *html.Node) {
-		reading.Fields, reading.Problems = recipe.fields.Read(ctx, fields.Page{Root: root, URL: source.URL, Language: page.Language})
+		reading.Fields, reading.Problems = r.fields.Read(ctx, fields.Page{Root: root, URL: source.URL, Language: page.Language})
 		withoutLogins(reading.Fields)
 		for i, problem := range reading.Problems {
 			reading.Problems[i].Why = credential.StripAll(problem.Why)
@@ -56,14 +75,14 @@ func (r *Rules) Read(ctx context.Context, page *record.Page, body []byte, text s
 		// Selectors are written for the page's source, so they see its links as it spells them.
 		root, release, err := parse.EditedTree(ctx, source, func(root *html.Node) {
 			readFields(root)
-			if len(recipe.remove) > 0 {
-				recipe.removeUnwanted(ctx, root)
+			if len(r.remove) > 0 {
+				r.removeUnwanted(ctx, root)
 				shown = content.Whole(root).Text()
 			}
-			recipe.keepChosen(ctx, root)
+			r.keepChosen(ctx, root)
 		})
 		if err == nil {
-			isRead = recipe.readContent(root, office.Reads(reading.MediaType), &reading, text)
+			isRead = r.readContent(root, office.Reads(reading.MediaType), &reading, text)
 			release()
 		}
 	}
@@ -74,7 +93,7 @@ func (r *Rules) Read(ctx context.Context, page *record.Page, body []byte, text s
 		reading.Content, reading.Markdown, reading.Outline = text, markdownOfText(source, text), nil
 	}
 	reading.Menus = linesOutside(reading.Content, shown)
-	return reading, ctx.Err()
+	return reading
 }
 
 // withoutLogins takes passwords out of the URLs in a value, as they are taken out of a page's links.

@@ -18,6 +18,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/store/table"
 	"github.com/crawlplan/crawlplan/internal/web/content"
+	"github.com/crawlplan/crawlplan/plugins"
 )
 
 const (
@@ -25,10 +26,13 @@ const (
 	// Each refresh adds packs. Past maxSmallPacks of them below smallPack, those are joined.
 	maxSmallPacks = 32
 	smallPack     = 16 << 20
+	// maxWaitingBytes is how much of the pages that the rules have read is gathered for the plugins.
+	maxWaitingBytes = 2 << 20
 )
 
 // Part is the extracts of one range of keys.
 type Part struct {
+	Rules string // their digest
 	Rows  table.Run
 	Packs []pack.File // the new ones
 	Use   crawl.PackUse
@@ -55,8 +59,8 @@ func (r *Rules) Join(s *crawl.Snapshot, parts []Part) (_ crawl.Extracts, read in
 }
 
 // RefreshAll brings a snapshot's extracts up to date in one task, and counts the pages that it has read.
-func RefreshAll(ctx context.Context, s *crawl.Snapshot, pages settings.Pages) (int, error) {
-	rules, err := Compile(pages)
+func RefreshAll(ctx context.Context, s *crawl.Snapshot, host *plugins.Host, pages settings.Pages) (int, error) {
+	rules, err := Compile(ctx, host, pages)
 	if err != nil {
 		return 0, err
 	}
@@ -106,6 +110,10 @@ type refresher struct {
 	packs               *pack.Reader
 	contents, markdowns *pack.Writer
 	rows                *table.Sorter[record.Extract]
+
+	waiting      []*draft
+	waitingRows  []record.Extract // their keys and digests
+	waitingBytes int
 }
 
 // Refresh reads those pages in a range that have changed, or whose rules have. It calls count after each.
@@ -115,7 +123,7 @@ func (r *Rules) Refresh(ctx context.Context, s *crawl.Snapshot, keys urlkey.Rang
 		return Part{}, err
 	}
 	defer release()
-	f := refresher{Rules: r, Part: Part{Use: crawl.PackUse{}}, ctx: ctx, packs: s.Packs(ctx), rows: table.NewSorter[record.Extract](ctx, nil),
+	f := refresher{Rules: r, Part: Part{Rules: r.Digest(), Use: crawl.PackUse{}}, ctx: ctx, packs: s.Packs(ctx), rows: table.NewSorter[record.Extract](ctx, nil),
 		contents: pack.NewWriter(ctx, s.FS, "packs/*.contents.zst"), markdowns: pack.NewWriter(ctx, s.FS, "packs/*.markdown.zst")}
 	defer f.close()
 	work := table.NewSorterBy(ctx, func(a, b *stale) int { return a.firstValue().Compare(b.firstValue()) })
@@ -130,6 +138,9 @@ func (r *Rules) Refresh(ctx context.Context, s *crawl.Snapshot, keys urlkey.Rang
 		defer count()
 		return f.read(&next.Page, next.Extract.Digest)
 	})
+	if err == nil {
+		err = f.flush()
+	}
 	if err != nil {
 		return Part{}, err
 	}
@@ -195,13 +206,40 @@ func (f *refresher) move(row *record.Extract) error {
 	return f.add(row)
 }
 
+// read flushes within the page's reservation, so that what waits outside the memory budget stays small.
 func (f *refresher) read(page *record.Page, digest int64) error {
-	reading, err := f.ReadStored(f.ctx, f.packs, page)
-	if err != nil {
+	return withStored(f.ctx, f.packs, page, func(body []byte, text string) error {
+		d, err := f.draft(f.ctx, page, body, text)
+		if err != nil {
+			return err
+		}
+		f.waiting, f.waitingRows = append(f.waiting, d), append(f.waitingRows, record.Extract{Key: page.Key, Digest: digest})
+		f.waitingBytes += d.size()
+		if len(f.plugins) > 0 && f.waitingBytes < maxWaitingBytes {
+			return nil
+		}
+		return f.flush()
+	})
+}
+
+// flush has the plugins read the pages that wait, and stores them.
+func (f *refresher) flush() error {
+	if err := f.runPlugins(f.ctx, f.waiting); err != nil {
 		return err
 	}
+	for i, d := range f.waiting {
+		if err := f.store(&d.Reading, f.waitingRows[i].Key, f.waitingRows[i].Digest); err != nil {
+			return err
+		}
+	}
+	clear(f.waiting)
+	f.waiting, f.waitingRows, f.waitingBytes = f.waiting[:0], f.waitingRows[:0], 0
+	return nil
+}
+
+func (f *refresher) store(reading *Reading, key urlkey.Key, digest int64) (err error) {
 	f.Part.Read++
-	row := reading.Row(page.Key)
+	row := reading.Row(key)
 	row.Digest = digest
 	if row.Content, err = pack.Add(f.contents, reading.Content); err != nil {
 		return err
@@ -220,25 +258,34 @@ func (f *refresher) read(page *record.Page, digest int64) error {
 
 // ReadStored is Read for a page whose body and text lie in packs.
 func (r *Rules) ReadStored(ctx context.Context, packs *pack.Reader, page *record.Page) (reading Reading, err error) {
-	err = memory.Pages.Do(ctx, content.Memory(int64(max(page.Markup().Length, page.Text.Length))), func() error {
+	err = withStored(ctx, packs, page, func(body []byte, text string) (err error) {
+		reading, err = r.Read(ctx, page, body, text)
+		return err
+	})
+	return reading, err
+}
+
+// withStored reserves the memory to read a page, and calls use with its body and text.
+func withStored(ctx context.Context, packs *pack.Reader, page *record.Page, use func(body []byte, text string) error) error {
+	return memory.Pages.Do(ctx, content.Memory(int64(max(page.Markup().Length, page.Text.Length))), func() error {
 		stored, err := packs.Read(page.Text)
 		if err != nil {
 			return err
 		}
 		parsed := string(stored)
 		body, err := packs.Read(page.Markup())
-		if err == nil {
-			reading, err = r.Read(ctx, page, body, parsed)
+		if err != nil {
+			return err
 		}
-		return err
+		return use(body, parsed)
 	})
-	return reading, err
 }
 
 // Row gives a reading as it is stored, but for its digest and its values in packs.
 func (r Reading) Row(key urlkey.Key) record.Extract {
 	row := record.Extract{Key: key, Skip: r.Skip, ContentSum: int64(xxh3.HashString(r.Content)), MarkdownSum: int64(xxh3.HashString(r.Markdown))}
 	row.MediaType, row.LayoutSum = r.MediaType, r.layoutSum()
+	row.SkipReason, row.Title, row.HasTitle = r.SkipReason, r.TitleOr(""), r.Title != nil
 	if len(r.Fields) > 0 {
 		row.Fields = text.JSON(r.Fields)
 	}

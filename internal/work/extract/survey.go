@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/crawlplan/crawlplan/internal/base/reasons"
 	"github.com/crawlplan/crawlplan/internal/plan/urlrules"
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/internal/store/record"
@@ -18,6 +19,7 @@ import (
 // Survey is how well the rules fit the pages of a whole crawl.
 type Survey struct {
 	Missing, Empty, Skipped crawl.Counted
+	SkippedByPlugins        reasons.Counts
 	Fields                  map[string]*Fill
 }
 
@@ -44,9 +46,12 @@ func SurveyOf(ctx context.Context, s *crawl.Snapshot, urls urlrules.Rules) (Surv
 			return nil
 		}
 		page := pages.Find(row.Key)
-		if row.Skip {
+		switch {
+		case row.SkipReason != "":
+			survey.SkippedByPlugins.Add(row.SkipReason, row.URL)
+		case row.Skip:
 			survey.Skipped.Count(row.URL)
-		} else if row.Content.Length == 0 && page != nil && page.UnreadType == "" {
+		case row.Content.Length == 0 && page != nil && page.UnreadType == "":
 			survey.Empty.Count(row.URL)
 		}
 		return survey.addFields(row)

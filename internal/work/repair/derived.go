@@ -61,7 +61,7 @@ func (r *repairer) repairIndex(ctx context.Context) error {
 	if r.Index == nil || !slices.ContainsFunc(r.Index.Files, r.isDamaged) {
 		return nil
 	}
-	if _, err := extract.RefreshAll(ctx, r.Snapshot, r.options.Shared.Pages); err != nil {
+	if _, err := extract.RefreshAll(ctx, r.Snapshot, r.plugins, r.options.Shared.Pages); err != nil {
 		return err
 	}
 	old, err := indexing.BuiltinOf(r.Index)

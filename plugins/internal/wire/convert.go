@@ -3,6 +3,7 @@ package wire
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 	"github.com/crawlplan/crawlplan/schema"
@@ -10,6 +11,9 @@ import (
 
 // Word gives a kind or an action as messages name it: "filter", "reject".
 func Word(value fmt.Stringer) string {
+	if value == pb.Kind_KIND_PAGE {
+		return "page plugin"
+	}
 	_, word, _ := strings.Cut(value.String(), "_")
 	return strings.ToLower(word)
 }
@@ -57,4 +61,12 @@ func Batch(urls []string, instances ...uint32) *pb.DecideRequest {
 		request.Urls = append(request.Urls, url...)
 	}
 	return request
+}
+
+// Text replaces bytes that are not UTF-8, for which protobuf would refuse a whole message.
+func Text(text string) string {
+	if utf8.ValidString(text) { // many times faster than the repair
+		return text
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
 }

@@ -1,4 +1,4 @@
-"""Turns a function into a crawlplan URL plugin. Keep this file beside the plugin.
+"""Turns a function into a crawlplan plugin. Keep this file beside the plugin.
 
     @dataclass
     class Settings:
@@ -11,7 +11,8 @@
         sdk.serve(sdk.Filter("no_word", Settings, decide))
 
 The function gets one call at a time, and its answer must depend on the URL and the settings alone. Bytes of a URL
-that are not UTF-8 arrive as lone surrogates. What a plugin prints goes to crawlplan's log.
+that are not UTF-8 arrive as lone surrogates. PagePlugin makes a plugin that reads pages. What a plugin prints
+goes to crawlplan's log.
 
 Needs Python 3.10; serving needs grpcio and protobuf too. Speaks version 1 of the protocol.
 """
@@ -31,11 +32,11 @@ import threading
 import traceback
 import types
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, NewType, TypeVar
 
 S = TypeVar("S")
 
@@ -123,8 +124,7 @@ class Plugin(Generic[S]):
 
     def configure(self, **values: Any) -> Callable[[str], Answer]:
         """Gives the function from URL to answer under these settings, for tests. Files are read from disk."""
-        settings = _decode(self.settings, values, "", lambda name: Path(name).read_bytes())
-        return types.MethodType(self.decide, settings)
+        return types.MethodType(self.decide, _test_settings(self.settings, values))
 
 
 class Filter(Plugin[S]):
@@ -137,6 +137,71 @@ class Normalizer(Plugin[S]):
     """A plugin that rewrites URLs, and may reject those that it cannot read. It must leave its own results alone."""
 
     kind = 2
+
+
+URL = NewType("URL", str)
+
+
+@dataclasses.dataclass(slots=True)
+class Page:
+    """A stored page, as the page rules and the plugins before this one have left it.
+
+    A plugin may change title, content, markdown and fields. If it changes content and not markdown, the Markdown
+    becomes that plain text. It may set the fields that it declares, and change those that are there.
+    """
+
+    url: str = ""
+    content_type: str = ""  # the media type, such as text/html
+    language: str = ""
+    title: str = ""
+    content: str = ""
+    fields: dict[str, Any] = dataclasses.field(default_factory=dict)
+    markdown: str = ""  # filled in if the plugin asks for it
+    body: bytes = b""  # as it was stored, if the plugin lists its type
+    charset: str = ""  # what the Content-Type header says of the body's encoding, if anything
+    skip_reason: str | None = None
+
+    def skip(self, reason: str) -> None:
+        """Keeps the page out of the index and the exports. The run's summary counts the pages by reason."""
+        self.skip_reason = reason
+
+
+@dataclasses.dataclass(frozen=True)
+class PagePlugin(Generic[S]):
+    """A plugin whose function reads each page and changes it in place. To fail the step, raise an exception.
+
+    fields gives the type of each field that it sets: str, int, float, bool, date, datetime, URL, a TypedDict of
+    those, or a list of any of them. body lists the media types whose bodies it gets, such as text/rtf, image/* or */*.
+    """
+
+    kind: ClassVar[int] = 3
+    name: str
+    settings: type[S]
+    read: Callable[[S, Page], None]
+    fields: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    body: Sequence[str] = ()
+    markdown: bool = False
+
+    def configure(self, **values: Any) -> Callable[[Page], None]:
+        """Gives the function that reads a page under these settings, for tests. Files are read from disk."""
+        return types.MethodType(self.read, _test_settings(self.settings, values))
+
+
+def _test_settings(settings: Any, values: dict[str, Any]) -> Any:
+    return _decode(settings, values, "", lambda name: Path(name).read_bytes())
+
+
+_FIELD_TYPES = {str: "text", int: "number", float: "number", bool: "bool", date: "date", datetime: "date", URL: "url"}
+
+
+def _describe_field(name: str, hint: Any) -> dict[str, Any]:
+    field: dict[str, Any] = {"name": name, "list": typing.get_origin(hint) is list}
+    item = typing.get_args(hint)[0] if field["list"] else hint
+    if typing.is_typeddict(item):
+        return field | {"fields": [_describe_field(*member) for member in typing.get_type_hints(item).items()]}
+    if item not in _FIELD_TYPES:
+        raise TypeError(f"the field {name} cannot be of type {hint!r}: use a type such as str, int or list[str]")
+    return field | {"type": _FIELD_TYPES[item]}
 
 
 _TYPES = {
@@ -212,10 +277,13 @@ def _decode(hint: Any, value: Any, key: str, read: Callable[[str], bytes]) -> An
     raise SettingError(key, f"{key or 'the settings'} must be of type {name}")
 
 
-# The messages of plugin.proto, with the fields that are used in the order of their numbers. Enums travel as integers.
+# The messages of plugin.proto, with the fields that are used in the order of their numbers. Enums travel as integers,
+# and a question mark stands for optional.
 _MESSAGES = {
     "DescribeResponse": "Description[] plugins",
-    "Description": "string name, int32 kind, string help, Setting[] settings",
+    "Description": "string name, int32 kind, string help, Setting[] settings, "
+    "PageField[] fields, string[] body_types, bool wants_markdown",
+    "PageField": "string name, string type, bool list, PageField[] fields",
     "Setting": "string key, string type, string help, string default, bool required, string[] choices, "
     "string min, string max, Setting item, Setting[] fields",
     "ConfigureRequest": "string name, int32 kind, string settings_json, FilesEntry[] files",
@@ -226,6 +294,11 @@ _MESSAGES = {
     "DecideRequest": "uint32 instance, bytes urls, uint32[] lengths",
     "DecideResponse": "uint32[] picks, Answer[] answers",
     "Answer": "int32 action, bytes url, string reason, Rule rule",
+    "ReadRequest": "uint32 instance, Page[] pages",
+    "Page": "string url, string content_type, string language, string title, string content, string fields_json, "
+    "string markdown, bytes body, string charset",
+    "ReadResponse": "PageAnswer[] answers",
+    "PageAnswer": "string? title, string? content, string? markdown, string fields_json, string? skip, string? failure",
 }
 
 
@@ -244,8 +317,11 @@ def _message_classes() -> types.SimpleNamespace:
     for name, fields in _MESSAGES.items():
         message = file.message_type.add(name=name)
         for number, (declared, field_name) in enumerate(map(str.split, fields.split(", ")), 1):
-            field, item = message.field.add(name=field_name, number=number), declared.removesuffix("[]")
-            field.label = field.LABEL_OPTIONAL if item == declared else field.LABEL_REPEATED
+            field, item = message.field.add(name=field_name, number=number), declared.rstrip("[]?")
+            field.label = field.LABEL_REPEATED if declared.endswith("[]") else field.LABEL_OPTIONAL
+            if declared.endswith("?"):
+                field.proto3_optional, field.oneof_index = True, len(message.oneof_decl)
+                message.oneof_decl.add(name="_" + field_name)
             if item in _MESSAGES:
                 field.type, field.type_name = field.TYPE_MESSAGE, "." + item
             else:
@@ -280,17 +356,69 @@ def _split(packed: bytes, lengths: list[int]) -> list[str]:
     return [packed[end : (end := end + length)].decode("utf-8", "surrogateescape") for length in lengths]
 
 
+def _encode_date(value: object) -> str:
+    if isinstance(value, date):
+        return value.isoformat()
+    raise TypeError(f"a field cannot hold a {type(value).__name__}")
+
+
+_encode_fields = json.JSONEncoder(allow_nan=False, default=_encode_date).encode
+
+
+def _read_page(read: Callable[[Page], object], sent: Any) -> dict[str, str]:
+    """Answers with what the function has changed."""
+    title, content, markdown, encoded = sent.title, sent.content, sent.markdown, sent.fields_json
+    fields = json.loads(encoded) if encoded else {}
+    page = Page(sent.url, sent.content_type, sent.language, title, content, fields, markdown, sent.body, sent.charset)
+    returned = read(page)
+    if returned is not None and returned is not page:
+        raise TypeError(f"the function returned a {type(returned).__name__}: it must change the page in place")
+    if page.skip_reason is not None:
+        return {"skip": _as_text(page.skip_reason)}
+    answer = {}
+    for name, was in (("title", title), ("content", content), ("markdown", markdown)):
+        now = getattr(page, name)
+        if not isinstance(now, str):
+            raise TypeError(f"page.{name} must be a str, not {type(now).__name__}")
+        if now != was:
+            answer[name] = _as_text(now)
+    changed = page.fields
+    if encoded:
+        before = json.loads(encoded)
+        changed = {name: changed.get(name) for name in before | changed if changed.get(name) != before.get(name)}
+    if changed:
+        answer["fields_json"] = _encode_fields(changed)
+    return answer
+
+
+def _function(plugin: Plugin[Any] | PagePlugin[Any]) -> Callable[..., Any]:
+    return plugin.read if isinstance(plugin, PagePlugin) else plugin.decide
+
+
+def _description(plugin: Plugin[Any] | PagePlugin[Any]) -> dict[str, Any]:
+    description: dict[str, Any] = {"name": plugin.name, "kind": plugin.kind, "help": inspect.getdoc(_function(plugin))}
+    description["settings"] = _describe(plugin.settings)["fields"]
+    if isinstance(plugin, PagePlugin):
+        description["fields"] = [_describe_field(*field) for field in plugin.fields.items()]
+        description["body_types"] = [plugin.body] if isinstance(plugin.body, str) else plugin.body
+        description["wants_markdown"] = plugin.markdown
+    return description
+
+
+def _report(error: BaseException) -> str:
+    """Prints the traceback for the host's log, and gives the message with which the step fails."""
+    traceback.print_exc()
+    return _as_text(f"{type(error).__name__}: {error}")
+
+
 class _Service:
     """The URLPlugin service, from the bytes of a request to those of its response."""
 
-    def __init__(self, plugins: tuple[Plugin[Any], ...]) -> None:
+    def __init__(self, plugins: tuple[Plugin[Any] | PagePlugin[Any], ...]) -> None:
         self.pb = _message_classes()
         self.plugins = {(plugin.name, plugin.kind): plugin for plugin in plugins}
-        self.instances: list[Callable[[str], Answer]] = []
-        self.descriptions = [
-            {"name": p.name, "kind": p.kind, "help": inspect.getdoc(p.decide), "settings": _describe(p.settings)["fields"]}
-            for p in plugins
-        ]
+        self.instances: list[Callable[[Any], Any]] = []
+        self.descriptions = [_description(plugin) for plugin in plugins]
 
     def describe(self, _: bytes) -> Any:
         return self.pb.DescribeResponse(plugins=self.descriptions).SerializeToString()
@@ -302,12 +430,11 @@ class _Service:
             plugin = self.plugins[request.name, request.kind]
             settings = _decode(plugin.settings, json.loads(request.settings_json), "", files.__getitem__)
             response.instance = len(self.instances)
-            self.instances.append(types.MethodType(plugin.decide, settings))
+            self.instances.append(types.MethodType(_function(plugin), settings))
         except SettingError as error:
             response.problems.add(rule=_wire_rule(error.rule), message=_as_text(str(error)))
         except (Exception, SystemExit) as error:  # noqa: BLE001 - the host reports it
-            traceback.print_exc()
-            response.problems.add(message=_as_text(f"{type(error).__name__}: {error}"))
+            response.problems.add(message=_report(error))
         return response.SerializeToString()
 
     def decide(self, data: bytes) -> Any:
@@ -328,10 +455,19 @@ class _Service:
                     shared[answer] = len(response.answers)
                 picks[index] = shared[answer]
         except (Exception, SystemExit) as error:  # noqa: BLE001 - the host reports it
-            traceback.print_exc()
-            response.answers.add(**_wire_answer(Answer(Action.FAIL, f"{type(error).__name__}: {error}")))
+            response.answers.add(**_wire_answer(Answer(Action.FAIL, _report(error))))
             picks[index] = len(response.answers)
         response.picks.extend(picks)
+        return response.SerializeToString()
+
+    def read(self, data: bytes) -> Any:
+        request, response = self.pb.ReadRequest.FromString(data), self.pb.ReadResponse()
+        read = self.instances[request.instance]
+        try:
+            for page in request.pages:
+                response.answers.add(**_read_page(read, page))
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - the host reports it
+            response.answers.add(failure=_report(error))
         return response.SerializeToString()
 
 
@@ -342,8 +478,8 @@ def _exit_with_host() -> None:
     os._exit(0)
 
 
-def serve(*plugins: Plugin[Any]) -> None:
-    """Answers crawlplan until it is told to stop. A program serves one filter, one normalizer, or one of each."""
+def serve(*plugins: Plugin[Any] | PagePlugin[Any]) -> None:
+    """Answers crawlplan until it is told to stop. A program serves at most one plugin of each kind."""
     if os.environ.get("CRAWLPLAN_PLUGIN") != "urls":
         sys.exit(
             "This is a crawlplan plugin. Name it under run: in a plan, or try: "
@@ -365,6 +501,7 @@ def serve(*plugins: Plugin[Any]) -> None:
             "Describe": service.describe,
             "Configure": service.configure,
             "Decide": service.decide,
+            "Read": service.read,
         },
         "plugin.GRPCController": {"Shutdown": shutdown},
     }
