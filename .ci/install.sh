@@ -39,6 +39,31 @@ conda mypy mypy
 conda duckdb-cli duckdb
 conda temporalio-cli temporal
 conda seaweedfs weed
+
+# npm_packages NAME PACKAGE... installs packages from npm in a folder that testenv.NodeModules finds by that name.
+npm_packages() {
+	local folder=$tools/npm/$1
+	if [[ $(cat "$folder/installed" 2>/dev/null) != "${*:2}" ]]; then
+		command -v npm >/dev/null || { echo "install Node.js and npm, which fetches ${*:2}" >&2 && exit 1; }
+		rm -rf "$folder"
+		mkdir -p "$folder"
+		npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund --loglevel=error "${@:2}" >/dev/null &&
+			echo "${*:2}" >"$folder/installed"
+	fi
+}
+# npm_bundle NAME VERSION does the same for one package whose bundled scripts need none of its dependencies.
+npm_bundle() {
+	local folder=$tools/npm/$1
+	if [[ $(cat "$folder/installed" 2>/dev/null) != "$1@$2" ]]; then
+		rm -rf "$folder"
+		mkdir -p "$folder/node_modules/$1"
+		(cd "$folder" && tar -xzf "$(npm pack --loglevel=error "$1@$2")" -C "node_modules/$1" --strip-components=1) &&
+			echo "$1@$2" >"$folder/installed"
+	fi
+}
+npm_packages warcio warcio@2.4.11
+npm_bundle replaywebpage 2.5.3
+
 if [[ ${CRAWLPLAN_TEST_FULL:-} ]]; then
 	conda opensearch
 	conda pyspark

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/crawlplan/crawlplan/internal/base/text"
@@ -43,7 +45,7 @@ type crawlSettings struct {
 type crawlOutputs struct {
 	fetchOutputs
 	Added    int  `json:"added" key:"added" help:"URLs that are new to the db."`
-	Complete bool `json:"complete" key:"complete" help:"False if per_host, max_pages or time_limit left some URL due."`
+	Complete bool `json:"complete" key:"complete" help:"False if per_host, max_pages or time_limit left some URL or asset due."`
 }
 
 // cycleSteps are what a crawl does, in cycles. Its fetch follows links as it finds them, so one cycle usually does all
@@ -152,9 +154,9 @@ func (c *crawlJob) takeOutcome(uses string, outcome runner.Outcome) {
 	case "fetch":
 		for output := range outcome.Outputs {
 			c.Totals[output] += count(output)
-			c.Moved = c.Moved || output != "left" && count(output) > 0
+			c.Moved = c.Moved || output != "left" && !isAssetOutput(output) && count(output) > 0
 		}
-		c.Left = count("left")
+		c.Left, c.Totals["assets_left"] = count("left"), count("assets_left")
 	case "updatedb":
 		c.Totals["added"] += count("added")
 		c.Moved = c.Moved || count("added")+count("updated") > 0
@@ -166,12 +168,19 @@ func (c *crawlJob) takeOutcome(uses string, outcome runner.Outcome) {
 
 func (c *crawlJob) end() error {
 	c.state.Notes = c.Notes
+	var left []string
 	if c.Left > 0 {
-		warning := fmt.Sprintf("the crawl was cut short by %s, and leaves %s due", c.limitReached(), text.Plural(c.Left, "URL"))
+		left = append(left, text.Plural(c.Left, "URL"))
+	}
+	if assets := c.Totals["assets_left"]; assets > 0 {
+		left = append(left, text.Plural(assets, "asset"))
+	}
+	if left != nil {
+		warning := fmt.Sprintf("the crawl was cut short by %s, and leaves %s due", c.limitReached(), strings.Join(left, " and "))
 		c.note(runner.Note{Text: warning, Warning: true, Latest: true})
 		c.call.Log.Warn(warning)
 	}
-	outputs := map[string]any{"complete": c.Left == 0}
+	outputs := map[string]any{"complete": left == nil}
 	for output, total := range c.Totals {
 		outputs[output] = total
 	}
@@ -181,7 +190,7 @@ func (c *crawlJob) end() error {
 
 func (c *crawlJob) limitReached() string {
 	switch {
-	case !c.Deadline.IsZero() && time.Now().After(c.Deadline):
+	case !c.Deadline.IsZero() && (time.Now().After(c.Deadline) || c.with.PerHost == 0 && c.requests() < cmp.Or(c.with.MaxPages, math.MaxInt)):
 		return "time_limit: " + schema.FormatDuration(c.with.TimeLimit)
 	case c.with.PerHost > 0 && (c.with.MaxPages == 0 || c.requests() < c.with.MaxPages):
 		return fmt.Sprint("per_host: ", c.with.PerHost)
@@ -204,5 +213,5 @@ func (c *crawlJob) effect(context.Context, schema.Values) (Effect, error) {
 	case c.requests() > 0:
 		effect.Summary += ", and the new ones that they lead to"
 	}
-	return effect, nil
+	return c.withAssets(effect, c.Totals["assets"]), nil
 }

@@ -30,8 +30,8 @@ func fetchStep() step {
 		Example: "- uses: fetch\n  with:\n    time_limit: 3h\n",
 		Fetches: true,
 		Access:  uses([]schema.Part{schema.DB}, []schema.Part{schema.Pages, schema.Layout}),
-	}, pass((*fetchJob).split, (*fetchJob).fetchShare, (*fetchJob).commit)).
-		withDryRun(pass((*fetchJob).split, (*fetchJob).pretend, (*fetchJob).commitPretended))
+	}, thenAssets(pass((*fetchJob).split, (*fetchJob).fetchShare, (*fetchJob).commit))...).
+		withDryRun(thenAssets(pass((*fetchJob).split, (*fetchJob).pretend, (*fetchJob).commitPretended))...)
 }
 
 type requestSettings struct {
@@ -59,6 +59,7 @@ type fetchOutputs struct {
 	RedirPerm   int `json:"redir_perm" key:"redir_perm" help:"Permanent redirects."`
 	Denied      int `json:"denied" key:"denied" help:"URLs that robots.txt forbids."`
 	Left        int `json:"left" key:"left" help:"URLs that a limit cut off, and that stay due."`
+	assetOutputs
 }
 
 type fetchJob struct {
@@ -69,6 +70,7 @@ type fetchJob struct {
 	Pass     int
 	LastPass bool
 	Mailbox  string
+	Assets   assetState
 }
 
 func (f *fetchJob) lists() []crawl.Segment {
@@ -82,7 +84,7 @@ func (f *fetchJob) split(ctx context.Context) ([]fetch.Share, error) {
 		}
 	}
 	if len(f.Lists) == 0 {
-		return nil, f.finish(fetchOutputs{})
+		return nil, nil
 	}
 	shares := make([]fetch.Share, f.Shares)
 	for i := range shares {
@@ -105,6 +107,7 @@ func (f *fetchJob) prepare(ctx context.Context) error {
 	if cycle := f.engine.cycle; cycle != nil {
 		f.Deadline = cycle.deadline
 	}
+	f.reserveAssetTime()
 	f.Shares, f.Mailbox = f.width(), datafile.NewName(crawl.WorkFolders)
 	return f.bindAccepted(ctx, isSite)
 }
@@ -155,19 +158,18 @@ func (f *fetchJob) commit(ctx context.Context, results []fetch.Result) (err erro
 	if err := f.noteHeld(ctx, totals.Held); err != nil {
 		return err
 	}
-	return f.publish(ctx, f.report(totals), func(m *crawl.Manifest) {
-		m.Sites = f.snapshot.Sites
-		for _, list := range f.Lists {
-			segment := crawl.Segment{Name: list, Stage: crawl.Fetched}
-			if f.with.Parse {
-				segment.Stage = crawl.Parsed
-			}
-			for _, result := range results {
-				segment.Add(result.Segments[list])
-			}
-			m.AddFetched(f.engine.options.Run, segment)
+	pages := fetchedPages{Outputs: f.report(totals), Sites: f.snapshot.Sites}
+	for _, list := range f.Lists {
+		segment := crawl.Segment{Name: list, Stage: crawl.Fetched}
+		if f.with.Parse {
+			segment.Stage = crawl.Parsed
 		}
-	})
+		for _, result := range results {
+			segment.Add(result.Segments[list])
+		}
+		pages.Segments = append(pages.Segments, segment)
+	}
+	return f.endPages(ctx, pages)
 }
 
 func (f *fetchJob) noteHeld(ctx context.Context, bySite reasons.Counts) error {

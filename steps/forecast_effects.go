@@ -108,7 +108,7 @@ func (f *fetchJob) effect(_ context.Context, outputs schema.Values) (Effect, err
 	if f.with.TimeLimit > 0 && urls > 0 {
 		summary += ", or as many as its time_limit allows"
 	}
-	return Effect{Summary: summary, Counts: map[string]int{"urls": urls}}, nil
+	return f.withAssets(Effect{Summary: summary, Counts: map[string]int{"urls": urls}}, outputs["assets"].(int)), nil
 }
 
 func (u *updatedbJob) effect(_ context.Context, outputs schema.Values) (Effect, error) {

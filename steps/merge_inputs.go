@@ -153,6 +153,13 @@ func (j *job) verifyInput(ctx context.Context, input mergeInput) error {
 			return err
 		}
 	}
+	if !isDB(input) && !j.isOwn(input) {
+		for _, file := range from.Assets.Files() {
+			if err := file.Verify(ctx, from.FS, io.Discard); err != nil {
+				return err
+			}
+		}
+	}
 	for _, file := range crawl.Gather(opened.segments()).Packs {
 		if j.isOwn(input) { // our own packs are rarely copied, and each block that is has a checksum
 			var pack storage.File

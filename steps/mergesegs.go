@@ -23,13 +23,14 @@ func mergesegsStep() step {
 		Summary: "Merge segments, keeping the newest version of each URL.",
 		Doc: "A version is kept with all of its parts, and a later attempt that was not conclusive is kept beside it as `last_attempt`. " +
 			"With no `from` or `segments` it takes the crawl's applied segments. Inputs in this crawl are retired, unless parts of them were left out; " +
-			"inputs in other crawls are never touched. It does not find one content under two URLs: `dedup` does.",
+			"inputs in other crawls are never touched, and their pages bring their assets along. It does not find one content under two URLs: `dedup` does.",
 		Example: "- uses: mergesegs\n  with:\n    filter: true\n",
 		Access:  mergesegsAccess,
 	},
 		prepareInputs(),
 		pass((*mergesegsJob).splitRows, (*mergesegsJob).mergeRange, (*mergesegsJob).gather),
-		pass(oneTask[*mergesegsJob], (*mergesegsJob).repackAndSlice, (*mergesegsJob).commitSlices))
+		pass(oneTask[*mergesegsJob], (*mergesegsJob).repackAndSlice, (*mergesegsJob).commitSlices),
+		pass(oneTask[*mergesegsJob], (*mergesegsJob).mergeAssets, (*mergesegsJob).commitAssets))
 }
 
 type mergesegsSettings struct {
@@ -58,6 +59,7 @@ type mergesegsJob struct {
 	Stage  crawl.Stage
 	Source string // a digest of from and segments, if from names another crawl
 	mergedRows
+	Made []crawl.Stored
 }
 
 type mergedRows struct {
@@ -144,24 +146,30 @@ func (m *mergesegsJob) gather(ctx context.Context, results []mergedRows) error {
 	if err != nil || len(copied) > 0 || m.with.Slice > 0 || m.with.Normalize && len(m.Rows) > 1 {
 		return err
 	}
+	m.state.Pass++ // nothing is left to copy or slice
 	return m.commitSlices(ctx, [][]crawl.Stored{{{Rows: m.Rows, Packs: packs}}})
 }
 
 func (m *mergesegsJob) commitSlices(ctx context.Context, results [][]crawl.Stored) error {
-	made := slices.DeleteFunc(results[0], func(slice crawl.Stored) bool { return len(slice.Rows) == 0 })
-	outputs := mergesegsOutputs{Segments: len(made)}
-	for _, slice := range made {
-		outputs.URLs += int(slice.Rows.Rows())
-	}
+	m.Made = slices.DeleteFunc(results[0], func(slice crawl.Stored) bool { return len(slice.Rows) == 0 })
 	inputs, err := m.openInputs(ctx, isSegments)
-	if err != nil {
+	if err != nil || m.changesAssets(inputs) {
 		return err
 	}
-	applied, foreign := m.Stage != crawl.Generated, false
+	outputs, change := m.replaceSegments(inputs)
+	return m.publish(ctx, outputs, change)
+}
+
+// replaceSegments gives the change that puts what the merge has made in the place of its inputs.
+func (m *mergesegsJob) replaceSegments(inputs []openedInput) (mergesegsOutputs, func(*crawl.Manifest)) {
+	outputs := mergesegsOutputs{Segments: len(m.Made)}
+	for _, slice := range m.Made {
+		outputs.URLs += int(slice.Rows.Rows())
+	}
+	applied := m.Stage != crawl.Generated
 	var retired []string
 	for _, input := range inputs {
 		own := m.isOwn(input.mergeInput)
-		foreign = foreign || !own
 		for _, segment := range input.segments() {
 			applied = applied && own && segment.Applied
 			if own && segment.Stage == m.Stage {
@@ -169,17 +177,17 @@ func (m *mergesegsJob) commitSlices(ctx context.Context, results [][]crawl.Store
 			}
 		}
 	}
-	return m.publish(ctx, outputs, func(next *crawl.Manifest) {
+	return outputs, func(next *crawl.Manifest) {
 		next.Retire(retired...)
 		next.LastSegment = max(next.LastSegment, lastSegment(inputs))
-		for _, slice := range made {
+		for _, slice := range m.Made {
 			next.AddSegment(crawl.Segment{Stage: m.Stage, Applied: applied, Source: m.Source, Stored: slice})
 		}
-		if m.Stage != crawl.Generated && (foreign || m.with.stages() != 0) {
+		if m.changesPages(inputs) {
 			next.PagesChanged()
 		}
-		if m.Stage != crawl.Generated && foreign {
+		if m.Stage != crawl.Generated && m.hasForeign(inputs) {
 			next.RevisitLinks()
 		}
-	})
+	}
 }

@@ -32,6 +32,9 @@ func (c *purgeCommand) Run(ctx context.Context) error {
 		return err
 	}
 	what := fmt.Sprintf("%s and %s of %s", text.Plural(extent.URLs, "URL"), text.Plural(extent.Pages, "stored page"), domain)
+	if extent.Assets > 0 {
+		what = text.Plural(extent.Assets, "asset") + ", " + what
+	}
 	if c.DryRun {
 		fmt.Printf("would remove %s, and their history\n", what)
 		return nil

@@ -1,6 +1,7 @@
 package urlrules
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/crawlplan/crawlplan/internal/base/settings"
@@ -23,14 +24,28 @@ func (a Assets) Refusals(ctx context.Context, page string, urls []string) ([]str
 	if err != nil {
 		return nil, err
 	}
-	scope, refusals := urlkey.Scope(a.rules.Follow, page), make([]string, len(urls))
+	refusals := make([]string, len(urls))
 	for i, verdict := range verdicts {
-		switch {
-		case !verdict.Accepted:
-			refusals[i] = "rejected by " + verdict.By
-		case urlkey.Scope(a.rules.Follow, urls[i]) != scope:
-			refusals[i] = "outside assets.from: " + a.rules.Follow
-		}
+		refusals[i] = cmp.Or(Rejection(verdict), a.OutsideFrom(page, urls[i]))
 	}
 	return refusals, nil
+}
+
+// OutsideFrom is the part of Refusals that depends on the page.
+func (a Assets) OutsideFrom(page, url string) string {
+	if urlkey.Scope(a.rules.Follow, url) != urlkey.Scope(a.rules.Follow, page) {
+		return "outside assets.from: " + a.rules.Follow
+	}
+	return ""
+}
+
+// Filters gives the rules for the other part, so that a URL which many pages load is judged once.
+func (a Assets) Filters() Rules { return a.rules }
+
+// Rejection words the filters' verdict on an asset. It is "" if they accept it.
+func Rejection(verdict plugins.Verdict) string {
+	if verdict.Accepted {
+		return ""
+	}
+	return "rejected by " + verdict.By
 }

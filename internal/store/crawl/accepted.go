@@ -45,7 +45,7 @@ func (s *Store) Accept(ctx context.Context, keys ...string) error {
 	return err
 }
 
-// SitesOf gives the URLs of the sites on which the crawl has pages, and that fit what a user typed: a host, with or
+// SitesOf gives the URLs of the sites on which the crawl has pages or assets, and that fit what a user typed: a host, with or
 // without a scheme and a port.
 func (s *Snapshot) SitesOf(ctx context.Context, typed string) (sites []string, err error) {
 	address := strings.TrimSpace(typed)
@@ -57,14 +57,16 @@ func (s *Snapshot) SitesOf(ctx context.Context, typed string) (sites []string, e
 		return nil, fmt.Errorf("%q is not a host: give a name such as docs.example.org, with or without a port", typed)
 	}
 	host := urlkey.Host(address)
-	query := table.Query{Range: urlkey.OfDomain(host), Columns: []string{"status"}}
-	err = s.Entries(ctx, query).Each(func(entry *record.Entry) error {
-		site := entry.Site().URL
-		if entry.HasPage() && !slices.Contains(sites, site) && urlkey.Host(site) == host && fits(site, wanted) {
+	add := func(key urlkey.Key, isStored bool) error {
+		if site := key.Site().URL; isStored && !slices.Contains(sites, site) && urlkey.Host(site) == host && fits(site, wanted) {
 			sites = append(sites, strings.Clone(site))
 		}
 		return nil
-	})
+	}
+	query := table.Query{Range: urlkey.OfDomain(host), Columns: []string{"status", "outcome"}}
+	err = cmp.Or(
+		s.Entries(ctx, query).Each(func(entry *record.Entry) error { return add(entry.Key, entry.HasPage()) }),
+		s.AssetRows(ctx, query).Each(func(asset *record.Asset) error { return add(asset.Key, asset.IsStored()) }))
 	if err == nil && sites == nil {
 		err = fmt.Errorf("the crawl has no page of %q", typed)
 	}

@@ -5,12 +5,16 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/crawlplan/crawlplan/internal/store/datafile"
 	"github.com/crawlplan/crawlplan/internal/store/storage"
 )
 
 const checkpointFolder = "checkpoints"
+
+// CheckpointInterval is the most fetching that a crash makes a run repeat.
+const CheckpointInterval = 5 * time.Second
 
 // SaveCheckpoint records rows that a fetch of a segment has stored so far, so that no later attempt fetches them.
 func SaveCheckpoint(ctx context.Context, fs storage.FS, segment, run string, saved Stored) error {
@@ -41,8 +45,9 @@ func (s *Snapshot) Progress(ctx context.Context, segment string) (Stored, error)
 	return all, err
 }
 
-// unfetched names the segments that may have checkpoints.
-func (s *Snapshot) unfetched() (names []string) {
+// unfetched names the segments that may have checkpoints, and the assets' checkpoints.
+func (s *Snapshot) unfetched() []string {
+	names := []string{s.Assets.Checkpoints()}
 	for _, segment := range s.SegmentsWhere(func(s Segment) bool { return !s.IsFetched() }) {
 		names = append(names, segment.Name)
 	}

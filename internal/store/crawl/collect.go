@@ -26,7 +26,7 @@ type Collected struct {
 	Bytes   int64 `json:"bytes"`
 }
 
-var dataFolders = []string{commitFolder, checkpointFolder, "db", "sites", "scores", "links", "extracts", "segments", "packs", "index", "cursors", "checks", "work"}
+var dataFolders = []string{commitFolder, checkpointFolder, "db", "sites", "scores", "links", "extracts", "assets", "segments", "packs", "index", "cursors", "checks", "work"}
 
 var commitFile = regexp.MustCompile(`^commits/\d{12}\.(json|copy)`)
 

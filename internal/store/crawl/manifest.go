@@ -59,6 +59,7 @@ type Manifest struct {
 	PagesVersion string `json:"pages_version,omitempty"`
 	Tried        Tried  `json:"tried,omitzero"`
 
+	Assets   Assets            `json:"assets,omitzero"`
 	Links    Links             `json:"links"`
 	Extracts []Extracts        `json:"extracts,omitempty"` // the newest first
 	Index    *Index            `json:"index,omitempty"`
@@ -103,6 +104,8 @@ type Cursor struct {
 	Rows  table.Table     `json:"rows"`
 	State json.RawMessage `json:"state,omitempty"`
 	Where string          `json:"where,omitempty"` // a digest of the expression that chose the pages
+	// Assets is the assets and redirects that an archive with changes has been given.
+	Assets table.Run `json:"assets,omitempty"`
 	// Guessed says that a repair has listed pages that may never have been delivered, so max_delete cannot judge by it.
 	Guessed bool `json:"guessed,omitempty"`
 }
@@ -145,9 +148,9 @@ func (m *Manifest) IsPurged(key urlkey.Key) bool {
 func (m *Manifest) Files() []datafile.File {
 	rows := slices.Concat(m.DB.Files(), m.Sites.Files(), m.Scores.Files(), m.Links.Rows, m.Audit.Checks)
 	for _, cursor := range m.Cursors {
-		rows = append(rows, cursor.Rows.Files()...)
+		rows = slices.Concat(rows, cursor.Rows.Files(), cursor.Assets)
 	}
-	files := Stored{Rows: rows}.files()
+	files := append(Stored{Rows: rows}.files(), m.Assets.Files()...)
 	for _, segment := range m.Segments {
 		files = append(files, segment.files()...)
 	}

@@ -56,10 +56,14 @@ func (s *Snapshot) Packs(ctx context.Context) *pack.Reader {
 	return pack.NewReader(ctx, s.FS).Expecting(s.Pack)
 }
 
-// Pack finds a pack among those of the extracts and the segments.
+// Pack finds a pack among those of the assets, the extracts and the segments.
 func (s *Snapshot) Pack(name string) (pack.File, bool) {
+	named := func(file pack.File) bool { return file.Name == name }
+	if i := slices.IndexFunc(s.Assets.Packs, named); i >= 0 {
+		return s.Assets.Packs[i], true
+	}
 	for _, extracts := range s.Extracts {
-		if i := slices.IndexFunc(extracts.Packs, func(file pack.File) bool { return file.Name == name }); i >= 0 {
+		if i := slices.IndexFunc(extracts.Packs, named); i >= 0 {
 			return extracts.Packs[i], true
 		}
 	}

@@ -41,6 +41,7 @@ func WriteSummary(out io.Writer, catalog schema.Catalog, run Summary, locate fun
 	if fetched != nil {
 		section("Fetched", fetchedLine(CountsOf(fetched, "")))
 	}
+	section("Assets", assetLines(fetched)...)
 	section("Starts", startLines(run.AllStarts(catalog))...)
 	for _, step := range catalog.Steps {
 		label, lines := recapLines(step, run.Steps)

@@ -16,6 +16,8 @@ const domType = "text/html; charset=utf-8"
 type Rendering struct {
 	Render string   `parquet:"render,dict"`
 	DOM    pack.Ref `parquet:"dom"`
+	// Loaded is what the browser was given for the page, as EncodeLoads writes it.
+	Loaded string `parquet:"loaded"`
 	// NotLoaded has a line for each script or data request that failed or was refused: its URL, a space and the reason.
 	NotLoaded string `parquet:"not_loaded" redact:"text"`
 }

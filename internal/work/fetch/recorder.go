@@ -3,7 +3,6 @@ package fetch
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/crawlplan/crawlplan/internal/base/panics"
 	"github.com/crawlplan/crawlplan/internal/base/periodic"
@@ -13,9 +12,6 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/storage"
 	"github.com/crawlplan/crawlplan/internal/store/table"
 )
-
-// saveInterval is the most fetching that a crash makes a run repeat.
-const saveInterval = 5 * time.Second
 
 // recorder takes rows from many goroutines, and saves them as checkpoints.
 type recorder struct {
@@ -75,7 +71,7 @@ func (r *recorder) addPage(row *record.Page, fill func(*crawl.ContentWriter) err
 
 // saveRegularly saves in the background until the function that it gives is called.
 func (r *recorder) saveRegularly() (stop func()) {
-	return periodic.Every(saveInterval, func() { _ = r.save() }) // the next page meets the failure
+	return periodic.Every(crawl.CheckpointInterval, func() { _ = r.save() }) // the next page meets the failure
 }
 
 // save writes a checkpoint of the rows since the last, while new ones go to the next.

@@ -67,9 +67,12 @@ type Result struct {
 	Totals   Totals
 }
 
-func (t *Task) owns(ctx context.Context, url string) bool {
-	return t.Share.Of == 1 || xxh3.HashString(t.Fetcher.QueueKey(ctx, url))%uint64(t.Share.Of) == uint64(t.Share.Index)
+// Owns tells whether a URL's queue is among the share's.
+func (s Share) Owns(ctx context.Context, client *fetcher.Fetcher, url string) bool {
+	return s.Of == 1 || xxh3.HashString(client.QueueKey(ctx, url))%uint64(s.Of) == uint64(s.Index)
 }
+
+func (t *Task) owns(ctx context.Context, url string) bool { return t.Share.Owns(ctx, t.Fetcher, url) }
 
 func (t *Task) hasTime() bool {
 	return t.Options.Deadline.IsZero() || time.Now().Before(t.Options.Deadline)

@@ -17,6 +17,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/store/table"
+	"github.com/crawlplan/crawlplan/internal/work/assets"
 )
 
 var hostName = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$|^[0-9a-f]*:[0-9a-f.]*:[0-9a-f:.]*$`)
@@ -32,11 +33,12 @@ func ParseDomain(text string) (string, error) {
 
 // Extent is what one commit holds of a domain.
 type Extent struct {
-	URLs  int64 `json:"urls"`
-	Pages int64 `json:"pages"`
+	URLs   int64 `json:"urls"`
+	Pages  int64 `json:"pages"`
+	Assets int64 `json:"assets"`
 }
 
-// Measure counts a domain's URLs and stored pages.
+// Measure counts a domain's URLs, stored pages and stored assets.
 func Measure(ctx context.Context, commit *crawl.Snapshot, domain string) (extent Extent, err error) {
 	query := table.Query{Range: urlkey.OfDomain(domain), Columns: []string{"outcome"}}
 	entriesErr := commit.Entries(ctx, query).Each(func(*record.Entry) error {
@@ -49,14 +51,18 @@ func Measure(ctx context.Context, commit *crawl.Snapshot, domain string) (extent
 		}
 		return nil
 	})
-	return extent, cmp.Or(entriesErr, pagesErr)
+	assetsErr := table.Filter(commit.AssetRows(ctx, query), (*record.Asset).IsStored).Each(func(*record.Asset) error {
+		extent.Assets++
+		return nil
+	})
+	return extent, cmp.Or(entriesErr, pagesErr, assetsErr)
 }
 
 // Domain rewrites the history without a domain and the hosts below it, and deletes the files that held them.
 // It calls done after each commit. The caller holds the lock.
 func Domain(ctx context.Context, store *crawl.Store, domain string, done func()) error {
 	p := &purger{domain: domain, keys: urlkey.OfDomain(domain), files: map[string]table.Run{}, segments: map[string]crawl.Stored{},
-		indexes: map[string]*crawl.Index{}}
+		assets: map[string]crawl.Assets{}, indexes: map[string]*crawl.Index{}}
 	err := store.RewriteHistory(ctx, "purge", func(commit *crawl.Snapshot) error {
 		defer done()
 		return p.rewrite(ctx, commit)
@@ -73,6 +79,7 @@ type purger struct {
 	keys     urlkey.Range
 	files    map[string]table.Run
 	segments map[string]crawl.Stored // by the name of the first file of rows
+	assets   map[string]crawl.Assets // by the name of their first file
 	indexes  map[string]*crawl.Index // by their state
 }
 
@@ -101,7 +108,23 @@ func (p *purger) rewrite(ctx context.Context, commit *crawl.Snapshot) error {
 	commit.Rank, commit.Extracts, commit.Audit = nil, nil, crawl.Audit{}
 	maps.DeleteFunc(commit.Accepted, func(site, _ string) bool { return p.holds(site) })
 	commit.PagesChanged()
+	if err := p.rewriteAssets(ctx, commit); err != nil {
+		return err
+	}
 	return p.rewriteIndex(ctx, commit)
+}
+
+// rewriteAssets drops the domain's assets, and those elsewhere that only its pages loaded.
+func (p *purger) rewriteAssets(ctx context.Context, commit *crawl.Snapshot) (err error) {
+	if commit.Assets.IsEmpty() {
+		return nil
+	}
+	name := commit.Assets.Files()[0].Name
+	if _, done := p.assets[name]; !done {
+		p.assets[name], _, err = assets.Prune(ctx, commit)
+	}
+	commit.Assets = p.assets[name]
+	return err
 }
 
 func (p *purger) rewriteIndex(ctx context.Context, commit *crawl.Snapshot) (err error) {

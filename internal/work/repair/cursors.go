@@ -16,6 +16,11 @@ import (
 func (r *repairer) repairCursors(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(r.Cursors)) {
 		cursor := r.Cursors[name]
+		if r.hasDamage(cursor.Assets) || r.newestLost && cursor.Assets != nil {
+			cursor.Assets = nil
+			r.SetCursor(name, cursor)
+			r.report(Lost, "the assets in the cursor %q, so its next delivery sends them all again", name)
+		}
 		if !r.hasDamage(cursor.Rows.Files()) && !r.newestLost {
 			continue
 		}

@@ -125,7 +125,7 @@ func newRepairer(fs storage.FS, lineage crawl.Lineage, damaged map[string]*dataf
 func (r *repairer) repair(ctx context.Context) error {
 	for _, repairPart := range []func(context.Context) error{
 		r.repairScores, r.repairSites, r.salvageRows, r.adoptOrphanRows, r.repairDB, r.repairPages, r.rediscover,
-		r.repairLinks, r.repairExtracts, r.repairIndex, r.repairCursors, r.repairChecks,
+		r.repairLinks, r.repairAssets, r.repairExtracts, r.repairIndex, r.repairCursors, r.repairChecks,
 	} {
 		if err := repairPart(ctx); err != nil {
 			return err
