@@ -85,7 +85,7 @@ func TestNothingLeavesTheBrowserButThroughTheLoader(t *testing.T) {
 	}}
 	page := s.page(aim(escapesInMarkup), aim(escapesInScript))
 	page.WaitFor, page.Images = "hr", true
-	page.Timeout = 30*time.Second
+	page.Timeout = 30 * time.Second
 	result, err := pool.Render(t.Context(), page)
 	assert.NoError(t, err)
 	t.Log(textOf(result.DOM), s.urls())

@@ -7,6 +7,7 @@ import (
 	"net/http/cookiejar"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -34,6 +35,8 @@ type jar struct {
 	*cookiejar.Jar
 	sizes map[[3]string]int // by domain, path and name
 	bytes int
+
+	httpOnly map[string]bool // by name
 }
 
 func newCookies() *cookies {
@@ -55,6 +58,17 @@ func (c *cookies) header(domain string, address *url.URL) string {
 		pairs = append(pairs, strings.TrimPrefix(cookie.Name+"="+cookie.Value, "=")) // one with no name is its value alone
 	}
 	return strings.Join(pairs, "; ")
+}
+
+// forScripts gives the cookies for a URL that are not HttpOnly.
+func (c *cookies) forScripts(domain string, address *url.URL) []*http.Cookie {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	j, ok := c.jars.Get(domain)
+	if !ok {
+		return nil
+	}
+	return slices.DeleteFunc(j.Cookies(address), func(cookie *http.Cookie) bool { return j.httpOnly[cookie.Name] })
 }
 
 func (c *cookies) store(domain string, address *url.URL, response *http.Response) {
@@ -83,11 +97,12 @@ func (c *cookies) set(domain string, address *url.URL, cookie *http.Cookie) {
 	j, ok := c.jars.Get(domain)
 	if !ok || j.bytes > maxDomainCookies {
 		c.jars.Remove(domain)
-		j = &jar{sizes: map[[3]string]int{}}
+		j = &jar{sizes: map[[3]string]int{}, httpOnly: map[string]bool{}}
 		j.Jar, _ = cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List})
 		c.jars.Add(domain, j)
 	}
 	j.SetCookies(address, []*http.Cookie{cookie})
+	j.httpOnly[cookie.Name] = j.httpOnly[cookie.Name] || cookie.HttpOnly
 	key := [3]string{cmp.Or(cookie.Domain, address.Host), cmp.Or(cookie.Path, path.Dir(address.Path)), cookie.Name}
 	growth := overhead + len(cookie.Raw) - j.sizes[key]
 	j.sizes[key] += growth

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/crawlplan/crawlplan/internal/base/document"
 	"github.com/crawlplan/crawlplan/internal/base/outcomes"
 )
@@ -23,6 +25,8 @@ type fetch struct {
 	handle  func(*Response) error
 	began   time.Time
 	jobs    chan *job // to the workers; it has room for a job for each
+
+	robotsLoads singleflight.Group // for what pages load
 
 	failure     error
 	failureOnce sync.Once

@@ -30,7 +30,8 @@ type Request struct {
 	SitemapsOnly       bool   // ask for nothing but the site's robots.txt, and answer with its Sitemap lines
 	Anonymous          bool   // with none of the host's own headers, no cookies and no login
 
-	post string // the body of a login's form, which makes the request a POST
+	post   string // the body of a login's form, which makes the request a POST
+	method string // if set, it takes the place of GET or POST
 }
 
 // Response is the final answer for a Request.
@@ -48,6 +49,7 @@ type Response struct {
 	Sitemaps  []string    // for SitemapsOnly
 	Time      time.Time
 	Duration  time.Duration
+	Turn      *Turn // of a successful answer, under Options.Turns
 }
 
 // Options are the settings of one call of Fetch.
@@ -59,6 +61,8 @@ type Options struct {
 
 	// StreamUpTo, if set, takes the place of http.max_body, and bodies come as a Stream and not as Body.
 	StreamUpTo schema.Size
+	// Turns has each page keep its connection until its handler returns, or ends its Turn.
+	Turns bool
 	// Guard, if set, is asked just before each request. An error ends the fetch.
 	Guard func() error
 	// Observe, if set, is told of each request as it ends, from any goroutine.

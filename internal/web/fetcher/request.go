@@ -1,6 +1,7 @@
 package fetcher
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,10 +25,11 @@ const maxDrain = 64 << 10
 
 // bodyRule is how a body is taken.
 type bodyRule struct {
-	limit   schema.Size
-	name    string // of the limit
-	stream  bool
-	private bool // the answer is for a login alone, and is not stored, so the session's secrets stay in it
+	limit     schema.Size
+	name      string // of the limit
+	stream    bool
+	private   bool // the answer is for a login alone, and is not stored, so the session's secrets stay in it
+	anyStatus bool // the body of a failure is wanted too
 }
 
 // attempt is one request and what came of it.
@@ -67,7 +69,7 @@ func (f *Fetcher) request(ctx context.Context, route *route, request Request, wa
 	}
 	f.maskEchoes(route.header, response.Header)
 	a.classify(response)
-	if a.Outcome != outcomes.Success {
+	if a.Outcome != outcomes.Success && !wanted.anyStatus {
 		if response.ContentLength <= maxDrain {
 			_, _ = io.CopyN(io.Discard, response.Body, maxDrain) // the status stands whatever becomes of the body
 		}
@@ -102,6 +104,7 @@ func (f *Fetcher) newRequest(ctx context.Context, route *route, request Request)
 		outgoing.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(request.post)), nil }
 		outgoing.Body, _ = outgoing.GetBody()
 	}
+	outgoing.Method = cmp.Or(request.method, outgoing.Method)
 	return outgoing.WithContext(ctx)
 }
 

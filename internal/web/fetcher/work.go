@@ -46,13 +46,13 @@ func (r *fetch) deliver(response *Response, size int64) {
 	r.fail(r.handle(response))
 }
 
-// try makes a job's request, and frees its connection. It gives nil if the fetch was cut off meanwhile.
+// try makes a job's request, and frees its connection unless its turn goes on. It gives nil if the fetch was cut off meanwhile.
 func (r *fetch) try(j *job, wanted bodyRule) *attempt {
 	l := j.lane
 	if r.options.Guard != nil {
 		r.fail(r.options.Guard())
 	}
-	began := time.Now()
+	turn, began := r.beginTurn(j), time.Now()
 	a, err := r.requestPage(j, wanted)
 	r.fail(err)
 	if err != nil || a.broken && r.ctx.Err() != nil {
@@ -60,6 +60,7 @@ func (r *fetch) try(j *job, wanted bodyRule) *attempt {
 		a = nil
 	}
 	r.observe(j, a, began)
+	isHeld := turn.holds(a)
 	r.locked(func() {
 		now := time.Now()
 		if a != nil {
@@ -70,7 +71,9 @@ func (r *fetch) try(j *job, wanted bodyRule) *attempt {
 			l.queue.typical += (a.Duration - l.queue.typical) / 4
 			a.again = a.transient && j.earlier < r.options.Retries && !l.site.isPutOff(now)
 		}
-		r.release(l, now)
+		if !isHeld {
+			r.release(l, now)
+		}
 	})
 	return a
 }
@@ -85,6 +88,7 @@ func (r *fetch) fetchPage(j *job) {
 		return
 	}
 	defer a.body.discard()
+	defer a.Turn.End()
 	if a.again {
 		// At the back of the lane, a page that keeps failing holds up no other.
 		r.locked(func() {
@@ -112,17 +116,22 @@ func (r *fetch) fetchRobots(j *job) {
 				return
 			}
 		}
-		l, now := j.robotsFor, time.Now()
-		if rules != nil {
-			l.site.rules, l.site.rulesExpire = rules, now.Add(robotsLifetime)
-		} else {
-			l.site.putOffUntil = later(l.site.putOffUntil, now.Add(putOffTime))
-			l.site.putOffCode, l.site.putOffReason = robotsFailure(j, a)
-		}
-		r.hosts.keep(l.site)
+		l := j.robotsFor
+		r.keepRobots(l.site, rules, j, a)
 		l.awaitingRobots = false
 		r.review(l)
 	})
+}
+
+// keepRobots notes a site's rules, or with none puts the site off.
+func (r *fetch) keepRobots(s *site, rules *robots.Rules, j *job, a *attempt) {
+	if now := time.Now(); rules != nil {
+		s.rules, s.rulesExpire = rules, now.Add(robotsLifetime)
+	} else {
+		s.putOffUntil = later(s.putOffUntil, now.Add(putOffTime))
+		s.putOffCode, s.putOffReason = robotsFailure(j, a)
+	}
+	r.hosts.keep(s)
 }
 
 // readRobots gives the rules that an answer stands for (RFC 9309, 2.3.1), or nil if the file is unreachable.
