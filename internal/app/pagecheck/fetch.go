@@ -13,6 +13,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/web/fetcher"
 	"github.com/crawlplan/crawlplan/internal/work/fetch"
+	"github.com/crawlplan/crawlplan/internal/work/render"
 )
 
 // Fetch requests a URL, follows its redirects, and reads the page at their end.
@@ -23,6 +24,16 @@ func (r *Reader) Fetch(ctx context.Context, address string) (*Page, error) {
 	}
 	hosts := fetcher.NewHosts()
 	defer hosts.Close()
+	browsers := render.NewHost(r.Log)
+	defer browsers.Close()
+	assets, err := urlrules.NewAssets(ctx, r.plugins, r.shared.Assets, nil)
+	if err != nil {
+		return nil, err
+	}
+	renderer, err := browsers.Renderer(ctx, r.shared, assets)
+	if err != nil {
+		return nil, err
+	}
 	typedHost, notes := urlkey.Host(target.URL), rejectionNotes(target)
 	spelled := cmp.Or(urlkey.Respelled(target.URL, urlkey.Spelling(address, target.URL)), target.URL)
 	for range urlrules.MaxRedirects + 1 {
@@ -30,10 +41,12 @@ func (r *Reader) Fetch(ctx context.Context, address string) (*Page, error) {
 		if err != nil {
 			return nil, err
 		}
-		row, err := fetchOnce(ctx, client, target.URL, spelled)
+		row, err := fetchOnce(ctx, client, renderer, target.URL, spelled)
 		switch {
 		case err != nil:
 			return nil, err
+		case row.Render == record.RenderNoBrowser:
+			return r.read(ctx, row, append(notes, "it needs a browser, but "+renderer.WhyNoBrowser(ctx)))
 		case row.IsStored():
 			return r.read(ctx, row, notes)
 		case !row.IsRedirect():
@@ -68,14 +81,14 @@ func (r *Reader) fetcherFor(ctx context.Context, hosts *fetcher.Hosts, host, typ
 	return fetcher.New(hosts, r.shared.Agent, config)
 }
 
-func fetchOnce(ctx context.Context, client *fetcher.Fetcher, url, spelled string) (row *record.FullPage, err error) {
+func fetchOnce(ctx context.Context, client *fetcher.Fetcher, renderer *render.Renderer, url, spelled string) (row *record.FullPage, err error) {
 	feed := func(_ context.Context, add func(fetcher.Request)) error {
 		add(fetcher.Request{URL: spelled})
 		return nil
 	}
-	err = client.Fetch(ctx, feed, fetcher.Options{Threads: 1, QueuesIdle: true}, func(response *fetcher.Response) error {
-		row = fetch.Unstored(url, response)
-		return nil
+	err = client.Fetch(ctx, feed, fetcher.Options{Threads: 1, QueuesIdle: true, Turns: renderer != nil}, func(response *fetcher.Response) (err error) {
+		row, err = fetch.RenderUnstored(ctx, renderer, url, response)
+		return err
 	})
 	return row, err
 }

@@ -45,7 +45,7 @@ func (p *Page) Remarks() []string {
 }
 
 func (p *Page) allNotes() []string {
-	notes := slices.Clone(p.notes)
+	notes := slices.Concat(p.notes, p.row.RenderNotes())
 	if p.row.Truncated {
 		notes = append(notes, "only the start of the body was read: "+p.row.Reason)
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"os"
@@ -34,6 +35,9 @@ const defaultAgent = "crawlplan"
 
 // Reader reads pages as one crawl of a plan would.
 type Reader struct {
+	Log *slog.Logger // for warnings; it may be nil
+
+	plugins *plugins.Host
 	shared  settings.Shared
 	urls    urlrules.Rules
 	rules   *extract.Rules
@@ -42,7 +46,8 @@ type Reader struct {
 
 // NewReader starts the plugins of a plan, which may be nil. Set fetches if Fetch will be called.
 func NewReader(ctx context.Context, host *plugins.Host, plan *plans.Plan, name schema.Crawl, fetches bool) (_ *Reader, err error) {
-	r := &Reader{shared: settings.Defaults(), hasPlan: plan != nil}
+	r := &Reader{plugins: host, shared: settings.Defaults(), hasPlan: plan != nil}
+	r.shared.Render.When.Source, r.shared.URLs.Routes = settings.RenderAuto, true // as in the plan that init writes
 	if plan != nil {
 		if r.shared, err = plan.SharedForPage(name, fetches); err != nil {
 			return nil, err

@@ -13,11 +13,11 @@ type Document struct {
 	Language  string            // a lower-case BCP 47 tag, as declared or else as detected
 	Meta      map[string]string // <meta> contents by lower-case name or property
 	NoIndex   bool
-	Scripts   bool   // it has scripts, which are not run
+	Scripts   bool   // it has scripts
 	Limit     string // the limit that cut the links or text short, if one did
 }
 
-// Link is a link, resolved but neither normalized nor filtered. It has no fragment, unless that starts with "#!".
+// Link is a link, resolved but neither normalized nor filtered. It has no fragment, unless that is a route: "#/" or "#!".
 type Link struct {
 	URL      string `json:"url"`
 	Anchor   string `json:"anchor"`             // the first that is not empty

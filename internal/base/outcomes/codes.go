@@ -32,6 +32,8 @@ const (
 	CodeCutOff         = "cut_off"
 	CodeTooLarge       = "too_large"
 	CodeRedirectLoop   = "redirect_loop" // or too many hops
+	CodeRenderFailed   = "render_failed"
+	CodeNoBrowser      = "no_browser" // and the crawl holds a rendered page
 	CodeLoginRequired  = "login_required"
 )
 

@@ -27,6 +27,9 @@ type Render struct {
 // IsOn tells whether any page may be rendered.
 func (r Render) IsOn() bool { return r.When.Source != "" && r.When.Source != RenderNever }
 
+// NeedsBrowser tells whether a step cannot do without a browser.
+func (r Render) NeedsBrowser() bool { return r.IsOn() && r.When.Source != RenderAuto }
+
 // RenderView is a URL as the expression in render.when sees it.
 type RenderView struct {
 	URL  string `key:"url" help:"The normalized URL."`

@@ -1,6 +1,10 @@
 package record
 
-import "github.com/crawlplan/crawlplan/internal/store/pack"
+import (
+	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/store/pack"
+)
 
 // The values of Rendering.Render. It is empty for a page that was fetched with rendering off.
 const (
@@ -51,4 +55,16 @@ func (p *FullPage) MarkupBytes() []byte {
 		return []byte(p.DOMBytes)
 	}
 	return []byte(p.BodyBytes)
+}
+
+// RenderNotes says for people that a page was rendered, and what it lacked.
+func (r *Rendering) RenderNotes() (notes []string) {
+	if r.IsRendered() {
+		notes = []string{"it was rendered in a browser, and is read from its DOM"}
+	}
+	for line := range strings.Lines(r.NotLoaded) {
+		url, reason, _ := strings.Cut(strings.TrimSpace(line), " ")
+		notes = append(notes, "rendering did not load "+url+": "+reason)
+	}
+	return notes
 }

@@ -66,7 +66,7 @@ const escapesInScript = `
 			while (peer.iceGatheringState != 'complete' && performance.now() < 10000) await new Promise(requestAnimationFrame);
 		},
 	];
-	Promise.allSettled(attempts.map(async (attempt, i) => Promise.race([attempt(), new Promise(d => setTimeout(() => d(say('HUNG'+i)), 6000))]))).then(() => document.body.append(document.createElement('hr')));`
+	Promise.allSettled(attempts.map(async (attempt) => attempt())).then(() => document.body.append(document.createElement('hr')));`
 
 func TestNothingLeavesTheBrowserButThroughTheLoader(t *testing.T) {
 	program, folder := needBrowser(t), t.TempDir()
@@ -74,7 +74,7 @@ func TestNothingLeavesTheBrowserButThroughTheLoader(t *testing.T) {
 	secret, environment := filepath.Join(folder, "secret.js"), filepath.Join(folder, "environment")
 	assert.NoError(t, os.WriteFile(secret, []byte("document.body.append('hunter2')"), 0o600))
 	tcp, udp, hits := trap(t)
-	aim := strings.NewReplacer("TCP", tcp, "UDP", udp, "FILE", secret).Replace
+	aim := strings.NewReplacer("RTCPeer", "RTCPeer", "TCP", tcp, "UDP", udp, "FILE", secret).Replace
 	// Without this flag WebRTC would avoid loopback, and the test prove nothing.
 	pool := NewPool(script(t, fmt.Sprintf(`env >%s; exec %s --allow-loopback-in-peer-connection "$@"`, environment, program)), 1, slog.New(slog.DiscardHandler))
 	defer pool.Close()

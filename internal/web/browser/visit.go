@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,6 +17,8 @@ var (
 	errTimeout = errors.New("render.timeout has passed")
 	errCrashed = failure("the page crashed the browser, or ran out of memory")
 )
+
+const maxListed = 1000
 
 // redirect is the cause with which a visit ends when a script sends the browser elsewhere.
 type redirect string
@@ -53,6 +57,7 @@ type visit struct {
 	unfinished                  map[string]bool
 	ignored                     map[string]bool
 	repeats                     map[string]int
+	requested                   []string
 	activity                    int // counts requests and their ends
 	lastActivity                time.Time
 }
@@ -88,13 +93,19 @@ func (v *visit) noteActivity() {
 }
 
 func (v *visit) onEvent(method string, params json.RawMessage) {
-	var event struct{ RequestID, Type string }
+	var event struct {
+		RequestID, Type string
+		Request         struct{ URL string }
+	}
 	switch method {
 	case "Network.requestWillBeSent":
 		_ = json.Unmarshal(params, &event)
 		v.locked(func() {
 			if !v.ignored[event.RequestID] {
 				v.unfinished[event.RequestID] = true
+			}
+			if kind := kinds[event.Type]; (kind == Script || kind == Style) && strings.HasPrefix(event.Request.URL, "http") && len(v.requested) < maxListed {
+				v.requested = append(v.requested, event.Request.URL)
 			}
 		})
 	case "Network.loadingFinished", "Network.loadingFailed":
@@ -186,5 +197,7 @@ func (v *visit) snapshot(ctx context.Context) (Result, error) {
 	if taken.TooLong || len(taken.HTML) > int(v.page.MaxDOM) {
 		return Result{}, failure("the DOM is longer than http.max_body (%s)", v.page.MaxDOM)
 	}
-	return Result{DOM: []byte(taken.HTML), URL: taken.URL, Thrown: firstLine(taken.Thrown)}, nil
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return Result{DOM: []byte(taken.HTML), URL: taken.URL, Requested: slices.Clone(v.requested), Thrown: firstLine(taken.Thrown)}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/crawlplan/crawlplan/internal/base/document"
+	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 )
 
 // linkSet resolves a page's references, and merges those that lead to one target.
@@ -40,6 +41,7 @@ func (c *collector) resolveLinks(source Source) []document.Link {
 	*set = linkSet{links: set.links[:0], indexes: set.indexes, target: set.target}
 
 	address, base := newResolver(source.URL), c.baseOf(source.URL)
+	c.dropDocsifyHeadings(source.Body)
 	for i := range c.references {
 		found := &c.references[i]
 		set.add(&base, found, c.text[found.from:found.to])
@@ -57,6 +59,23 @@ func (c *collector) resolveLinks(source Source) []document.Link {
 		}
 	}
 	return slices.Clone(set.links)
+}
+
+// dropDocsifyHeadings cuts the links of a page that docsify has drawn. It names a heading as #/page?id=heading, which
+// would make a page of each.
+func (c *collector) dropDocsifyHeadings(body []byte) {
+	isChecked := false
+	for i := range c.references {
+		target := &c.references[i].target
+		heading := bytes.Index(*target, []byte("?id="))
+		if heading < 0 || len(schemeOf(*target)) > 0 {
+			continue
+		}
+		if !isChecked && !bytes.Contains(body, []byte(`class="markdown-section"`)) {
+			return
+		}
+		isChecked, *target = true, (*target)[:heading]
+	}
 }
 
 // linkMemory estimates what the links take once they are resolved, encoded and in a pack. It is 0 for the few of an
@@ -83,7 +102,7 @@ func (c *collector) baseOf(address string) resolver {
 func (s *linkSet) add(base *resolver, found *reference, text []byte) {
 	// Most links repeat one shortly before them, but for the fragment.
 	spelling := found.target
-	if hash := bytes.IndexByte(spelling, '#'); hash >= 0 && !bytes.HasPrefix(spelling[hash:], []byte("#!")) {
+	if hash := bytes.IndexByte(spelling, '#'); hash >= 0 && !urlkey.IsRoute(spelling[hash:]) {
 		spelling = spelling[:hash+1]
 	}
 	recent := &s.recent[uint8(xxh3.Hash(spelling))]

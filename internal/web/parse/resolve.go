@@ -12,6 +12,7 @@ import (
 
 	"github.com/crawlplan/crawlplan/internal/base/credential"
 	"github.com/crawlplan/crawlplan/internal/base/text"
+	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 )
 
 // Resolve returns the URL that ref names on the page at base, by the WHATWG URL standard. With no base, ref must be
@@ -56,11 +57,11 @@ func (r *resolver) rebased(href []byte) resolver {
 	return newResolver(base)
 }
 
-// appendLink appends the target of a link, if that is an http or https URL. Only a "#!" fragment is kept,
+// appendLink appends the target of a link, if that is an http or https URL. Of fragments only a route is kept,
 // and no user or password.
 func (r *resolver) appendLink(to, ref []byte) ([]byte, bool) {
 	place := ref
-	if hash := bytes.IndexByte(ref, '#'); hash >= 0 && !bytes.HasPrefix(ref[hash:], []byte("#!")) {
+	if hash := bytes.IndexByte(ref, '#'); hash >= 0 && !urlkey.IsRoute(ref[hash:]) {
 		place = ref[:hash]
 	}
 	if plain, ok := r.plain.appendResolved(to, place); ok {
@@ -74,7 +75,8 @@ func (r *resolver) appendLink(to, ref []byte) ([]byte, bool) {
 		return to, false
 	}
 	if place, fragment, _ := strings.Cut(resolved, "#"); !strings.HasPrefix(fragment, "!") {
-		resolved = place
+		_, route := urlkey.CutRoute(resolved)
+		resolved = place + route
 	}
 	return append(to, credential.Strip(resolved)...), true
 }

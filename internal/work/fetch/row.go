@@ -36,13 +36,21 @@ func (s *segmentFetch) store(ctx context.Context, response *fetcher.Response) er
 	if s.follower != nil {
 		defer func() { s.follower.answered(row, tag, links) }()
 	}
+	rendered, isCutOff, err := renderInTurn(s.Renderer, row, response, tag.Rendered)
+	if isCutOff || err != nil {
+		return err
+	}
 	if !row.IsStored() {
 		s.recorder.addRow(row)
 		return nil
 	}
 	return s.recorder.addPage(row, func(content *crawl.ContentWriter) (err error) {
-		if err = content.SetBody(row, response.Body); err == nil && s.Parse {
-			links, err = storeParsed(ctx, content, row, response.Header, response.Body, s.Shared.Agent.Name)
+		markup := response.Body
+		if err = content.SetBody(row, response.Body); err == nil && row.IsRendered() {
+			markup, err = rendered.DOM, content.SetDOM(row, rendered.DOM)
+		}
+		if err == nil && s.Parse {
+			links, err = storeParsed(ctx, content, row, response.Header, markup, s.Shared.Agent.Name)
 		}
 		return err
 	})
@@ -88,6 +96,9 @@ func setRedirect(row *record.Page, response *fetcher.Response) {
 	if err != nil {
 		row.Outcome, row.Code, row.Reason = outcomes.Retry, outcomes.CodeBadAnswer, "the Location of the redirect is not a URL"
 		return
+	}
+	if _, route := urlkey.CutRoute(row.URL); !strings.Contains(target, "#") { // a browser carries it along
+		target += route
 	}
 	row.Redirect = credential.Strip(target)
 	if response.Header.Get("Set-Cookie") != "" {

@@ -27,6 +27,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/web/parse"
 	"github.com/crawlplan/crawlplan/internal/work/frontier"
 	"github.com/crawlplan/crawlplan/internal/work/loss"
+	"github.com/crawlplan/crawlplan/internal/work/render"
 )
 
 var tooManyRedirects = fmt.Sprintf("more than the limit of %d redirects", urlrules.MaxRedirects)
@@ -50,7 +51,8 @@ type Task struct {
 	Parse     bool
 	Fetcher   *fetcher.Fetcher
 	Options   fetcher.Options
-	Following *Following // nil: links wait for updatedb
+	Following *Following       // nil: links wait for updatedb
+	Renderer  *render.Renderer // nil: no page is rendered
 	Budget    *Budget
 	Tally     Tally
 
@@ -80,7 +82,7 @@ func (t *Task) hasTime() bool {
 
 // Fetch fetches what no earlier attempt has saved of some lists, and fills in the Result.
 func (t *Task) Fetch(ctx context.Context, lists []crawl.Segment) error {
-	t.Segments = map[string]crawl.Stored{}
+	t.Segments, t.Options.Turns = map[string]crawl.Stored{}, t.Renderer != nil
 	for i, list := range lists {
 		s, err := t.resume(ctx, list)
 		if err == nil && t.Following != nil && t.Share.Pass == 0 && i == len(lists)-1 {
@@ -92,6 +94,9 @@ func (t *Task) Fetch(ctx context.Context, lists []crawl.Segment) error {
 		if err != nil || t.Waiting {
 			return err
 		}
+	}
+	if t.Totals.Unrendered.Total() > 0 {
+		t.Totals.WhyNoBrowser = t.Renderer.WhyNoBrowser(ctx)
 	}
 	return nil
 }

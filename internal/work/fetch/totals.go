@@ -1,6 +1,9 @@
 package fetch
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/crawlplan/crawlplan/internal/base/outcomes"
 	"github.com/crawlplan/crawlplan/internal/base/reasons"
 	"github.com/crawlplan/crawlplan/internal/store/record"
@@ -19,6 +22,11 @@ type Totals struct {
 	Dropped    reasons.Counts // listed URLs that the filters no longer accept, by rule
 	Held       reasons.Counts // by site
 	Confirmed  reasons.Counts // pages of a site-wide loss that is now believed, by site
+
+	Rendered     int
+	NotLoaded    reasons.Counts // rendered pages, by why they lack a script or data
+	Unrendered   reasons.Counts // pages that needed a browser in vain
+	WhyNoBrowser string
 }
 
 // Merge adds another task's totals.
@@ -35,6 +43,9 @@ func (a *Totals) Merge(other Totals) {
 	a.Dropped.Merge(other.Dropped)
 	a.Held.Merge(other.Held)
 	a.Confirmed.Merge(other.Confirmed)
+	a.Rendered, a.WhyNoBrowser = a.Rendered+other.Rendered, cmp.Or(a.WhyNoBrowser, other.WhyNoBrowser)
+	a.NotLoaded.Merge(other.NotLoaded)
+	a.Unrendered.Merge(other.Unrendered)
 }
 
 func (a *Totals) count(outcome string, n int) {
@@ -50,6 +61,7 @@ func (a *Totals) add(row *record.Page) {
 	if row.IsStored() && row.UnreadType != "" {
 		a.Unread.Add(row.UnreadType, row.URL)
 	}
+	a.addRendering(row)
 	if row.Confirmed {
 		a.Confirmed.Add(row.Site().URL, "")
 	}
@@ -62,5 +74,18 @@ func (a *Totals) add(row *record.Page) {
 		a.Absent.Add(row.Reason, row.URL)
 	case row.ParseNote != "":
 		a.Unparsed.Add(row.ParseNote, row.URL)
+	}
+}
+
+func (a *Totals) addRendering(row *record.Page) {
+	switch row.Render {
+	case record.RenderNoBrowser:
+		a.Unrendered.Add(row.Render, row.URL)
+	case record.RenderDone:
+		a.Rendered++
+		if first, _, found := strings.Cut(row.NotLoaded, "\n"); found {
+			_, reason, _ := strings.Cut(first, " ")
+			a.NotLoaded.Add(reason, row.URL)
+		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/table"
 	"github.com/crawlplan/crawlplan/internal/web/fetcher"
 	"github.com/crawlplan/crawlplan/internal/work/frontier"
+	"github.com/crawlplan/crawlplan/internal/work/render"
 	"github.com/crawlplan/crawlplan/plugins"
 )
 
@@ -34,8 +35,9 @@ type requestTag struct {
 	Row   string `json:",omitempty"` // the row's URL, if it is not the request's
 
 	// Of the whole body that the crawl holds.
-	Signature string `json:",omitempty"`
-	TextSum   int64  `json:",omitempty"`
+	Signature string         `json:",omitempty"`
+	TextSum   int64          `json:",omitempty"`
+	Rendered  *render.Stored `json:",omitempty"`
 }
 
 // wave gathers URLs in key order, and gives them best first.
@@ -43,12 +45,15 @@ type wave struct {
 	urls   *table.Sorter[queuedURL]
 	pages  *table.Cursor[record.Page]
 	probed map[string]bool // if not nil, it gains the site of each URL
+
+	renderer *render.Renderer
 }
 
 func (s *segmentFetch) newWave(ctx context.Context) *wave {
 	return &wave{
-		urls: table.NewSorterBy(ctx, bestFirst), probed: s.probed,
-		pages: s.Snapshot.Pages(ctx, table.Query{Columns: append(record.VersionColumns(), "etag", "last_modified", "body.pack", "text_sum", "last_attempt.recheck")}),
+		urls: table.NewSorterBy(ctx, bestFirst), probed: s.probed, renderer: s.Renderer,
+		pages: s.Snapshot.Pages(ctx, table.Query{Columns: slices.Concat(
+			record.VersionColumns(), render.StoredColumns(), []string{"etag", "last_modified", "body.pack", "text_sum", "last_attempt.recheck"})}),
 	}
 }
 
@@ -68,8 +73,8 @@ func bestFirst(a, b *queuedURL) int {
 func (w *wave) add(queued *queuedURL, fetchedBefore bool) error {
 	if fetchedBefore {
 		if stored := w.pages.Find(queued.Key); stored != nil && stored.IsStored() && !stored.Truncated && stored.Body.Pack != "" {
-			queued.Signature, queued.TextSum = stored.Signature, stored.TextSum
-			if !stored.Recheck && !stored.Last.Recheck && !stored.IsLoss() { // or the real page might get a 304
+			queued.Signature, queued.TextSum, queued.Rendered = stored.Signature, stored.TextSum, render.StoredOf(stored)
+			if !stored.Recheck && !stored.Last.Recheck && !stored.IsLoss() && w.renderer.TrustsNotModified(stored) { // or the real page might get a 304
 				queued.ETag, queued.LastModified = stored.ETag, stored.LastModified
 			}
 		}
