@@ -85,10 +85,8 @@ func TestNothingLeavesTheBrowserButThroughTheLoader(t *testing.T) {
 	}}
 	page := s.page(aim(escapesInMarkup), aim(escapesInScript))
 	page.WaitFor, page.Images = "hr", true
-	page.Timeout = 30 * time.Second
 	result, err := pool.Render(t.Context(), page)
 	assert.NoError(t, err)
-	t.Log(textOf(result.DOM), s.urls())
 	time.Sleep(200 * time.Millisecond) // for a packet that is on its way
 
 	assert.Equal(t, int64(0), hits.Load())

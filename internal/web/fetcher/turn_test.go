@@ -74,10 +74,10 @@ func TestAPageSendsCredentialsToItsOwnOriginAlone(t *testing.T) {
 				"a.test/x": "[Bearer x] [own=1; sid=1; theme=dark] [1]testbot q", "a.test:81/x": "[] [] [1]testbot q", "b.test/x": "[] [] [1]testbot q",
 			} {
 				header := http.Header{"Cookie": {"own=1; theme=old"}, "X-Page": {"1"}, "User-Agent": {"Mozilla"}}
-				resource := assert.Must(turn.Load(t.Context(), Load{Request: Request{URL: "http://" + url}, Method: http.MethodPost, Header: header, Body: []byte("q")}))
+				resource := assert.Must(turn.Load(w.t.Context(), Load{Request: Request{URL: "http://" + url}, Method: http.MethodPost, Header: header, Body: []byte("q")}))
 				assert.Equal(t, want, string(resource.Body))
 			}
-			assert.Equal(t, "a crawler sends no DELETE", assert.Must(turn.Load(t.Context(), Load{Request: Request{URL: "http://a.test/x"}, Method: http.MethodDelete})).Reason)
+			assert.Equal(t, "a crawler sends no DELETE", assert.Must(turn.Load(w.t.Context(), Load{Request: Request{URL: "http://a.test/x"}, Method: http.MethodDelete})).Reason)
 		}, "a.test/")
 	})
 }
