@@ -27,10 +27,16 @@ func (f crawlFlags) open(ctx context.Context) (openCrawl, error) {
 }
 
 // locate finds the crawl without reading a commit, so it need not exist.
-func (f crawlFlags) locate(ctx context.Context) (opened openCrawl, err error) {
-	if opened.selected, err = f.resolve(); err != nil {
-		return opened, err
+func (f crawlFlags) locate(ctx context.Context) (openCrawl, error) {
+	selected, err := f.resolve()
+	if err != nil {
+		return openCrawl{}, err
 	}
+	return selected.locate(ctx)
+}
+
+func (s selection) locate(ctx context.Context) (opened openCrawl, err error) {
+	opened.selected = s
 	if opened.shared, err = explain.Settings(opened.selected.Plan, opened.selected.Crawl); err != nil {
 		return opened, err
 	}

@@ -25,6 +25,9 @@ func (c *readdbCommand) Run(ctx context.Context) error { return c.read(ctx, c.pr
 
 func (c *readdbCommand) print(ctx context.Context, opened openCrawl) error {
 	where, err := record.CompileWhere(schema.Filter{Source: c.Where}, opened.shared.Recrawl)
+	if err == nil {
+		err = record.CheckEntryFilter(c.Where)
+	}
 	if err != nil {
 		return usageError{err}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"os"
@@ -19,6 +20,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/search/cluster"
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/plans"
+	"github.com/crawlplan/crawlplan/schema"
 	"github.com/crawlplan/crawlplan/steps"
 )
 
@@ -61,7 +63,11 @@ func (c *serveCommand) Validate() error {
 }
 
 func (c *serveCommand) Run(ctx context.Context, line *commandLine) error {
-	located, err := c.defaultCrawl(ctx)
+	selected, err := c.resolve()
+	if err != nil {
+		return err
+	}
+	located, err := c.defaultCrawl(ctx, selected.Plan)
 	if err != nil {
 		return err
 	}
@@ -73,49 +79,81 @@ func (c *serveCommand) Run(ctx context.Context, line *commandLine) error {
 	}
 	defer listener.Close()
 
-	options := c.consoleOptions(located)
-	defer options.Rules.Close()
-	if options.Launcher, err = c.launcher(located, line.Memory, options.Log); err != nil {
-		return err
-	}
+	common := c.commonOptions(ctx, selected.Plan)
+	defer common.Rules.Close()
 	if len(c.Etcd) > 0 {
-		if err := c.joinCluster(ctx, located, &options); err != nil {
+		c.Index = cmp.Or(c.Index, filepath.Base(string(located.selected.Crawl)))
+		if common.Cluster, err = cluster.Open(ctx, c.access(c.NodeToken), c.Index); err != nil {
 			return err
 		}
-		defer options.Cluster.Close()
+		defer common.Cluster.Close()
 	}
-	server, err := console.New(ctx, options)
+	server, err := console.NewServer(ctx, common.Rules, func(plan *plans.Plan) (console.Options, error) {
+		return c.optionsFor(ctx, plan, common, line.Memory)
+	})
 	if err != nil {
 		return err
 	}
 	defer server.Close()
-	options.Log.Info("the console is at " + listener.URL(listener.Addr().String()))
+	common.Log.Info("the console is at " + listener.URL(listener.Addr().String()))
 	return listener.ServeWhile(ctx, server, server.Run)
 }
 
-// defaultCrawl locates the crawl to show. If main neither exists nor is written by the plan, that is the plan's first crawl.
-func (c *serveCommand) defaultCrawl(ctx context.Context) (openCrawl, error) {
-	located, err := c.locate(ctx)
-	if err != nil || c.Crawl != "main" || located.selected.Plan == nil {
+// defaultCrawl locates the crawl to show for a plan, which may be nil. If main neither exists nor is written by the
+// plan, that is the plan's first crawl.
+func (c *serveCommand) defaultCrawl(ctx context.Context, plan *plans.Plan) (openCrawl, error) {
+	selected := selection{Plan: plan, Workspace: cmp.Or(c.Workspace, defaultWorkspace), Crawl: schema.Crawl(c.Crawl)}
+	if plan == nil {
+		return selected.locate(ctx)
+	}
+	selected.Workspace = cmp.Or(c.Workspace, plan.Workspace)
+	located, err := selected.locate(ctx)
+	written := plan.Written()
+	if err != nil || c.Crawl != "main" || len(written) == 0 || slices.Contains(written, "main") {
 		return located, err
 	}
-	written := located.selected.Plan.Written()
-	if _, err := located.store.Existing(ctx); !errors.Is(err, crawl.ErrNoCrawl) || len(written) == 0 || slices.Contains(written, "main") {
+	if _, err := located.store.Existing(ctx); !errors.Is(err, crawl.ErrNoCrawl) {
 		return located, nil
 	}
-	c.Crawl = string(written[0])
-	return c.locate(ctx)
+	selected.Crawl = written[0]
+	return selected.locate(ctx)
 }
 
-func (c *serveCommand) consoleOptions(located openCrawl) console.Options {
-	plan := located.selected.Plan
-	rules := browse.NewRules(plan, func() (*plans.Plan, error) { return plans.Load(plan.Path, c.options()) })
+// commonOptions gives the options that no edit of the plan changes.
+func (c *serveCommand) commonOptions(ctx context.Context, plan *plans.Plan) console.Options {
+	path := cmp.Or(c.Plan, defaultPlan)
+	var rules *browse.Rules
+	rules = browse.NewRules(plan, func() (*plans.Plan, error) {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && rules.Plan() == nil {
+			return nil, nil
+		}
+		plan, err := plans.Load(path, c.options())
+		if err == nil {
+			_, err = c.defaultCrawl(ctx, plan) // a workspace that cannot be opened is a mistake like any other
+		}
+		return plan, err
+	})
 	listened, _, _ := net.SplitHostPort(c.Listen)
 	machine, _ := os.Hostname()
 	return console.Options{
-		Catalog: steps.Catalog(), Workspace: located.workspace, Crawl: located.selected.Crawl, Rules: rules, Token: c.Token,
-		Hosts: append(c.Host, listened, machine), Log: c.console(rules.Redact).Logger(),
+		Catalog: steps.Catalog(), Rules: rules, Token: c.Token, Hosts: append(c.Host, listened, machine), Log: c.console(rules.Redact).Logger(),
 	}
+}
+
+// optionsFor adds the options that follow from one version of the plan.
+func (c *serveCommand) optionsFor(ctx context.Context, plan *plans.Plan, options console.Options, memory memorySize) (console.Options, error) {
+	located, err := c.defaultCrawl(ctx, plan)
+	if err != nil {
+		return options, err
+	}
+	options.Workspace, options.Crawl = located.workspace, located.selected.Crawl
+	if c.Deploy {
+		options.Deployer = control.NewDeployer(located.workspace, control.Target{
+			Crawl: options.Crawl, Store: located.store, Access: c.access(c.NodeToken), Index: c.Index, Replicas: *cmp.Or(c.Replicas, new(2)),
+		}, options.Log)
+	}
+	options.Launcher, err = c.launcher(located, memory, options.Log)
+	return options, err
 }
 
 // launcher returns nil if no run may be started.
@@ -140,16 +178,4 @@ func (c *serveCommand) launcher(located openCrawl, memory memorySize, log *slog.
 		command.Stderr = os.Stderr
 		return command
 	}}, errors.Join(planErr, programErr)
-}
-
-func (c *serveCommand) joinCluster(ctx context.Context, located openCrawl, options *console.Options) (err error) {
-	target := control.Target{
-		Crawl: located.selected.Crawl, Store: located.store, Access: c.access(c.NodeToken),
-		Index: cmp.Or(c.Index, filepath.Base(c.Crawl)), Replicas: *cmp.Or(c.Replicas, new(2)),
-	}
-	if c.Deploy {
-		options.Deployer = control.NewDeployer(located.workspace, target, options.Log)
-	}
-	options.Cluster, err = cluster.Open(ctx, target.Access, target.Index)
-	return err
 }

@@ -95,7 +95,11 @@ func (c *liveConsole) wantDescribed(run, page string) {
 	c.t.Helper()
 	document, compiler := answerOf[map[string]any](c, "GET /api/openapi.json"), jsonschema.NewCompiler()
 	assert.NoError(c.t, compiler.AddResource("api.json", document))
-	queries := map[string]string{"/api/url": "?url=" + page, "/api/search": "?q=fruit"}
+	versions := answerOf[browse.Page](c, "GET /api/url?url="+page).Versions
+	segment := versions[len(versions)-1].Segment
+	queries := map[string]string{
+		"/api/url": "?url=" + page, "/api/version": "?url=" + page, "/api/compare": "?url=" + page + "&old=" + segment + "&new=" + segment, "/api/search": "?q=fruit",
+	}
 	for path, methods := range document["paths"].(map[string]any) {
 		if methods.(map[string]any)["get"] == nil || path == "/api/body" {
 			continue
@@ -122,7 +126,7 @@ func TestConsoleAnswersAboutACrawl(t *testing.T) {
 	for _, page := range []string{"/", "/fetching", "/urls"} {
 		c.wants(200, "GET "+page, "Run crawl.yaml")
 	}
-	c.wants(200, "GET /search?q=fruit", "- uses: index")
+	c.wants(200, "GET /search?q=fruit", "has not been built yet")
 	c.wants(404, "GET /api/search?q=fruit", "has no index")
 	p.run("run")
 
@@ -135,13 +139,14 @@ func TestConsoleAnswersAboutACrawl(t *testing.T) {
 		run.Pages, run.Errors, charted, loop.ID, loop.Round, loop.Max, loop.Children[1].ID, loop.Children[1].Sum["pages"]))
 	assert.Equal(t, map[string]int{"fetched": 3, "gone": 1, "redir_perm": 1, "unfetched": 1}, answerOf[browse.Overview](c, "GET /api/crawl").ByStatus)
 	assert.Equal(t, "B", answerOf[browse.Ranking](c, "GET /api/top").Pages[0].Title)
-	assert.Equal(t, 1, answerOf[console.Fetching](c, "GET /api/fetching").Hosts.Failing[0].Failed)
+	assert.Equal(t, 1, int(answerOf[console.Fetching](c, "GET /api/fetching").Hosts.Failing[0].Failed))
 	broken := answerOf[browse.BrokenLinks](c, "GET /api/broken?limit=1")
 	assert.Equal(t, []any{site.URL + "/gone", 3, true}, []any{broken.Targets[0].URL, broken.Targets[0].Links, broken.More})
 
 	for query, want := range map[string]string{
 		"": "/ /a /b /gone /locked /moved", "status=fetched": "/ /a /b", "status=denied": "", "depth=0": "/", "text=o&depth=1": "/gone /locked /moved",
-		"host=127.0.0.1&status=gone": "/gone", "host=127.0.0.2": "", "where=" + url.QueryEscape("http_status > 400"): "/gone /locked",
+		"host=127.0.0.1&status=gone": "/gone", "host=127.0.0.2": "", "host=" + site.URL + "&text=GONE": "/gone",
+		"where=" + url.QueryEscape("http_status > 400"): "/gone /locked",
 	} {
 		var paths []string
 		for listing, more := (browse.Listing{}), true; more; more = listing.Next != "" {
@@ -191,6 +196,7 @@ steps:
 	p.exit(3, "run")
 	c := startConsole(p, "--read-only")
 	c.wants(200, "GET /urls", "http://127.0.0.1/first")
+	c.wants(200, "GET /search?q=fruit", "- uses: index")
 	c.wants(200, "GET /urls?crawl=second", "http://127.0.0.1/second", `href="/top?crawl=second"`)
 	c.with("Origin", c.url).wants(403, "POST /api/runs", "--read-only")
 	id := answerOf[runs.History](c, "GET /api/runs").Runs[0].ID
@@ -300,7 +306,7 @@ func TestANotifiedRunReachesTheCluster(t *testing.T) {
 	c.wants(200, "GET /search?q=quince", "1 hit", "on the cluster", site.URL+"/new")
 	c.wants(200, "GET /cluster", slices.Collect(maps.Keys(nodes))...)
 	c.wants(200, "GET /metrics", "crawlplan_cluster_nodes 3", "crawlplan_notifications_total 2")
-	c.wantDescribed(second, site.URL)
+	c.wantDescribed(second, site.URL+"/new")
 	for node := range nodes {
 		assert.Contains(t, metricsAt(t, strings.TrimPrefix(node, "http://")), "crawlplan_node_shards")
 	}

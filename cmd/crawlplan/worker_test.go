@@ -130,6 +130,7 @@ func TestWorkers(t *testing.T) {
 	c := temporalCluster{t, testenv.Temporal(t), testenv.S3(t)}
 	tests := map[string]func(temporalCluster){
 		"kills": testKills, "race": testRaceOnS3, "cancel": testCancel, "plugins": testWorkerPlugins, "mistakes": testClusterMistakes, "tls": testTLS,
+		"console": testConsoleOnTemporal, "console on S3": testConsoleOnS3,
 	}
 	if testenv.Full() {
 		maps.Copy(tests, map[string]func(temporalCluster){

@@ -37,7 +37,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 }
 
 func (c collector) collect(ctx context.Context, out gauges) error {
-	c.collectCluster(out)
+	c.collectCluster(ctx, out)
 	history, err := c.runs.History(ctx, 0, runsScraped)
 	if err != nil {
 		return err
@@ -73,6 +73,7 @@ func collectRuns(history []runs.Brief, out gauges) {
 			out.add("last_run_state", "The state of the newest run.", 1, prometheus.Labels{"state": string(run.State)})
 			out.add("last_run_seconds", "The time that it has taken.", run.Seconds, nil)
 			out.add("last_run_pages", "The pages that it has fetched.", float64(run.Pages), nil)
+			out.add("last_run_not_modified", "The pages that a 304 has confirmed in it.", float64(run.NotModified), nil)
 			out.add("last_run_errors", "The URLs that have failed in it.", float64(run.Errors), nil)
 			out.add("last_run_bytes", "The bytes that it has fetched.", float64(run.Bytes), nil)
 		}
@@ -81,16 +82,22 @@ func collectRuns(history []runs.Brief, out gauges) {
 		}
 		if run.State == journal.Succeeded && !succeeded {
 			succeeded = true
-			out.add("last_success_timestamp_seconds", "When the newest run to succeed ended.", float64(run.Started.UnixMilli())/1000+run.Seconds, nil)
+			out.add("last_success_timestamp_seconds", "When the newest run to succeed ended.", float64(run.Ended.UnixMilli())/1000, nil)
 		}
 	}
 	out.add("runs_running", "Runs that are going on.", running, nil)
 }
 
-func (c collector) collectCluster(out gauges) {
+func (c collector) collectCluster(ctx context.Context, out gauges) {
 	if c.options.Cluster == nil {
 		return
 	}
+	const help = "Whether etcd answers. Without it, nothing is known of the cluster."
+	if err := c.options.Cluster.Reach(ctx); err != nil {
+		out.add("cluster_reachable", help, 0, nil)
+		return
+	}
+	out.add("cluster_reachable", help, 1, nil)
 	report := c.options.Cluster.Report()
 	out.add("cluster_nodes", "Live search nodes.", float64(len(report.Nodes)), nil)
 	for _, version := range report.Versions {

@@ -10,6 +10,7 @@ import (
 	"html/template"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 
@@ -84,10 +85,17 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	mux.Handle("GET /static/{file}", http.FileServerFS(files))
 	mux.Handle("GET /metrics", registry.Handler())
 	mux.HandleFunc("GET /healthz", c.health)
+	mux.HandleFunc("GET /runs", toHistory)
+	mux.HandleFunc("GET /runs/{$}", toHistory)
 	mux.HandleFunc("GET /api/", c.apiHandler(unknownRoute()))
 	mux.HandleFunc("GET /", c.pageHandler(unknownRoute()))
 	c.Handler = c.guard(registry.Time(mux))
 	return c, nil
+}
+
+// toHistory is for those who cut the id off a run's address.
+func toHistory(w http.ResponseWriter, r *http.Request) {
+	http.Redirect(w, r, (&url.URL{Path: "/", RawQuery: r.URL.RawQuery}).String(), http.StatusFound)
 }
 
 // Run runs the deployer until ctx ends. It then cancels the run that the console started and waits for it, so the

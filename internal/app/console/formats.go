@@ -3,12 +3,15 @@ package console
 import (
 	"fmt"
 	"html/template"
+	"iter"
 	"maps"
 	"math"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/mattn/go-runewidth"
@@ -18,6 +21,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/base/outcomes"
 	"github.com/crawlplan/crawlplan/internal/base/settings"
 	"github.com/crawlplan/crawlplan/internal/base/text"
+	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/internal/store/journal"
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/schema"
@@ -28,7 +32,8 @@ func formats() template.FuncMap {
 	return template.FuncMap{
 		"count": count, "counted": counted, "size": size, "seconds": seconds, "percent": percent, "plain": formValue,
 		"outputs": outputs, "headline": headline, "statuses": statuses, "stack": stack, "depths": depths, "timeline": timeline,
-		"inert": text.Escape, "base": filepath.Base, "ago": humanize.Time, "layout": draw.Layout, "plot": plot, "field": fieldValue,
+		"inert": inert, "readable": readable, "paragraphs": paragraphs, "newestFirst": newestFirst, "stored": stored,
+		"base": filepath.Base, "ago": humanize.Time, "layout": draw.Layout, "plot": plot, "field": fieldValue,
 		"when": func(at time.Time) string { return at.UTC().Format("2006-01-02 15:04:05") },
 		"cut":  func(width int, text string) string { return runewidth.Truncate(text, width, "…") },
 		"add":  func(a, b int) int { return a + b },
@@ -37,14 +42,55 @@ func formats() template.FuncMap {
 	}
 }
 
+// inert makes crawled text one line. Marks of direction stay, as they act on nothing outside the text's element. The
+// controls that reorder letters are dropped.
+func inert(crawled string) string {
+	var line strings.Builder
+	for _, r := range crawled {
+		switch {
+		case r == '\u200e' || r == '\u200f' || r == '\u061c':
+			line.WriteRune(r)
+		case !unicode.Is(unicode.Bidi_Control, r):
+			line.WriteString(text.Escape(string(r)))
+		}
+	}
+	return line.String()
+}
+
+// readable shows a URL or a host as people read it.
+func readable(url string) string { return text.Escape(urlkey.Readable(url)) }
+
+// paragraph is a line of a message, with the source that is quoted below it. That must not wrap, as a caret points into it.
+type paragraph struct{ Line, Quoted string }
+
+var gutter = regexp.MustCompile(`^[ \d]+\| `)
+
+func paragraphs(message string) (all []paragraph) {
+	for line := range strings.Lines(message) {
+		if last := len(all) - 1; last >= 0 && gutter.MatchString(line) {
+			all[last].Quoted += line
+		} else {
+			all = append(all, paragraph{Line: line})
+		}
+	}
+	return all
+}
+
+func newestFirst(starts []journal.Start) iter.Seq2[int, journal.Start] {
+	return slices.Backward(starts)
+}
+
+// stored gives the versions that can be opened.
+func stored(versions []record.PageView) []record.PageView {
+	return slices.DeleteFunc(slices.Clone(versions), func(version record.PageView) bool { return version.Outcome != outcomes.Success })
+}
+
 // fieldValue writes a text as it is, any other value as JSON, and a missing one as "".
 func fieldValue(value any) string {
 	if plain, isText := value.(string); isText || value == nil {
 		return plain
 	}
-	var line strings.Builder
-	_ = text.WriteJSON(&line, value) // fields hold only plain values
-	return strings.TrimSuffix(line.String(), "\n")
+	return text.JSON(value)
 }
 
 func float(value any) float64 {
@@ -137,13 +183,14 @@ func timeline(run runs.Brief, step journal.Step) bar {
 	if step.Started.IsZero() {
 		return bar{Value: 0.0}
 	}
-	from, to := step.Started.Sub(run.Started).Seconds(), run.Seconds
+	to := run.Seconds
 	if !step.Ended.IsZero() {
-		to = step.Ended.Sub(run.Started).Seconds()
+		to = journal.Elapsed(run.Starts, step.Ended).Seconds()
 	}
+	from := max(0, to-step.Seconds)
 	const least = 0.01
 	width := max(to-from, least*run.Seconds)
-	return bar{Value: max(0, to-from), X: percent(min(from, run.Seconds-width), run.Seconds), Width: percent(width, run.Seconds)}
+	return bar{Value: step.Seconds, X: percent(min(from, run.Seconds-width), run.Seconds), Width: percent(width, run.Seconds)}
 }
 
 type output struct{ Key, Value string }
@@ -168,7 +215,10 @@ func outputs(values schema.Values) (shown []output) {
 // headline is the line below a step's name in the graph: the first output that adds up over rounds, or its state.
 func headline(node runs.Node) string {
 	if node.State == journal.Succeeded || node.State == journal.Running {
-		for _, key := range []string{"added", "pages", "duplicates", "links", "rounds", "urls"} {
+		if unchanged := node.Sum["notmodified"]; unchanged > 0 && node.Sum["pages"] == 0 {
+			return count(unchanged) + " not modified"
+		}
+		for _, key := range []string{"pages", "added", "duplicates", "links", "rounds", "urls"} {
 			if value, has := node.Sum[key]; has && key == "added" {
 				return count(value) + " added"
 			} else if has {
@@ -190,5 +240,6 @@ func plot(rates runs.Rates) []chart {
 	if len(rates.Pages) == 0 {
 		return nil
 	}
-	return []chart{{draw.Plot(rates.Pages, rates.Span, 1000), "Pages", count}, {draw.Plot(rates.Bytes, rates.Span, 1024), "Bytes", size}}
+	charts := []chart{{draw.Plot(rates.Pages, rates.Span, 1000), "Pages", count}, {draw.Plot(rates.Bytes, rates.Span, 1024), "Bytes", size}}
+	return slices.DeleteFunc(charts, func(c chart) bool { return c.Peak == 0 }) // a 304 has no bytes
 }

@@ -5,8 +5,11 @@ import (
 	"html/template"
 	"net/url"
 	"path/filepath"
+	"slices"
 
+	"github.com/crawlplan/crawlplan/internal/app/console/browse"
 	"github.com/crawlplan/crawlplan/internal/app/console/runs"
+	"github.com/crawlplan/crawlplan/plans"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
@@ -14,11 +17,18 @@ import (
 func (v *crawlView) functions() template.FuncMap {
 	return template.FuncMap{
 		"link":       v.link,
+		"filtered":   v.filtered,
 		"crawl":      func() schema.Crawl { return v.name },
 		"crawls":     v.crawls,
 		"otherCrawl": func() bool { return v.name != v.options.Crawl },
 		"workspace":  func() string { return v.options.Workspace.Location("") },
 		"onCluster":  v.onCluster,
+		"hasCrawl":   func(name schema.Crawl) bool { return slices.Contains(v.crawls(), name) },
+		"plan":       func() *plans.Plan { return v.options.Rules.Plan() },
+		"plansIndex": func() bool {
+			plan := v.options.Rules.Plan()
+			return plan != nil && plan.Writes(v.name, schema.Index)
+		},
 		"startable": func() string {
 			if v.options.Launcher == nil {
 				return ""
@@ -43,6 +53,11 @@ func (v *crawlView) link(path string, query ...any) string {
 		}
 	}
 	return (&url.URL{Path: path, RawQuery: values.Encode()}).String()
+}
+
+// filtered returns the address of the start of a list of URLs, with more keys and values.
+func (v *crawlView) filtered(f browse.Filter, query ...any) string {
+	return v.link("/urls", append(query, "text", f.Text, "host", f.Host, "status", f.Status, "depth", f.Depth, "where", f.Where, "limit", f.Limit)...)
 }
 
 // formValue writes a parameter as a form holds it.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/crawlplan/crawlplan/internal/app/console/control"
 	"github.com/crawlplan/crawlplan/internal/app/console/runs"
 )
 
@@ -16,12 +17,26 @@ type Action struct {
 
 var errReadOnly = httpError{http.StatusForbidden, errors.New("this console only watches: it has no plan, or was started with --read-only")}
 
-func (v *crawlView) start(*http.Request, none) (Action, error) {
+func (v *crawlView) start(r *http.Request, _ none) (Action, error) {
 	if v.options.Launcher == nil {
 		return Action{}, errReadOnly
 	}
-	id, err := v.options.Launcher.Start()
+	id, err := v.options.Launcher.Start(r.Context())
+	if refusal, refused := errors.AsType[control.RefusedError](err); refused {
+		if live, _ := v.ownRun(r); live != nil { // without it, the refusal stands as it is
+			refusal.Run = live.ID
+		}
+		err = refusal
+	}
 	return Action{id}, err
+}
+
+// ownRun returns the run that is going on and that the console can cancel, or nil.
+func (v *crawlView) ownRun(r *http.Request) (*runs.Brief, error) {
+	if v.options.Launcher == nil {
+		return nil, nil
+	}
+	return v.runs.LiveRun(r.Context(), v.options.Launcher.Owns)
 }
 
 func (v *crawlView) cancel(r *http.Request, p runParameter) (Action, error) {

@@ -31,10 +31,26 @@ func (v *crawlView) url(r *http.Request, p urlParameters) (browse.Page, error) {
 	return v.crawl.Page(r.Context(), p.URL, p.Links == "all")
 }
 
-type bodyParameter struct {
-	URL string `key:"url" required:"true" help:"The URL, as the crawl spells it."`
+type versionParameters struct {
+	URL     string `key:"url" required:"true" help:"The URL, as the crawl spells it."`
+	Segment string `key:"segment" help:"The segment that holds the version. By default the newest version is taken."`
 }
 
-func (v *crawlView) body(r *http.Request, p bodyParameter) (download, error) {
-	return v.crawl.Body(r.Context(), p.URL)
+func (v *crawlView) version(r *http.Request, p versionParameters) (browse.Version, error) {
+	return v.crawl.Version(r.Context(), p.URL, p.Segment)
+}
+
+func (v *crawlView) body(r *http.Request, p versionParameters) (browse.Download, error) {
+	return v.crawl.Body(r.Context(), p.URL, p.Segment)
+}
+
+type compareParameters struct {
+	URL  string `key:"url" required:"true" help:"The URL, as the crawl spells it."`
+	Old  string `key:"old" required:"true" help:"The segment that holds one version."`
+	New  string `key:"new" required:"true" help:"The segment that holds the other."`
+	Part string `key:"part" enum:"text,source" default:"text" help:"What to compare."`
+}
+
+func (v *crawlView) compare(r *http.Request, p compareParameters) (browse.Comparison, error) {
+	return v.crawl.Compare(r.Context(), p.URL, p.Old, p.New, p.Part == "source")
 }

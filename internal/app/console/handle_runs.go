@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/crawlplan/crawlplan/internal/app/console/browse"
 	"github.com/crawlplan/crawlplan/internal/app/console/runs"
 )
 
@@ -14,7 +13,11 @@ type paging struct {
 }
 
 func (v *crawlView) history(r *http.Request, p paging) (runs.History, error) {
-	return v.runs.History(r.Context(), p.Offset, p.Limit)
+	history, err := v.runs.History(r.Context(), p.Offset, p.Limit)
+	if err == nil {
+		history.Cancellable, err = v.ownRun(r)
+	}
+	return history, err
 }
 
 type runParameter struct {
@@ -29,21 +32,18 @@ type fetchingParameters struct {
 	Run string `key:"run" help:"The run's id. By default the newest."`
 }
 
-// Fetching is how fast a run fetches, and which hosts hold the crawl up.
+// Fetching is how fast a run fetches, and which hosts hold it up.
 type Fetching struct {
 	Run     *runs.Brief  `json:"run"` // nil before the first
 	Rates   runs.Rates   `json:"rates"`
 	Fetches []runs.Fetch `json:"fetches"`
-	Hosts   browse.Hosts `json:"hosts"`
+	Hosts   runs.Hosts   `json:"hosts"`
 }
 
-func (v *crawlView) fetching(r *http.Request, p fetchingParameters) (fetching Fetching, err error) {
+func (v *crawlView) fetching(r *http.Request, p fetchingParameters) (Fetching, error) {
 	run, err := v.runs.Run(r.Context(), p.Run)
-	if err == nil {
-		fetching = Fetching{Run: &run.Brief, Rates: run.Rates, Fetches: run.Fetches}
-	} else if p.Run != "" || !errors.Is(err, runs.ErrNoRun) {
-		return fetching, err
+	if p.Run == "" && errors.Is(err, runs.ErrNoRun) {
+		return Fetching{}, nil
 	}
-	fetching.Hosts, err = v.crawl.Hosts(r.Context())
-	return fetching, err
+	return Fetching{&run.Brief, run.Rates, run.Fetches, run.Hosts}, err
 }

@@ -51,13 +51,18 @@ func (v *crawlView) search(r *http.Request, p searchParameters) (found Found, er
 
 // Cluster is the search cluster, and what the console has done to it.
 type Cluster struct {
-	Report  *cluster.Report  `json:"report"`  // nil without --etcd
-	Deploys []control.Deploy `json:"deploys"` // nil without --deploy
+	Report      *cluster.Report  `json:"report"`                // nil without --etcd, and while etcd is away
+	Unreachable string           `json:"unreachable,omitempty"` // why etcd cannot be asked
+	Deploys     []control.Deploy `json:"deploys"`               // nil without --deploy
 }
 
 func (v *crawlView) cluster(r *http.Request, _ none) (state Cluster, err error) {
-	if v.options.Cluster != nil {
-		state.Report = new(v.options.Cluster.Report())
+	if client := v.options.Cluster; client != nil {
+		if err := client.Reach(r.Context()); err != nil {
+			state.Unreachable = err.Error()
+		} else {
+			state.Report = new(client.Report())
+		}
 	}
 	if v.options.Deployer != nil {
 		state.Deploys, err = v.options.Deployer.Deploys(r.Context())

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/crawlplan/crawlplan/internal/app/console/browse"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
@@ -77,7 +78,7 @@ func describeParameter(field schema.Field, inPath bool) object {
 type typeSchemas map[string]object
 
 func (types typeSchemas) content(t reflect.Type) object {
-	if t == reflect.TypeFor[download]() {
+	if t == reflect.TypeFor[browse.Download]() {
 		return object{"application/octet-stream": object{}}
 	}
 	return object{"application/json": object{"schema": types.of(t)}}

@@ -67,8 +67,8 @@ steps: [{uses: extract}]
 		assert.Equal(t, "Boils <b>fast", page.Content)
 		assert.Equal(t, map[string]any{"name": "<img src=x>", "stock": 0.0, "price": nil}, page.Fields)
 		assert.Equal(t, "price", page.Why.Reading.Missing[0].Field)
-		get("/url?url=https://example.org/a", `id="content" tabindex="0" dir="auto">Boils &lt;b&gt;fast<`, "<dt>name<dd>&lt;img src=x&gt;",
-			"<dt>stock<dd>0", `<dt>price<dd><span class="badge missing">`, "the field price is missing: ")
+		get("/url?url=https://example.org/a", `id="content" tabindex="0" dir="auto">Boils &lt;b&gt;fast<`, "<dt>name<dd><bdi>&lt;img src=x&gt;",
+			"<dt>stock<dd><bdi>0", `<dt>price<dd><span class="badge missing">`, "the field price is missing: ")
 		get("/url?url=https://example.org/print", skipper+" skips this page")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"mime"
 	"net/http"
 
 	"github.com/crawlplan/crawlplan/internal/app/console/browse"
@@ -26,9 +27,6 @@ type Failure struct {
 	Error string `json:"error"`
 }
 
-// download is an answer that is not JSON, and that no browser shows.
-type download []byte
-
 func statusOf(err error) int {
 	refused, isRefusal := errors.AsType[httpError](err)
 	switch {
@@ -38,7 +36,7 @@ func statusOf(err error) int {
 		return http.StatusBadRequest
 	case errors.Is(err, runs.ErrNoRun), errors.Is(err, browse.ErrNoBody), errors.Is(err, indexing.ErrNoIndex):
 		return http.StatusNotFound
-	case errors.As(err, new(control.RefusedError)):
+	case errors.As(err, new(control.RefusedError)), errors.As(err, new(browse.PlanError)):
 		return http.StatusConflict
 	case errors.As(err, new(*search.MissingError)), errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return http.StatusServiceUnavailable
@@ -76,14 +74,14 @@ func writeError(w http.ResponseWriter, status int, message string) {
 func (c *Console) apiHandler(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		o := c.serve(route, r, route.api != "")
-		switch body, isDownload := o.answer.(download); {
+		switch download, isDownload := o.answer.(browse.Download); {
 		case o.err != nil:
 			status, message := c.describeError(r, o.err)
 			writeError(w, status, message)
 		case isDownload:
 			w.Header().Set("Content-Type", "application/octet-stream")
-			w.Header().Set("Content-Disposition", `attachment; filename="body"`)
-			_, _ = w.Write(body)
+			w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": download.Name}))
+			_, _ = w.Write(download.Body)
 		default:
 			writeJSON(w, http.StatusOK, o.answer)
 		}
@@ -97,27 +95,50 @@ type page struct {
 	Parameters, Answer any
 	Status             int
 	Error              string
-	NoIndex            bool // the error is that, for which the page has advice
+	NoIndex            bool                    // the error is that, for which the page has advice
+	Expression         *browse.ExpressionError // the error, if it has a place
+	PlanMistake        string                  // why the plan cannot be read as it is now
+}
+
+// runToShow gives the run that a request has acted on, or that it had no need to: a second click is no failure.
+func (o response) runToShow() string {
+	if refusal, refused := errors.AsType[control.RefusedError](o.err); refused {
+		return refusal.Run
+	}
+	acted, _ := o.answer.(Action)
+	return acted.Run
+}
+
+func (c *Console) newPage(route route, r *http.Request, o response) page {
+	shown := page{Name: route.name, Title: route.title, Path: r.URL.Path, Parameters: o.parameters, Answer: o.answer, Status: http.StatusOK}
+	if route.method == http.MethodPost {
+		shown.Name = "failure"
+	} else if _, err := c.options.Rules.Reload(); err != nil {
+		shown.PlanMistake = c.options.Rules.Redact(err.Error())
+	}
+	if o.err != nil {
+		shown.Status, shown.Error = c.describeError(r, o.err)
+	}
+	if mistake, located := errors.AsType[browse.ExpressionError](o.err); located {
+		shown.Expression = &mistake
+	}
+	switch {
+	case errors.Is(o.err, indexing.ErrNoIndex):
+		shown.NoIndex, shown.Status = true, http.StatusOK
+	case errors.As(o.err, new(browse.PlanError)):
+		shown.Error = "This page needs the plan, and fills once that is mended."
+	}
+	return shown
 }
 
 func (c *Console) pageHandler(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		o := c.serve(route, r, route.method == http.MethodPost)
-		if acted, ok := o.answer.(Action); ok {
-			http.Redirect(w, r, o.view.link("/runs/"+acted.Run), http.StatusSeeOther)
+		if run := o.runToShow(); run != "" {
+			http.Redirect(w, r, o.view.link("/runs/"+run), http.StatusSeeOther)
 			return
 		}
-		shown := page{Name: route.name, Title: route.title, Path: r.URL.Path, Parameters: o.parameters, Answer: o.answer, Status: http.StatusOK}
-		if o.err != nil {
-			shown.Status, shown.Error = c.describeError(r, o.err)
-		}
-		shown.NoIndex = errors.Is(o.err, indexing.ErrNoIndex)
-		if shown.NoIndex {
-			shown.Status = http.StatusOK
-		}
-		if route.method == http.MethodPost {
-			shown.Name = "failure"
-		}
+		shown := c.newPage(route, r, o)
 		var body bytes.Buffer
 		if err := o.view.templates.ExecuteTemplate(&body, shown.Name, shown); err != nil {
 			status, message := c.describeError(r, err)

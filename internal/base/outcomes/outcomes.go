@@ -12,3 +12,8 @@ const (
 	Denied      = "denied"
 	Held        = "held" // an answer that would lose a page, from a site that seems to have lost most
 )
+
+// All lists the outcomes.
+func All() []string {
+	return []string{Success, NotModified, Retry, Gone, RedirTemp, RedirPerm, Denied, Held}
+}

@@ -12,6 +12,7 @@ type Start struct {
 	State   State     `json:"state"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"` // if it was killed, its last sign of life
+	Seconds float64   `json:"seconds"`
 	Counts            // what it has added to the run's
 }
 
@@ -36,13 +37,14 @@ func (s Summary) AllStarts(catalog schema.Catalog) []Start {
 	return withTotal(s.starts(), CountsOf(s.Fetched(catalog), ""))
 }
 
-// withTotal gives the last start what the others leave of a total.
+// withTotal gives the last start what the others leave of a total, and each its Seconds.
 func withTotal(starts []Start, total Counts) []Start {
 	starts = slices.Clone(starts)
 	for i := range starts {
 		if i == len(starts)-1 {
 			starts[i].Counts = total
 		}
+		starts[i].Seconds = starts[i].Duration().Seconds()
 		total = total.minus(starts[i].Counts)
 	}
 	return starts

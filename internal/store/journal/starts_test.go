@@ -73,7 +73,7 @@ func TestCountsNeverFallAndEndAtTheOutputs(t *testing.T) {
 
 	summary := run.Summary()
 	assert.Equal(t, []Start{
-		{Interrupted, at(0), at(5), Counts{Pages: 29}}, {Killed, at(100), at(107), Counts{Pages: 15}}, {Succeeded, at(200), at(203), Counts{Pages: 6}},
+		{Interrupted, at(0), at(5), 5, Counts{Pages: 29}}, {Killed, at(100), at(107), 7, Counts{Pages: 15}}, {Succeeded, at(200), at(203), 3, Counts{Pages: 6}},
 	}, summary.AllStarts(fetchCatalog))
 	assert.Equal(t, []any{15.0, 7 * time.Second}, []any{summary.Steps[0].Seconds, Elapsed(summary.Starts, at(102))})
 	var printed strings.Builder
@@ -105,5 +105,5 @@ func TestAWideRunKeepsItsWorstHosts(t *testing.T) {
 
 func TestASummaryOfTheFirstReleaseIsOneStart(t *testing.T) {
 	old := Summary{State: Succeeded, Started: at(0), Ended: at(9), Steps: []StepTotal{{Uses: "fetch", Sum: map[string]float64{"pages": 4}}}}
-	assert.Equal(t, []Start{{Succeeded, at(0), at(9), Counts{Pages: 4}}}, old.AllStarts(fetchCatalog))
+	assert.Equal(t, []Start{{Succeeded, at(0), at(9), 9, Counts{Pages: 4}}}, old.AllStarts(fetchCatalog))
 }

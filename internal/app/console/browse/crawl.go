@@ -43,6 +43,8 @@ func (c *Crawl) Close() {
 // InputError is a mistake in a query's parameters.
 type InputError struct{ error }
 
+func (e InputError) Unwrap() error { return e.error }
+
 // Commit names a state of the crawl. Number 0 is the empty crawl.
 type Commit struct {
 	Number int64     `json:"number"`

@@ -11,6 +11,8 @@ import (
 	"github.com/crawlplan/crawlplan/internal/work/loss"
 )
 
+const heldShown = 15
+
 // HeldSite is a site that seems to have lost its pages, and whose answers are held until that is confirmed.
 type HeldSite struct {
 	Host    string `json:"host"`
@@ -23,7 +25,7 @@ type HeldSite struct {
 func heldSitesOf(ctx context.Context, snapshot *crawl.Snapshot) ([]HeldSite, error) {
 	held := []HeldSite{}
 	err := snapshot.SiteStates(ctx, table.Query{Columns: []string{"held_since", "code", "runs", "confirmed"}}).Each(func(site *record.Site) error {
-		if site.IsHeld() && len(held) < hostsShown {
+		if site.IsHeld() && len(held) < heldShown {
 			held = append(held, HeldSite{Host: urlkey.Host(site.URL), Cause: loss.Cause(site), state: *site})
 		}
 		return nil

@@ -2,9 +2,11 @@ package browse
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/crawlplan/crawlplan/internal/app/explain"
@@ -12,6 +14,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/plans"
 	"github.com/crawlplan/crawlplan/plugins"
+	"github.com/crawlplan/crawlplan/schema"
 )
 
 // Rules is a plan and its plugins, as the plan's files are now. It is safe for concurrent use.
@@ -19,6 +22,9 @@ type Rules struct {
 	load    func() (*plans.Plan, error)
 	last    atomic.Pointer[plans.Plan]
 	current resourceCache[loadedPlan]
+
+	loading sync.Mutex
+	loaded  string // the fingerprint of the files when they were last read
 }
 
 // loadedPlan is one version of the plan, with its plugins.
@@ -27,7 +33,8 @@ type loadedPlan struct {
 	host *plugins.Host
 }
 
-// NewRules starts from a plan, and calls load after one of its files has changed. With no plan, the defaults hold.
+// NewRules starts from a plan, and calls load after one of its files has changed. With no plan the defaults hold,
+// until load, if it is not nil, gives one.
 func NewRules(plan *plans.Plan, load func() (*plans.Plan, error)) *Rules {
 	r := &Rules{load: load}
 	r.last.Store(plan)
@@ -49,17 +56,47 @@ func (r *Rules) Redact(text string) string {
 // Close stops the plugins.
 func (r *Rules) Close() { r.current.shutdown() }
 
-func (r *Rules) use() (loadedPlan, func(), error) {
-	plan := r.Plan()
-	return r.current.use(fingerprint(plan), func() (_ loadedPlan, err error) {
-		if plan != nil {
-			if plan, err = r.load(); err != nil {
-				return loadedPlan{}, fmt.Errorf("the plan cannot be read as it is now:\n%w", err)
-			}
-			r.last.Store(plan)
+// PlanError says that the plan has a mistake as its files are now.
+type PlanError struct{ error }
+
+func planError(err error) PlanError {
+	lines := []string{"the plan cannot be read as it is now:"}
+	problems, isProblems := errors.AsType[schema.Problems](err)
+	if !isProblems {
+		lines = append(lines, err.Error())
+	}
+	for _, problem := range problems {
+		if !problem.Warning {
+			lines = append(lines, strings.TrimSuffix(schema.Problems{problem}.Error()+"; "+problem.Fix, "; "))
 		}
-		return loadedPlan{plan, plugins.NewHost(nil)}, nil
-	})
+	}
+	return PlanError{errors.New(strings.Join(lines, "\n"))}
+}
+
+// Reload returns the plan as its files are now or, with a PlanError, the last one that was valid.
+func (r *Rules) Reload() (*plans.Plan, error) {
+	r.loading.Lock()
+	defer r.loading.Unlock()
+	last := r.Plan()
+	files := fingerprint(last)
+	if r.load == nil || last != nil && files == r.loaded {
+		return last, nil
+	}
+	plan, err := r.load()
+	if err != nil {
+		return last, planError(err)
+	}
+	r.last.Store(plan)
+	r.loaded = files
+	return plan, nil
+}
+
+func (r *Rules) use() (loadedPlan, func(), error) {
+	plan, err := r.Reload()
+	if err != nil {
+		return loadedPlan{}, nil, err
+	}
+	return r.current.use(fmt.Sprintf("%p", plan), func() (loadedPlan, error) { return loadedPlan{plan, plugins.NewHost(nil)}, nil })
 }
 
 func fingerprint(plan *plans.Plan) string {

@@ -3,13 +3,10 @@ package browse
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
-	"github.com/crawlplan/crawlplan/internal/base/urlkey"
-	"github.com/crawlplan/crawlplan/internal/store/crawl"
-
 	"github.com/crawlplan/crawlplan/internal/search/indexing"
+	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/store/table"
 )
@@ -36,21 +33,14 @@ type Overview struct {
 // Ranking is the pages with the best scores.
 type Ranking struct {
 	Age
-	Ranked bool        `json:"ranked"` // the scores come from link analysis
-	Pages  []RankedRow `json:"pages"`
+	Ranked bool  `json:"ranked"` // the scores come from link analysis
+	Pages  []Row `json:"pages"`
 }
 
-// RankedRow is one of the best pages.
-type RankedRow struct {
-	Row
-	Title string `json:"title"`
-}
-
-// summary is everything that is cached from one scan of the db and one of the pages.
+// summary is everything that is cached from one scan of the db.
 type summary struct {
 	overview Overview
 	ranking  Ranking
-	hosts    Hosts
 	byStatus map[string]*sample
 	byDepth  map[int]*sample
 }
@@ -135,11 +125,8 @@ func summarize(ctx context.Context, snapshot *crawl.Snapshot) (*summary, error) 
 	if s.overview.Held, err = heldSitesOf(ctx, snapshot); err != nil {
 		return nil, err
 	}
-	if s.ranking, err = rankingOf(ctx, snapshot, best.list()); err != nil {
-		return nil, err
-	}
-	s.hosts, err = hostsOf(ctx, snapshot)
-	return s, err
+	s.ranking = Ranking{Ranked: len(snapshot.Scores) > 0, Pages: append([]Row{}, best.list()...)}
+	return s, addTitles(ctx, snapshot, s.ranking.Pages)
 }
 
 func overviewOf(snapshot *crawl.Snapshot, counted crawl.Stats) (Overview, error) {
@@ -156,20 +143,4 @@ func overviewOf(snapshot *crawl.Snapshot, counted crawl.Stats) (Overview, error)
 		overview.Documents += shard.Documents
 	}
 	return overview, err
-}
-
-func rankingOf(ctx context.Context, snapshot *crawl.Snapshot, best []Row) (Ranking, error) {
-	ranking := Ranking{Ranked: len(snapshot.Scores) > 0, Pages: []RankedRow{}}
-	pages := snapshot.Pages(ctx, table.Query{Columns: []string{"title"}})
-	defer pages.Close()
-	titles := map[string]string{}
-	for _, row := range slices.SortedFunc(slices.Values(best), func(a, b Row) int { return urlkey.Of(a.URL).Compare(urlkey.Of(b.URL)) }) {
-		if page := pages.Find(urlkey.Of(row.URL)); page != nil {
-			titles[row.URL] = strings.Clone(page.Title)
-		}
-	}
-	for _, row := range best {
-		ranking.Pages = append(ranking.Pages, RankedRow{row, titles[row.URL]})
-	}
-	return ranking, pages.Err()
 }

@@ -3,6 +3,7 @@ package browse
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,26 +12,19 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/store/table"
-	"github.com/crawlplan/crawlplan/schema"
 )
 
-// scanTimeout bounds one request's scan. After it, the request returns what it has, and where to continue.
-const scanTimeout = 5 * time.Second
-
-// Filter picks URLs of the crawl db. All of its parts must hold.
-type Filter struct {
-	Text   string `key:"text" help:"Text that the URL contains."`
-	Host   string `key:"host" help:"The URL's host."`
-	Status string `key:"status" enum:"unfetched,fetched,gone,redir_temp,redir_perm,denied,duplicate" help:"The URL's status."`
-	Depth  *int   `key:"depth" min:"0" help:"The URL's depth."`
-	Where  string `key:"where" help:"An expression over the fields that readdb prints."`
-	From   string `key:"from" help:"Where to go on: the next of an earlier answer."`
-	Limit  int    `key:"limit" default:"50" min:"1" max:"1000" help:"The most rows."`
-}
+const (
+	// scanTimeout bounds one request's scan. After it, the request returns what it has, and where to continue.
+	scanTimeout = 5 * time.Second
+	// maxCounted is the most URLs that are read only to count those that match.
+	maxCounted = 100_000
+)
 
 // Row is a URL as a list shows it.
 type Row struct {
 	URL        string     `json:"url"`
+	Title      string     `json:"title"`
 	Status     string     `json:"status"`
 	Depth      int        `json:"depth"`
 	Score      float64    `json:"score"`
@@ -45,29 +39,89 @@ func rowColumns() []string {
 
 func rowOf(e *record.Entry) Row {
 	return Row{
-		strings.Clone(credential.Strip(e.URL)), strings.Clone(e.Status), int(e.Depth), e.Score, record.TimeOf(e.LastFetch),
-		int(e.Last.HTTPStatus), strings.Clone(e.Last.Reason),
+		URL: strings.Clone(credential.Strip(e.URL)), Status: strings.Clone(e.Status), Depth: int(e.Depth), Score: e.Score,
+		LastFetch: record.TimeOf(e.LastFetch), HTTPStatus: int(e.Last.HTTPStatus), Reason: strings.Clone(e.Last.Reason),
 	}
+}
+
+// addTitles gives rows, in any order, the titles of their pages.
+func addTitles(ctx context.Context, snapshot *crawl.Snapshot, rows []Row) error {
+	var keys []urlkey.Key
+	for _, row := range rows {
+		if row.Status == record.Fetched || row.Status == record.Duplicate {
+			keys = append(keys, urlkey.Of(row.URL))
+		}
+	}
+	if keys == nil {
+		return nil
+	}
+	slices.SortFunc(keys, urlkey.Key.Compare)
+	pages := snapshot.Pages(ctx, table.Query{Columns: []string{"title"}, Range: urlkey.Range{From: keys[0], To: urlkey.Only(keys[len(keys)-1].URL).To}})
+	defer pages.Close()
+	titles := map[string]string{}
+	for _, key := range keys {
+		if page := pages.Find(key); page != nil {
+			titles[key.URL] = strings.Clone(page.Title)
+		}
+	}
+	for i := range rows {
+		rows[i].Title = titles[rows[i].URL]
+	}
+	return pages.Err()
 }
 
 // Listing is some rows, in the db's order.
 type Listing struct {
-	Commit  Commit `json:"commit"`
-	Rows    []Row  `json:"rows"`
-	Next    string `json:"next,omitempty"` // the from of the rest; absent at the end
-	Stopped bool   `json:"stopped"`        // the time for a scan ran out before the limit was reached
+	Commit   Commit `json:"commit"`
+	Rows     []Row  `json:"rows"`
+	Position int    `json:"position"`       // the rows that come before these
+	Total    int    `json:"total"`          // of the URLs that the filter takes
+	AtLeast  bool   `json:"at_least"`       // the db is too large to count them all
+	Next     string `json:"next,omitempty"` // the from of the rest; absent at the end
+	Stopped  bool   `json:"stopped"`        // the time for a scan ran out before the limit was reached
 }
 
-func (f Filter) matches(url, status string, depth int) bool {
-	return (f.Status == "" || status == f.Status) && (f.Depth == nil || depth == *f.Depth) && strings.Contains(url, f.Text)
-}
-
-func (f Filter) keys() (keys urlkey.Range) {
-	if f.Host != "" {
-		from := urlkey.OfDomain(f.Host).From
-		keys = urlkey.Range{From: from, To: urlkey.Key{Reversed: from.Reversed + "\x00"}}
+// URLs lists the URLs that a filter takes. It stops when the context ends.
+func (c *Crawl) URLs(ctx context.Context, filter Filter) (Listing, error) {
+	snapshot, err := c.store.Latest(ctx)
+	if err != nil {
+		return Listing{}, err
 	}
-	return startingAt(keys, f.From)
+	m, err := c.newMatcher(filter)
+	if err != nil {
+		return Listing{}, err
+	}
+	listing, known := Listing{Commit: commitOf(snapshot), Rows: []Row{}, Position: filter.Position}, c.summaryFor(snapshot, filter)
+	if err := listing.fill(ctx, snapshot, m, known.sampleFor(filter)); err != nil {
+		return listing, err
+	}
+	if err := listing.count(ctx, snapshot, m, known); err != nil {
+		return listing, err
+	}
+	return listing, addTitles(ctx, snapshot, listing.Rows)
+}
+
+// summaryFor returns the commit's summary if it is ready and can spare the filter a scan, or else nil.
+func (c *Crawl) summaryFor(snapshot *crawl.Snapshot, filter Filter) *summary {
+	if filter.Where != "" || filter.Status == "" && (filter.Depth == nil || *filter.Depth >= depthsKept) {
+		return nil
+	}
+	s, age, _ := c.summary(snapshot) // without one, the scan does all the work
+	if age.Counting {
+		return nil
+	}
+	return s
+}
+
+// sampleFor returns the cached rows that cover the start of a filter's results. A nil summary has none.
+func (s *summary) sampleFor(filter Filter) *sample {
+	switch {
+	case s == nil:
+		return nil
+	case filter.Status != "":
+		return cmp.Or(s.byStatus[filter.Status], &sample{})
+	}
+	return cmp.Or(s.byDepth[*filter.Depth], &sample{})
 }
 
 func startingAt(keys urlkey.Range, url string) urlkey.Range {
@@ -77,99 +131,87 @@ func startingAt(keys urlkey.Range, url string) urlkey.Range {
 	return keys
 }
 
-// URLs lists the URLs that a filter takes. It stops when the context ends.
-func (c *Crawl) URLs(ctx context.Context, filter Filter) (Listing, error) {
-	snapshot, err := c.store.Latest(ctx)
-	if err != nil {
-		return Listing{}, err
-	}
-	where, err := c.compile(filter.Where)
-	if err != nil {
-		return Listing{}, err
-	}
-	listing, keys := Listing{Commit: commitOf(snapshot), Rows: []Row{}}, filter.keys()
-	if known := c.sampleFor(snapshot, filter); known != nil {
+func (l *Listing) fill(ctx context.Context, snapshot *crawl.Snapshot, m *matcher, known *sample) error {
+	keys := startingAt(m.keys, m.From)
+	if known != nil {
 		for _, row := range known.rows {
-			if filter.matches(row.URL, row.Status, row.Depth) && keys.Contains(urlkey.Of(row.URL)) {
-				listing.add(row, filter.Limit)
+			if m.matches(row.URL, row.Status, row.Depth) && keys.Contains(urlkey.Of(row.URL)) {
+				l.add(row, m.Filter)
 			}
-			if listing.Next != "" {
-				return listing, nil
+			if l.Next != "" {
+				return nil
 			}
+		}
+		if known.rest == "" {
+			return nil
 		}
 		keys = startingAt(keys, known.rest)
-		if known.rest == "" {
-			return listing, nil
+	}
+	deadline := time.Now().Add(scanTimeout)
+	return m.scan(ctx, snapshot, keys, func(entry *record.Entry, matches bool) bool {
+		if time.Now().After(deadline) {
+			l.Next, l.Stopped = strings.Clone(entry.URL), true
+		} else if matches {
+			l.add(rowOf(entry), m.Filter)
 		}
-	}
-	err = listing.scan(ctx, snapshot, keys, filter, where)
-	return listing, err
+		return l.Next == ""
+	})
 }
 
-func (c *Crawl) compile(source string) (*record.Where, error) {
-	if source == "" {
-		return nil, nil
-	}
-	shared, err := c.settings()
-	if err != nil {
-		return nil, err
-	}
-	where, err := record.CompileWhere(schema.Filter{Source: source}, shared.Recrawl)
-	if err != nil {
-		return nil, InputError{err}
-	}
-	return where, nil
-}
-
-// sampleFor returns the cached rows that cover the start of a filter's results, or nil.
-func (c *Crawl) sampleFor(snapshot *crawl.Snapshot, filter Filter) *sample {
-	if filter.Where != "" || filter.Status == "" && (filter.Depth == nil || *filter.Depth >= depthsKept) {
-		return nil
-	}
-	s, age, _ := c.summary(snapshot) // without one, the scan does all the work
-	if age.Counting {
-		return nil
-	}
-	if filter.Status != "" {
-		return cmp.Or(s.byStatus[filter.Status], &sample{})
-	}
-	return cmp.Or(s.byDepth[*filter.Depth], &sample{})
-}
-
-// add appends a row or, if the listing is full, makes it the start of the next one.
-func (l *Listing) add(row Row, limit int) {
-	if len(l.Rows) == limit {
+// add skips a row, appends it or, if the listing is full, makes it the start of the next one.
+func (l *Listing) add(row Row, filter Filter) {
+	switch {
+	case l.Position < filter.Position+filter.Offset:
+		l.Position++
+	case len(l.Rows) == filter.Limit:
 		l.Next = row.URL
-	} else {
+	default:
 		l.Rows = append(l.Rows, row)
 	}
 }
 
-func (l *Listing) scan(ctx context.Context, snapshot *crawl.Snapshot, keys urlkey.Range, filter Filter, where *record.Where) error {
+func (l *Listing) count(ctx context.Context, snapshot *crawl.Snapshot, m *matcher, known *summary) (err error) {
+	onlyStatusAndDepth := m.Text == "" && m.Host == "" && m.Where == ""
+	switch {
+	case m.From == "" && l.Next == "":
+		l.Total = l.Position - m.Position + len(l.Rows)
+	case onlyStatusAndDepth && m.Status == "" && m.Depth == nil && snapshot.URLs > 0:
+		l.Total = int(snapshot.URLs)
+	case onlyStatusAndDepth && known != nil && m.Depth == nil:
+		l.Total = known.overview.ByStatus[m.Status]
+	case onlyStatusAndDepth && known != nil && m.Status == "":
+		l.Total = known.overview.ByDepth[*m.Depth]
+	default:
+		read := 0
+		err = m.scan(ctx, snapshot, m.keys, func(_ *record.Entry, matches bool) bool {
+			read++
+			if matches {
+				l.Total++
+			}
+			l.AtLeast = read > maxCounted
+			return !l.AtLeast
+		})
+	}
+	if l.AtLeast {
+		l.Total = max(l.Total, l.Position+len(l.Rows))
+	}
+	return err
+}
+
+// scan calls visit with each entry in a range, for as long as it returns true.
+func (m *matcher) scan(ctx context.Context, snapshot *crawl.Snapshot, keys urlkey.Range, visit func(entry *record.Entry, matches bool) bool) error {
 	query := table.Query{Range: keys}
-	if where == nil {
+	if m.where == nil {
 		query.Columns = rowColumns()
 	}
 	entries := snapshot.Entries(ctx, query)
 	defer entries.Close()
-	allowed, cancel := context.WithTimeout(ctx, scanTimeout)
-	defer cancel()
 	for entry := range entries.All() {
-		if allowed.Err() != nil {
-			l.Next, l.Stopped = entry.URL, true
-			return ctx.Err()
+		matches, err := m.matchesEntry(entry)
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			return err
 		}
-		if !filter.matches(entry.URL, entry.Status, int(entry.Depth)) {
-			continue
-		}
-		holds, err := where.Holds(entry)
-		if err != nil {
-			return InputError{err}
-		}
-		if holds {
-			l.add(rowOf(entry), filter.Limit)
-		}
-		if l.Next != "" {
+		if !visit(entry, matches) {
 			break
 		}
 	}

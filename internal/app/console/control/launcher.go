@@ -16,9 +16,14 @@ import (
 )
 
 // RefusedError is a request that conflicts with the current state of the runs.
-type RefusedError struct{ error }
+type RefusedError struct {
+	error
+	Run string // set if this run is already as the request wants it
+}
 
-func refuse(format string, values ...any) error { return RefusedError{fmt.Errorf(format, values...)} }
+func refuse(format string, values ...any) error {
+	return RefusedError{error: fmt.Errorf(format, values...)}
+}
 
 // Launcher runs one plan. A run is a process of its own, so that it and the console cannot exhaust each other.
 type Launcher struct {
@@ -50,11 +55,11 @@ func (c *child) alive() bool {
 }
 
 // Start starts a run or resumes one, as the run command does, and gives its id.
-func (l *Launcher) Start() (string, error) {
+func (l *Launcher) Start(ctx context.Context) (string, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if l.child.alive() {
-		return "", refuse("run %s has not ended", l.child.run)
+	if err := l.awaitChild(ctx); err != nil {
+		return "", err
 	}
 	command, stderr := l.Command(), &prefixWriter{}
 	command.Stderr = io.MultiWriter(stderr, command.Stderr)
@@ -85,6 +90,26 @@ func (l *Launcher) Start() (string, error) {
 	return started.run, nil
 }
 
+// awaitChild waits for a child whose run has ended, since it holds the crawls a little longer.
+func (l *Launcher) awaitChild(ctx context.Context) error {
+	if !l.child.alive() {
+		return nil
+	}
+	run, err := journal.Find(ctx, l.Workspace, l.child.run)
+	if err != nil {
+		return err
+	}
+	if run.State == journal.Running {
+		return RefusedError{fmt.Errorf("run %s has not ended", run.ID), run.ID}
+	}
+	select {
+	case <-l.child.ended:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 // prefixWriter keeps the start of what is written to it.
 type prefixWriter struct{ strings.Builder }
 
@@ -103,7 +128,7 @@ func (l *Launcher) Cancel(ctx context.Context, run journal.Summary) error {
 	case !l.Owns(run.Header):
 		return refuse("run %s is of %s, and this console controls only %s", run.ID, run.Plan, l.Plan)
 	case run.State != journal.Running:
-		return refuse("run %s is not running", run.ID)
+		return RefusedError{fmt.Errorf("run %s is not running", run.ID), run.ID}
 	}
 	l.Log.Info("cancelling run " + run.ID)
 	return journal.RequestCancel(ctx, l.Workspace, run)

@@ -17,7 +17,7 @@ func TestARunThatCannotStartIsRefusedWithItsMessage(t *testing.T) {
 		command.Stderr = io.Discard
 		return command
 	}}
-	_, err := launcher.Start()
+	_, err := launcher.Start(t.Context())
 	assert.Equal(t, true, errors.As(err, new(RefusedError)))
 	assert.Equal(t, "the run did not start: the crawl is locked", err.Error())
 }

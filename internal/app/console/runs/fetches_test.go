@@ -10,9 +10,9 @@ import (
 
 func TestRatesSpreadAReadingOverTheTimeSinceTheLast(t *testing.T) {
 	start := time.Unix(1000, 0)
-	v := view{end: start.Add(4 * minSpan), follower: &follower{readings: map[string][]reading{
+	v := view{follower: &follower{readings: map[string][]reading{
 		"fetch": {{time: start}, {time: start.Add(2 * minSpan), pages: 10, bytes: 1000}},
 	}}}
-	v.run.Started, v.run.State = start, journal.Succeeded
+	v.run.Started, v.run.Ended, v.run.State = start, start.Add(4*minSpan), journal.Succeeded
 	assert.Equal(t, Rates{Span: 0.01, Pages: []float64{500, 500, 0, 0}, Bytes: []float64{50_000, 50_000, 0, 0}}, v.rates())
 }

@@ -28,7 +28,6 @@ type view struct {
 	*follower
 	run   journal.Summary
 	steps []journal.Step
-	end   time.Time // of the run, or now
 }
 
 // follow reads what a run has added, and calls look with the result.
@@ -45,6 +44,11 @@ func (w *Watcher) follow(ctx context.Context, run journal.Summary, look func(vie
 	if err != nil {
 		return err
 	}
+	if len(samples) == samplesPerRead {
+		f.latest = journal.LastSample(ctx, w.workspace, run.ID)
+	} else if len(samples) > 0 {
+		f.latest = samples[len(samples)-1]
+	}
 	events, err := f.journal.Refresh(ctx)
 	f.add(events, samples)
 	if err != nil {
@@ -59,6 +63,8 @@ func (f *follower) isFetch(uses string) bool { return f.catalog.RoleOf(uses).Has
 func (f *follower) add(events []journal.Event, samples []journal.Sample) {
 	for _, event := range events {
 		switch {
+		case event.Type == journal.RunEnded:
+			f.addReadings(event.Time, event.Unfinished)
 		case !f.isFetch(event.Uses):
 		case event.Type == journal.StepStarted:
 			f.addReading(event.Path, event.Time, journal.Progress{})
@@ -67,59 +73,27 @@ func (f *follower) add(events []journal.Event, samples []journal.Sample) {
 		}
 	}
 	for _, sample := range samples {
-		f.samples, f.latest = f.samples+1, sample
-		for path, progress := range sample.Steps {
-			if f.readings[path] != nil && progress.Figures != nil {
-				f.addReading(path, sample.Time, progress)
-			}
+		f.samples++
+		f.addReadings(sample.Time, sample.Steps)
+	}
+}
+
+func (f *follower) addReadings(at time.Time, steps map[string]journal.Progress) {
+	for path, progress := range steps {
+		if f.readings[path] != nil && progress.Figures != nil {
+			f.addReading(path, at, progress)
 		}
 	}
 }
 
 func (f *follower) addReading(path string, at time.Time, progress journal.Progress) {
 	place, _ := slices.BinarySearchFunc(f.readings[path], at, func(r reading, at time.Time) int { return r.time.Compare(at) })
-	f.readings[path] = slices.Insert(f.readings[path], place, reading{at, progress.Figures["pages"], progress.Figures["bytes"]})
+	counts := journal.CountsOf(progress.Figures, "")
+	f.readings[path] = slices.Insert(f.readings[path], place, reading{at, counts.Pages + counts.NotModified, counts.Bytes})
 }
 
 func (f *follower) view(run journal.Summary) view {
-	v := view{follower: f, run: run, steps: f.journal.Steps(), end: run.Ended}
-	if run.State == journal.Running {
-		v.end = time.Now()
-	}
-	if isOpen(run) {
-		sofar := f.journal.Summary()
-		v.run.Steps, v.run.Failures = sofar.Steps, sofar.Failures
-	}
-	for i := range v.steps {
-		step := &v.steps[i]
-		if progress, sampled := f.latest.Steps[step.Path]; sampled && step.Progress == nil && step.State != journal.Succeeded && f.latest.Time.After(step.Started) {
-			step.Progress = &progress
-		}
-		if step.State == journal.Running && run.State == journal.Killed {
-			step.State, step.Ended = journal.Killed, v.end
-		}
-	}
+	v := view{follower: f}
+	v.run, v.steps = f.journal.SoFar(run, f.latest)
 	return v
-}
-
-// brief adds the fetches that have not recorded their end: what they have fetched is kept too.
-func (v view) brief() Brief {
-	brief := briefOf(v.catalog, v.run)
-	for _, step := range v.steps {
-		if v.isFetch(step.Uses) && (step.State == journal.Running || step.State == journal.Killed) && step.Progress != nil {
-			figures := step.Progress.Figures
-			brief.Pages, brief.Errors, brief.Bytes = brief.Pages+figures["pages"], brief.Errors+figures["errors"], brief.Bytes+figures["bytes"]
-		}
-	}
-	return brief
-}
-
-func (v view) seconds(step journal.Step) float64 {
-	if step.State == journal.Running {
-		step.Ended = v.end
-	}
-	if step.Started.IsZero() {
-		return 0
-	}
-	return max(0, step.Ended.Sub(step.Started).Seconds())
 }

@@ -17,7 +17,7 @@ type Node struct {
 	Needs    []string           `json:"needs"`
 	State    journal.State      `json:"state"`
 	Seconds  float64            `json:"seconds"`
-	Sum      map[string]float64 `json:"sum,omitempty"`   // of each output that is a number, and of running fetches' figures
+	Sum      map[string]float64 `json:"sum,omitempty"`   // of each output that is a number, and of a fetch's counts
 	Round    int                `json:"round,omitempty"` // the furthest that a repeat has come
 	Max      int                `json:"max,omitempty"`
 	Items    int                `json:"items,omitempty"` // of a foreach
@@ -56,7 +56,7 @@ func (g grapher) node(copies []journal.Node) Node {
 	node := Node{ID: copies[0].ID, Needs: copies[0].Needs, State: Pending}
 	for _, part := range copies {
 		for _, step := range g.byKey[part.Key] {
-			node.Seconds += g.seconds(step)
+			node.Seconds += step.Seconds
 			if statePriority(step.State) >= statePriority(node.State) {
 				node.State = step.State
 			}
@@ -99,15 +99,19 @@ func (g grapher) sum(copies []journal.Node) map[string]float64 {
 	sum := map[string]float64{}
 	for _, part := range copies {
 		for _, step := range g.byKey[part.Key] {
+			figures := map[string]float64{}
 			for key, output := range step.Outputs {
 				if number, ok := settings.Number[float64](output); ok {
-					sum[key] += number
+					figures[key] = number
 				}
 			}
-			if step.State != journal.Succeeded && step.Progress != nil {
-				for key, figure := range step.Progress.Figures {
-					sum[key] += float64(figure)
+			if g.isFetch(step.Uses) {
+				for key, count := range step.Fetched.Figures("") {
+					figures[key] = max(figures[key], float64(count))
 				}
+			}
+			for key, figure := range figures {
+				sum[key] += figure
 			}
 		}
 	}

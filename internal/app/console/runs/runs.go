@@ -18,6 +18,7 @@ import (
 const (
 	followedRuns = 16
 	stepsShown   = 300
+	recentRuns   = 25
 )
 
 // ErrNoRun is wrapped by the error for a run that is not in the history.
@@ -36,37 +37,48 @@ func NewWatcher(catalog schema.Catalog, workspace storage.FS) *Watcher {
 	return &Watcher{catalog, workspace, followers}
 }
 
-// Brief is a run as the history lists it.
+// Brief is a run as the history lists it. Every screen takes its counts from here.
 type Brief struct {
 	journal.Header
-	State   journal.State `json:"state"`
-	Started time.Time     `json:"started"`
-	Seconds float64       `json:"seconds"`
-	Resumes int           `json:"resumes"`
-	Error   string        `json:"error,omitempty"`
-	Pages   int64         `json:"pages"` // with those of fetches that are under way
-	Errors  int64         `json:"errors"`
-	Bytes   int64         `json:"bytes"`
+	State      journal.State   `json:"state"`
+	Cancelling bool            `json:"cancelling,omitempty"` // it has been asked to stop
+	Started    time.Time       `json:"started"`
+	Ended      time.Time       `json:"ended,omitzero"`
+	Seconds    float64         `json:"seconds"` // less the pauses between its starts
+	Resumes    int             `json:"resumes"`
+	Starts     []journal.Start `json:"starts"` // oldest first
+	Error      string          `json:"error,omitempty"`
+	journal.Counts
 }
 
 // Live reports whether the run is going on.
 func (b Brief) Live() bool { return b.State == journal.Running }
 
-func briefOf(catalog schema.Catalog, run journal.Summary) Brief {
-	fetched := run.Fetched(catalog)
-	if run.State == journal.Running {
-		run.Ended = time.Now()
+// briefOf takes a summary that is up to date.
+func (w *Watcher) briefOf(ctx context.Context, run journal.Summary) Brief {
+	brief := Brief{
+		Header: run.Header, State: run.State, Started: run.Started, Seconds: run.Duration().Seconds(), Resumes: run.Resumes,
+		Starts: run.AllStarts(w.catalog), Error: run.Error, Counts: journal.CountsOf(run.Fetched(w.catalog), ""),
 	}
-	return Brief{
-		Header: run.Header, State: run.State, Started: run.Started, Seconds: run.Ended.Sub(run.Started).Seconds(), Resumes: run.Resumes,
-		Error: run.Error, Pages: fetched["pages"], Errors: fetched["errors"], Bytes: fetched["bytes"],
+	brief.Ended = brief.Starts[len(brief.Starts)-1].Ended
+	brief.Cancelling = brief.Live() && journal.CancelRequested(ctx, w.workspace, run)
+	return brief
+}
+
+// brief takes a summary from the history.
+func (w *Watcher) brief(ctx context.Context, run journal.Summary) (_ Brief, err error) {
+	if run.IsOpen() {
+		err = w.follow(ctx, run, func(v view) { run = v.run })
 	}
+	return w.briefOf(ctx, run), err
 }
 
 // History is some of a workspace's runs, newest first.
 type History struct {
 	Runs []Brief `json:"runs"`
 	More bool    `json:"more"`
+	// Cancellable is the run of the console's plan that is going on, whether or not it is among the Runs.
+	Cancellable *Brief `json:"cancellable,omitempty"`
 }
 
 // History lists up to limit runs, less the newest skip.
@@ -84,20 +96,34 @@ func (w *Watcher) History(ctx context.Context, skip, limit int) (History, error)
 		if history.More {
 			break
 		}
-		brief := briefOf(w.catalog, summary)
-		if isOpen(summary) {
-			if err := w.follow(ctx, summary, func(v view) { brief = v.brief() }); err != nil {
-				return history, err
-			}
+		brief, err := w.brief(ctx, summary)
+		if err != nil {
+			return history, err
 		}
 		history.Runs = append(history.Runs, brief)
 	}
 	return history, nil
 }
 
-// isOpen reports whether a run has not recorded its end, so that its totals are only in its journal.
-func isOpen(run journal.Summary) bool {
-	return run.State == journal.Running || run.State == journal.Killed
+// LiveRun returns the newest run of a plan that is going on, or nil. It looks at the recent runs, and at older ones
+// until it has met the plan.
+func (w *Watcher) LiveRun(ctx context.Context, ofPlan func(journal.Header) bool) (*Brief, error) {
+	seen, met := 0, false
+	for run, err := range journal.History(ctx, w.workspace) {
+		seen++
+		if err != nil || met && seen > recentRuns {
+			return nil, err
+		}
+		if !ofPlan(run.Header) {
+			continue
+		}
+		if run.State == journal.Running {
+			brief, err := w.brief(ctx, run)
+			return &brief, err
+		}
+		met = true
+	}
+	return nil, nil
 }
 
 // Run is all that is known of a run. Once gc has removed its journal, it has totals but no graph or steps.
@@ -109,7 +135,8 @@ type Run struct {
 	Steps        []journal.Step      `json:"steps"` // the last ones to start
 	EarlierSteps int                 `json:"earlier_steps"`
 	Rates        Rates               `json:"rates"`
-	Fetches      []Fetch             `json:"fetches"` // those under way, or else the last that had work
+	Fetches      []Fetch             `json:"fetches"` // those under way, or else the last that had work, of each step and item
+	Hosts        Hosts               `json:"hosts"`
 }
 
 // Run returns a run by its id, or the newest for "".
@@ -119,13 +146,16 @@ func (w *Watcher) Run(ctx context.Context, id string) (run Run, err error) {
 		return run, err
 	}
 	err = w.follow(ctx, summary, func(v view) {
-		run = Run{Brief: v.brief(), Graph: v.graph(), Totals: v.run.Steps, Failures: v.run.Failures, Rates: v.rates(), Fetches: v.fetches()}
+		summary = v.run
+		run = Run{Graph: v.graph(), Totals: v.run.Steps, Failures: v.run.Failures, Rates: v.rates(), Fetches: v.fetches()}
 		for _, step := range v.steps {
 			if step.Uses != "" {
 				run.Steps = append(run.Steps, step)
 			}
 		}
 	})
+	run.Brief = w.briefOf(ctx, summary)
+	run.Hosts = hostsOf(summary.Hosts, run.Errors)
 	run.EarlierSteps = max(0, len(run.Steps)-stepsShown)
 	run.Steps = run.Steps[run.EarlierSteps:]
 	return run, err
