@@ -242,25 +242,18 @@ func (n *Node) check(with schema.Values) schema.Problems {
 // buildInclude makes a group of another plan. That plan sees nothing of its caller but the vars that it is given.
 func (c buildContext) buildInclude(node *Node, source *yamltree.Node) *Node {
 	node.Kind, node.broken = Group, true
-	uses, named := source.Get("uses"), c.document.locate(node.Uses)
+	uses := source.Get("uses")
+	named := c.locateAt(uses.At, node.Uses)
 	if slices.Contains(c.including, named.path) {
 		c.report(uses.At, "include-cycle", named.name+" includes itself", "remove this step, or use another plan")
 		return node
 	}
 	inner := buildContext{loader: c.loader, layers: c.layers, crawl: c.crawl, disabled: c.disabled, nesting: c.nesting,
 		including: append(slices.Clip(c.including), named.path)}
-	info, err := c.stat(named)
-	if err == nil && info.IsDir() {
-		err = errors.New("it is a folder")
-	}
-	if err == nil {
-		inner.document, err = c.open(named)
-	}
-	if err != nil {
-		c.setting(anything, 0).unreadable(uses, named, err)
+	if inner.document = c.openNamed(uses, named); inner.document == nil {
 		return node
 	}
-	isPlan := inner.checkTop()
+	inner, isPlan := inner.withBases()
 	if !isPlan {
 		return node
 	}

@@ -80,7 +80,7 @@ func (l *loader) stat(named file) (fs.FileInfo, error) {
 
 // file reads a setting that names a file or folder, which must exist.
 func (s *settingReader) file(node *yamltree.Node) any {
-	named := s.document.locate(node.Text)
+	named := s.locateAt(node.At, node.Text)
 	if _, err := s.stat(named); err != nil {
 		return s.unreadable(node, named, err)
 	}

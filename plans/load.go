@@ -25,6 +25,10 @@ var (
 type Options struct {
 	Catalog schema.Catalog
 	Vars    map[string]string // as --var gives them
+	// VarFiles are YAML files of vars. A later one overrides an earlier one, and Vars overrides all.
+	VarFiles []string
+	// SkipWrongVars leaves out the given vars that the plan does not have, or has with another type, as an older version of it may.
+	SkipWrongVars bool
 	// Untrusted is for a plan that may be a stranger's, and will not be run. No environment variable is read, so values
 	// that depend on one are checked by their types alone, and no file outside the plan's repository is quoted.
 	// As no run follows to find them, it also looks for rejected seeds, and for mistakes in large rule files.
@@ -40,8 +44,9 @@ func Load(path string, options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := newLoader(Recipe{Path: path, Dir: dir, Vars: options.Vars}, options.Catalog)
-	l.provide = options.Provide
+	l := newLoader(Recipe{Path: path, Dir: dir, Vars: map[string]string{}}, options.Catalog)
+	maps.Copy(l.plan.recipe.Vars, options.Vars)
+	l.provide, l.varFiles, l.skipsWrongVars = options.Provide, options.VarFiles, options.SkipWrongVars
 	if options.Untrusted {
 		l.plan.repository, l.evalBudget = repositoryOf(l.plan.file.path, dir), untrustedEvalBudget
 	} else {
@@ -83,21 +88,24 @@ func (l *loader) load() error {
 		return nil
 	}
 	c := buildContext{loader: l, document: opened, crawl: "main", including: []string{plan.file.path}}
-	isPlan := err == nil && c.checkTop()
-	if !isPlan {
+	if err != nil {
 		return err
+	}
+	c, isPlan := c.withBases()
+	if !isPlan {
+		return nil
 	}
 	plan.vars = c.defaultVars()
-	if err := overrideVars(plan.vars, plan.recipe.Vars); err != nil && !l.failed() {
+	if err := c.overrideVars(plan.vars); err != nil && !l.failed() {
 		return err
 	}
-	c.vars = plan.vars
+	c.vars, plan.source = plan.vars, c.document.root
 	plan.Workspace, plan.Keep, plan.notify = c.runSettings()
-	c = c.withSections(opened.root, planField)
+	c = c.withSections(plan.source, planField)
 	plan.layers = c.layers
-	plan.Root = c.buildGroup(c.register(&Node{At: opened.root.At, ownLayers: c.layers}), opened.root)
+	plan.Root = c.buildGroup(c.register(&Node{At: opened.root.At, ownLayers: c.layers}), plan.source)
 	if len(plan.Root.Children) == 0 && !l.failed() {
-		l.warn(opened.root.At, "no-steps", "the plan has no steps, so a run does nothing", "add steps")
+		l.warn(opened.root.At, diagnostics.NoSteps, "the plan has no steps, so a run does nothing", "add steps")
 	}
 	l.findSecretVars()
 	l.lint()

@@ -34,6 +34,9 @@ type loader struct {
 	provide func(string)
 	plan    *Plan
 
+	varFiles []string
+	skipsWrongVars bool
+
 	documents map[string]*document // by path
 	named     map[string]bool      // the paths of the files and folders that the plan names
 	envPlaces map[string]schema.Position
@@ -74,6 +77,7 @@ func newLoader(recipe Recipe, catalog schema.Catalog) *loader {
 	recipe.Env = map[string]string{}
 	plan := &Plan{
 		Path: recipe.Path, recipe: recipe, file: file{recipe.Path, filepath.Clean(path)}, nodes: map[string]*Node{},
+		byName: map[string]file{}, givenAt: map[string]schema.Position{},
 		secretVars: map[string][]string{}, seedLogins: map[string]string{},
 		secrets: &secrets{names: map[string]schema.Position{}, forms: map[string]bool{}},
 	}
@@ -168,6 +172,7 @@ func (l *loader) open(named file) (*document, error) {
 		}
 	}
 	l.documents[named.path], l.named[named.path] = opened, true
+	l.plan.byName[named.name] = named
 	l.plan.documents = append(l.plan.documents, named.path)
 	if isRegularFile(l.plan.localPath(named.path)) && !l.plan.mayQuote(named.path) { // a pipe is the user's own
 		l.outside[named.name], l.includesOutside = true, true

@@ -138,7 +138,7 @@ func (s *settingReader) location(node *yamltree.Node) any {
 	case isURL:
 		return text
 	case s.field.Kind == schema.KindPath || settings.IsCrawlLocation(text):
-		return s.document.locate(text).path
+		return s.locateAt(node.At, text).path
 	case !settings.IsCrawlName(text):
 		return s.fail(node.At, "bad-value", fmt.Sprintf("%s is not a name for a crawl", quote(text)),
 			"use up to 128 letters, digits, _, - and ., or write a location with a / in it")

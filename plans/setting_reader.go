@@ -29,6 +29,7 @@ type settingReader struct {
 	isPassThrough bool            // it is a var or a foreach list, which may carry a credential to where it is used
 	literal       bool            // the value was computed, so ${{ in it is plain text
 	places        settings.Places // nil if they are not wanted
+	blame schema.Position // if set, where its mistakes are reported: in the var file that gave it
 }
 
 // plainKey matches a key that needs no quotes in a dotted path.
@@ -69,7 +70,7 @@ func (s *settingReader) name() string {
 
 func (s *settingReader) fail(at schema.Position, code, what, fix string) any {
 	if !s.literal || !s.disabled { // a step that is switched off may be given values that are not set
-		s.report(at, code, what, fix)
+		s.report(cmp.Or(s.blame, at), code, what, fix)
 	}
 	return unknownValue(anything)
 }
@@ -104,6 +105,14 @@ func (s *settingReader) read(node *yamltree.Node) any {
 	if s.places != nil {
 		s.places[s.path] = node.At
 	}
+	if node.Literal && !s.literal {
+		computed := *s
+		computed.literal = true
+		return computed.read(node)
+	}
+	if late, waits := node.Value.(lateMerge); waits {
+		return s.readMerged(late)
+	}
 	kind := s.field.Kind
 	if later, ok := node.Value.(*deferred); ok {
 		return s.deferValue(later, node.At)
@@ -122,7 +131,7 @@ func (s *settingReader) read(node *yamltree.Node) any {
 	case node.Kind == yamltree.Scalar && (kind == schema.KindCondition || kind == schema.KindFilter):
 		return s.predicate(node)
 	case node.Kind == yamltree.Scalar && !s.literal && strings.Contains(node.Text, expression.Opener):
-		return s.computed(s.expand(node), node.At)
+		return s.fromExpression(node)
 	case node.Kind == yamltree.Scalar && shortKey(s.field) != nil:
 		short := *s
 		short.field = *shortKey(s.field)
@@ -236,15 +245,19 @@ func (s *settingReader) items(node *yamltree.Node) any {
 
 func (s *settingReader) entries(node *yamltree.Node) any {
 	entries, complete := make(schema.Values, len(node.Entries)), true
+	holders := map[string]string{} // the file that sets each key
 	for _, entry := range node.Entries {
 		key, ok := s.key(entry.Key)
 		if itemField(s.field).Format == "by-column" {
 			s.checkColumn(key, entry.Key.At)
 		}
-		if _, repeated := entries[key]; ok && repeated {
+		value := s.inner(key, itemField(s.field)).readKeyed(entry.Key, entry.Value)
+		if holder, repeated := holders[key]; ok && repeated && holder == entry.Key.At.File {
 			s.fail(entry.Key.At, "repeated-key", fmt.Sprintf("the key %q is set twice", key), "remove one of the two")
+		} else if own := asValues(value); repeated && own != nil { // a base has it, by an expression
+			value = overlay(asValues(entries[key]), own)
 		}
-		entries[key], complete = s.inner(key, itemField(s.field)).readKeyed(entry.Key, entry.Value), complete && ok
+		entries[key], holders[key], complete = value, entry.Key.At.File, complete && ok
 	}
 	if !complete {
 		return unknownValue(s.field)
@@ -254,7 +267,7 @@ func (s *settingReader) entries(node *yamltree.Node) any {
 
 // key reads the key of a map's entry, which may be an expression that is known before the run.
 func (s *settingReader) key(node *yamltree.Node) (string, bool) {
-	if s.literal || !strings.Contains(node.Text, expression.Opener) {
+	if s.literal || !isExpression(node) {
 		return node.Text, true
 	}
 	key := *s

@@ -121,7 +121,7 @@ func (g *siblings) declare(parent *Node, source *yamltree.Node) {
 		step.node.ID = fmt.Sprintf("group_%d", step.index+1)
 	}
 	if first := g.byID[step.node.ID]; first != nil {
-		c.report(step.node.At, "repeated-id", fmt.Sprintf("the id %q is taken by the step on line %d", first.node.ID, first.node.At.Line),
+		c.report(step.node.At, "repeated-id", fmt.Sprintf("the id %q is taken by the step on %s", first.node.ID, lineSeenFrom(first.node.At, step.node.At)),
 			fmt.Sprintf("give this step its own, as in id: %s_2", first.node.ID))
 		step.node.ID = ""
 	}

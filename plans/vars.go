@@ -50,23 +50,42 @@ func varField(name string, value any) schema.Field {
 	return schema.Field{Key: name, Kind: kind, Item: &anything}
 }
 
-func overrideVars(vars schema.Values, given map[string]string) error {
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if _, declared := vars[name]; !declared {
-			return &VarError{name, "the plan has no such var; " + text.Suggest(name, "vars", slices.Sorted(maps.Keys(vars)))}
+// overrideVars sets the vars that are given from outside.
+func (c buildContext) overrideVars(vars schema.Values) error {
+	inFiles, recipe := c.readVarFiles(vars), &c.plan.recipe
+	for _, name := range slices.Sorted(maps.Keys(recipe.Vars)) {
+		if slices.Contains(recipe.Expressions, name) {
+			vars[name] = c.expressionVar(varField(name, vars[name]), inFiles[name])
+			continue
 		}
-		field := varField(name, vars[name])
-		value, ok := parseVar(field, given[name])
-		if !ok {
-			reason := fmt.Sprintf("it must be %s, as its default is", describeKind(field.Kind))
-			if !isComposite(field.Kind) && !credential.IsName(name) { // a list or map may have a credential in it
-				reason += ", not " + quote(given[name])
-			}
-			return &VarError{name, reason}
+		switch value, wrong := givenVar(vars, name, recipe.Vars[name]); {
+		case wrong == nil:
+			vars[name] = value
+		case c.skipsWrongVars:
+			delete(recipe.Vars, name)
+		case inFiles[name] != nil:
+			c.report(inFiles[name].At, "wrong-type", fmt.Sprintf("the var %s is wrong: %s", name, wrong.Reason), conversionFix(varField(name, vars[name]).Kind))
+		default:
+			return wrong
 		}
-		vars[name] = value
 	}
 	return nil
+}
+
+func givenVar(declared schema.Values, name, given string) (any, *VarError) {
+	if _, isDeclared := declared[name]; !isDeclared {
+		return nil, &VarError{name, "the plan has no such var; " + text.Suggest(name, "vars", slices.Sorted(maps.Keys(declared)))}
+	}
+	field := varField(name, declared[name])
+	value, ok := parseVar(field, given)
+	if ok {
+		return value, nil
+	}
+	reason := fmt.Sprintf("it must be %s, as its default is", describeKind(field.Kind))
+	if !isComposite(field.Kind) && !credential.IsName(name) { // a list or map may have a credential in it
+		reason += ", not " + quote(given)
+	}
+	return nil, &VarError{name, reason}
 }
 
 func parseVar(field schema.Field, text string) (any, bool) {

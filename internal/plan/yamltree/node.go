@@ -33,6 +33,8 @@ type Node struct {
 	Entries []Entry
 	// Cut is set on an unquoted scalar that YAML may have ended early: at a comment, or at a comma inside { } or [ ].
 	Cut bool
+	// Literal is set on a computed scalar that stands among written ones. Its text holds no expression.
+	Literal bool
 
 	lines [][]rune // the file
 	block bool     // a scalar that starts on the line after its | or >
