@@ -173,7 +173,7 @@ func (j *job) shared() settings.Shared { return j.call.Step.Shared }
 
 func (j *job) rules(ctx context.Context) (urlrules.Rules, error) {
 	chain, err := j.engine.plugins.Chain(ctx, j.shared().URLs)
-	return urlrules.Rules{Chain: chain, Follow: j.shared().URLs.Follow, Purged: j.snapshot.Purged}, err
+	return urlrules.New(chain, j.shared(), j.snapshot.Purged), err
 }
 
 // minTaskRows keeps a task's work well above the cost of its files.

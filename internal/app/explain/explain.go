@@ -51,7 +51,7 @@ func Open(ctx context.Context, snapshot *crawl.Snapshot, host *plugins.Host, pla
 	if err != nil {
 		return nil, err
 	}
-	c := &Crawl{snapshot: snapshot, plan: plan, name: name, host: host, recrawl: shared.Recrawl, rules: urlrules.Rules{Chain: chain, Follow: shared.URLs.Follow, Purged: snapshot.Purged}}
+	c := &Crawl{snapshot: snapshot, plan: plan, name: name, host: host, recrawl: shared.Recrawl, rules: urlrules.New(chain, shared, snapshot.Purged)}
 	c.pageRules = func(ctx context.Context) ([]pageRules, error) {
 		return pageRulesOf(ctx, host, plan, name, shared.Pages)
 	}

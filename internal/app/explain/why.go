@@ -73,14 +73,14 @@ type linkFacts struct {
 	inScope  bool
 }
 
-func (l *linkFacts) add(link Link, follow string) {
+func (l *linkFacts) add(link Link, rules urlrules.Rules) {
 	l.count++
 	if len(l.first) < inlinksShown {
 		l.first = append(l.first, link)
 	}
-	if urlkey.Scope(follow, link.Source) == urlkey.Scope(follow, link.URL) {
+	if urlkey.Scope(rules.Follow, link.Source) == urlkey.Scope(rules.Follow, link.URL) {
 		l.inScope = true
-		if !link.NoFollow {
+		if !link.NoFollow || !rules.ObeysNoFollow(link.Source) {
 			l.followed = cmp.Or(l.followed, link.Source)
 		}
 	}
@@ -101,7 +101,7 @@ func (c *Crawl) Why(ctx context.Context, url string) (*Report, error) {
 		return nil, err
 	}
 	err = c.linksTo(ctx, f.URL, func(row *record.Inlink) error {
-		f.links.add(linkOf(row), c.rules.Follow)
+		f.links.add(linkOf(row), c.rules)
 		return nil
 	})
 	if err != nil {
@@ -208,7 +208,7 @@ func (c *Crawl) redirects(ctx context.Context, from *facts) (fates []Fate, err e
 		if to.URL == start || slices.ContainsFunc(fates, func(f Fate) bool { return f.URL == to.URL }) {
 			return append(fates, Fate{to.URL, Failed, "the redirects form a loop"}), nil
 		}
-		to.links.add(Link{URL: to.URL, Source: from.URL, Redirect: true}, c.rules.Follow)
+		to.links.add(Link{URL: to.URL, Source: from.URL, Redirect: true}, c.rules)
 		fates, from = append(fates, c.fate(to)), to
 	}
 	return fates, nil
