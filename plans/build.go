@@ -1,7 +1,6 @@
 package plans
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"

@@ -14,11 +14,13 @@ import (
 
 // Setting is one value of a plan, as text that may be shown. What is not known before the run is spelled as in the plan.
 type Setting struct {
-	Key     string // such as with.top, or urls.filters.regex.with.rules
-	Value   string
-	Items   []string // of a list
-	Default bool     // the plan does not set it
-	Late    bool     // it reads steps or round
+	Key       string // such as with.top, or urls.filters.regex.with.rules
+	Value     string
+	Items     []string // of a list
+	Default   bool     // the plan does not set it
+	Late      bool     // it reads steps or round
+	From      string   // the file and line that set it, or --var
+	ItemsFrom []string // the same for each of Items
 
 	exact string // Value before anything in it was hidden
 	rule  int    // the number of the page rule that it is part of, or 0
@@ -26,7 +28,7 @@ type Setting struct {
 
 // Settings lists what a node itself sets, and the defaults of a Step. For the Root it lists the top of the plan.
 func (p *Plan) Settings(node *Node) []Setting {
-	d := describer{plan: p}
+	d := describer{plan: p, places: p.placesOf(node)}
 	if node == p.Root {
 		d.add("vars", anything, p.vars)
 		for _, key := range []string{"workspace", "keep", "notify"} {
@@ -52,6 +54,8 @@ func (p *Plan) Settings(node *Node) []Setting {
 type describer struct {
 	plan       *Plan
 	settings   []Setting
+	places     settings.Places
+	item       string // the path of the plugin or page rule that is being described
 	noDefaults bool
 	hide       bool
 }
@@ -135,14 +139,15 @@ func (d *describer) add(key string, field schema.Field, value any) {
 
 func (d *describer) single(key string, field schema.Field, value any) {
 	shown, exact := d.format(field, value)
-	d.settings = append(d.settings, Setting{Key: key, Value: shown, Late: dependenciesOf(value)&onRun != 0, exact: exact})
+	d.settings = append(d.settings, Setting{Key: key, Value: shown, Late: dependenciesOf(value)&onRun != 0, From: d.origin(key), exact: exact})
 }
 
 func (d *describer) list(key string, field schema.Field, items []any) {
-	setting := Setting{Key: key, Late: dependenciesOf(items)&onRun != 0, Items: []string{}}
+	setting := Setting{Key: key, Late: dependenciesOf(items)&onRun != 0, Items: []string{}, From: d.origin(key)}
 	var exacts []string
-	for _, item := range items {
+	for i, item := range items {
 		shown, exact := d.format(field, item)
+		setting.ItemsFrom = append(setting.ItemsFrom, d.origin(fmt.Sprintf("%s.%d", key, i)))
 		setting.Items, exacts = append(setting.Items, shown), append(exacts, exact)
 	}
 	setting.Value, setting.exact = "["+strings.Join(setting.Items, ", ")+"]", "["+strings.Join(exacts, ", ")+"]"
@@ -167,9 +172,11 @@ func (d *describer) plugins(key string, plugins []any) {
 	}
 	d.list(key, anything, names)
 	for i, plugin := range plugins {
-		for _, part := range []string{"with", "env", "sha256", "where", "timeout", "processes"} {
-			d.add(fmt.Sprintf("%s.%s.%s", key, names[i], part), schema.Field{Secret: part == "env"}, asValues(plugin)[part])
-		}
+		d.inItem(key, i, func() {
+			for _, part := range []string{"with", "env", "sha256", "where", "timeout", "processes"} {
+				d.add(fmt.Sprintf("%s.%s.%s", key, names[i], part), schema.Field{Secret: part == "env"}, asValues(plugin)[part])
+			}
+		})
 	}
 }
 

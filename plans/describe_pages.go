@@ -18,21 +18,26 @@ func (d *describer) pageRules(rule schema.Field, rules []any) {
 		d.list("pages.rules", rule, nil) // it overrides the plan's rules
 	}
 	for i, value := range rules {
-		key, first, entries := ruleKey(i+1), len(d.settings), asValues(value)
-		if entries == nil {
-			d.single(key, anything, value)
-		}
-		for _, member := range rule.Fields {
-			switch entry := entries[member.Key]; {
-			case entry == nil:
-			case member.Key == "fields":
-				d.pageFields(key+".fields", entry)
-			default:
-				d.add(key+"."+member.Key, member, entry)
-			}
-		}
+		first := len(d.settings)
+		d.inItem("pages.rules", i, func() { d.pageRule(ruleKey(i+1), rule, value) })
 		for n := first; n < len(d.settings); n++ {
 			d.settings[n].rule = i + 1
+		}
+	}
+}
+
+func (d *describer) pageRule(key string, rule schema.Field, value any) {
+	entries := asValues(value)
+	if entries == nil {
+		d.single(key, anything, value)
+	}
+	for _, member := range rule.Fields {
+		switch entry := entries[member.Key]; {
+		case entry == nil:
+		case member.Key == "fields":
+			d.pageFields(key+".fields", entry)
+		default:
+			d.add(key+"."+member.Key, member, entry)
 		}
 	}
 }

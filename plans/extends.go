@@ -3,10 +3,12 @@ package plans
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/crawlplan/crawlplan/internal/base/settings"
 	"github.com/crawlplan/crawlplan/internal/plan/expression"
 	"github.com/crawlplan/crawlplan/internal/plan/yamltree"
 	"github.com/crawlplan/crawlplan/schema"
@@ -92,8 +94,10 @@ func (c buildContext) openNamed(written *yamltree.Node, named file) (opened *doc
 	return opened
 }
 
-// Extends tells whether the plan, or one that it includes, has the plan at an absolute path as a base.
-func (p *Plan) Extends(path string) bool { return slices.Contains(p.bases, path) }
+// Extends tells whether the plan, or one that it includes, has the plan at a path as a base.
+func (p *Plan) Extends(path string) bool {
+	return slices.Contains(p.bases, filepath.Clean(settings.PathIn(p.recipe.Dir, path)))
+}
 
 // fileOfPlace gives the plan's file that holds a place, or otherwise for a value that a command has given.
 func (p *Plan) fileOfPlace(at schema.Position, otherwise file) file {

@@ -95,7 +95,7 @@ func mergeMaps(base, own *yamltree.Node, path string) *yamltree.Node {
 		switch {
 		case !isShared:
 			merged.Entries = append(merged.Entries, entry)
-		case entry.Value.Kind == yamltree.Null && entry.Value.Text != "" && path != "vars": // null, spelled out, drops the base's value
+		case entry.Value.Spelled && path != "vars": // null, spelled out, drops the base's value
 			merged.Entries[i] = yamltree.Entry{}
 		default:
 			merged.Entries[i] = yamltree.Entry{Key: entry.Key, Value: mergeNodes(base.Entries[i].Value, entry.Value, strings.TrimPrefix(path+"."+entry.Key.Text, "."))}

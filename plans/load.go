@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 
 	"github.com/crawlplan/crawlplan/internal/base/settings"
+	"github.com/crawlplan/crawlplan/internal/plan/diagnostics"
 	"github.com/crawlplan/crawlplan/internal/plan/yamltree"
 	"github.com/crawlplan/crawlplan/schema"
 )

@@ -34,7 +34,7 @@ type loader struct {
 	provide func(string)
 	plan    *Plan
 
-	varFiles []string
+	varFiles       []string
 	skipsWrongVars bool
 
 	documents map[string]*document // by path

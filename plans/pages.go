@@ -129,7 +129,7 @@ func (c buildContext) checkPages(added *layer) {
 			if field := rule.Fields[name]; !seen {
 				first[name] = field
 			} else if field.Shape() != earlier.Shape() {
-				c.report(field.At, "conflicting-keys", fmt.Sprintf("the field %s is %s here, and %s on line %d", name, field.Shape(), earlier.Shape(), earlier.At.Line),
+				c.report(field.At, "conflicting-keys", fmt.Sprintf("the field %s is %s here, and %s on %s", name, field.Shape(), earlier.Shape(), lineSeenFrom(earlier.At, field.At)),
 					"a field is one column of an export: give both the same type, or rename one")
 			}
 		}

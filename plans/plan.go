@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/crawlplan/crawlplan/internal/base/settings"
+	"github.com/crawlplan/crawlplan/internal/plan/yamltree"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
@@ -20,10 +21,15 @@ type Plan struct {
 
 	file       file
 	recipe     Recipe
-	renders    bool     // some step may render pages
-	copies     string   // the folder that holds copies of the recipe's files, if the plan was loaded from those
-	repository string   // if the plan is untrusted, the folder whose files may be quoted
-	documents  []string // the paths of the plan and of those that it includes
+	renders    bool                       // some step may render pages
+	copies     string                     // the folder that holds copies of the recipe's files, if the plan was loaded from those
+	repository string                     // if the plan is untrusted, the folder whose files may be quoted
+	documents  []string                   // the paths of the plan and of those that it includes or extends
+	byName     map[string]file            // the same, by their names in places
+	bases      []string                   // the paths of those that are extended
+	source     *yamltree.Node             // the plan, with what it takes from its bases
+	varFiles   []string                   // their paths
+	givenAt    map[string]schema.Position // of each var that one of them sets
 	vars       schema.Values
 	notify     any
 	layers     []*layer   // the plan's own sections
@@ -39,11 +45,13 @@ type Plan struct {
 
 // Recipe is what LoadCopy needs, beside the files, to load the same plan elsewhere.
 type Recipe struct {
-	Path  string            `json:"path"`
-	Dir   string            `json:"dir"` // the folder that Path is relative to
-	Vars  map[string]string `json:"vars,omitempty"`
-	Env   map[string]string `json:"env,omitempty"` // the variables that the plan reads as env
-	Files []string          `json:"files"`         // absolute: the plan, and every file that it names
+	Path string            `json:"path"`
+	Dir  string            `json:"dir"` // the folder that Path is relative to
+	Vars map[string]string `json:"vars,omitempty"`
+	// Expressions names the Vars that a var file has given with an expression. Their texts are YAML.
+	Expressions []string          `json:"expressions,omitempty"`
+	Env         map[string]string `json:"env,omitempty"` // the variables that the plan reads as env
+	Files       []string          `json:"files"`         // absolute: the plan, and every file that it names
 }
 
 // Resolved is one use of a step with every expression evaluated. It may hold secrets, so it is never stored or sent.

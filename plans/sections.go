@@ -158,12 +158,20 @@ func (p *Plan) placeURLs(urls *settings.URLs, layers []*layer) {
 }
 
 func (p *Plan) placePlugin(plugin *settings.Plugin, from *layer, path string) {
-	plugin.Dir = filepath.Dir(from.file.name)
 	plugin.Places = from.places.Below(path)
+	holder := p.fileOfPlace(plugin.Places[""], from.file)
+	plugin.Dir = filepath.Dir(holder.name)
+	// A base may take a rule file's name from a var that another plan sets.
+	name, _ := plugin.With["file"].(string)
+	if namer := p.fileOfPlace(plugin.Places["with.file"], holder); namer != holder && name != "" && !filepath.IsAbs(name) {
+		if relative, err := filepath.Rel(filepath.Dir(holder.path), namer.locate(name).path); err == nil {
+			plugin.With = overlay(plugin.With, schema.Values{"file": relative})
+		}
+	}
 	if p.copies == "" {
 		return
 	}
-	plugin.Dir = p.localPath(filepath.Dir(from.file.path))
+	plugin.Dir = p.localPath(filepath.Dir(holder.path))
 	for key, value := range plugin.With {
 		if name, ok := value.(string); ok && filepath.IsAbs(name) && isRegularFile(p.localPath(name)) {
 			plugin.With[key] = p.localPath(name)

@@ -29,7 +29,7 @@ type settingReader struct {
 	isPassThrough bool            // it is a var or a foreach list, which may carry a credential to where it is used
 	literal       bool            // the value was computed, so ${{ in it is plain text
 	places        settings.Places // nil if they are not wanted
-	blame schema.Position // if set, where its mistakes are reported: in the var file that gave it
+	blame         schema.Position // if set, where its mistakes are reported: in the var file that gave it
 }
 
 // plainKey matches a key that needs no quotes in a dotted path.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 
 	"github.com/crawlplan/crawlplan/internal/app/preview"
@@ -62,22 +61,16 @@ func (c *diffCommand) Run(ctx context.Context) error {
 	return diff.WriteText(os.Stdout)
 }
 
-// loadBoth returns the old plan only the vars that it has, since the change may be what adds one.
+// loadBoth gives the old plan only the vars that it has, since the change may be what adds one.
 func (c *diffCommand) loadBoth(sides [2]*preview.Revision, untrusted bool) (before, after *plans.Plan, err error) {
 	options := c.options()
 	options.Untrusted = untrusted
 	if after, err = sides[1].Load(options); err != nil {
 		return nil, nil, reportedIn(sides[1], err)
 	}
-	options.Vars = maps.Clone(options.Vars)
-	for {
-		before, err = sides[0].Load(options)
-		wrong, ok := errors.AsType[*plans.VarError](err)
-		if !ok {
-			return before, after, reportedIn(sides[0], err)
-		}
-		delete(options.Vars, wrong.Name)
-	}
+	options.SkipWrongVars = true
+	before, err = sides[0].Load(options)
+	return before, after, reportedIn(sides[0], err)
 }
 
 func (c *diffCommand) addImpacts(ctx context.Context, diff *preview.Diff, sides [2]*preview.Revision) error {

@@ -82,15 +82,15 @@ func TestACrawlBehindALogin(t *testing.T) {
 	site := newMembersSite(t)
 	p := newProject(t, site.plan())
 	p.run("validate")
-	assert.Contains(t, p.exit(1, "run").stderr, "secrets.PASSWORD is not set")
+	assert.Contains(t, p.exit(3, "run").stderr, "secrets.PASSWORD is not set")
 
 	p.env = []string{"PASSWORD=wrong-" + leak}
-	failed := p.exit(1, "run")
+	failed := p.exit(3, "run")
 	assert.Contains(t, failed.stderr, "the login to 127.0.0.1 failed: the site asks for the login again")
 	site.wantCounts(t, 1, 0)
 
 	p.env = []string{"PASSWORD=" + membersPassword}
-	done := p.run("run")
+	done := p.run("run", "--resume")
 	assert.Contains(t, done.stderr, "resuming")
 	site.wantCounts(t, 5, 0)
 	rows := p.run("readseg").stdout
@@ -111,7 +111,7 @@ func testLoginOnWorkers(c temporalCluster) {
 		machine.env = append(machine.env, "PASSWORD=wrong")
 		c.worker(machine)
 	}
-	assert.Contains(c.t, c.machine(site.plan()).exit(1, c.run()...).stderr, "It is not tried again in this run")
+	assert.Contains(c.t, c.machine(site.plan()).exit(3, c.run()...).stderr, "It is not tried again in this run")
 	site.wantCounts(c.t, 1, 0)
 }
 

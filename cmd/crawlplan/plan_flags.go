@@ -21,9 +21,15 @@ type planArgument struct {
 	Plan string `arg:"" optional:"" default:"crawl.yaml" help:"The plan. By default ./crawl.yaml."`
 }
 
+// plansArgument is for commands that check several plans.
+type plansArgument struct {
+	Plans []string `arg:"" optional:"" name:"plan" default:"crawl.yaml" help:"The plans. By default ./crawl.yaml."`
+}
+
 // varFlags is for every command that loads a plan.
 type varFlags struct {
-	Vars map[string]string `name:"var" mapsep:"none" placeholder:"NAME=VALUE" help:"Set one of the plan's vars. May be repeated."`
+	Vars     map[string]string `name:"var" mapsep:"none" placeholder:"NAME=VALUE" help:"Set one of the plan's vars. May be repeated."`
+	VarFiles []string          `name:"var-file" sep:"none" placeholder:"FILE" help:"Set vars from a YAML file. May be repeated; a later file wins, and --var wins over all."`
 }
 
 // load reads a plan. It prints the plan's errors, if there are any, and then returns errReported.
@@ -33,7 +39,7 @@ func (f varFlags) load(path string) (*plans.Plan, error) {
 }
 
 func (f varFlags) options() plans.Options {
-	return plans.Options{Catalog: steps.Catalog(), Vars: f.Vars}
+	return plans.Options{Catalog: steps.Catalog(), Vars: f.Vars, VarFiles: f.VarFiles}
 }
 
 // workspaceFlags is for every command that uses a workspace.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -12,16 +13,47 @@ import (
 )
 
 type testCommand struct {
-	planArgument
+	plansArgument
 	varFlags
 }
 
 func (testCommand) Help() string {
-	return "Example:\n\n  crawlplan test nightly.yaml"
+	return "Example:\n\n  crawlplan test sites/*.yaml --var-file staging.yaml"
 }
 
 func (c *testCommand) Run(ctx context.Context) error {
-	plan, err := c.load(c.Plan)
+	if len(c.Plans) == 1 {
+		return c.test(ctx, c.Plans[0], "")
+	}
+	failed := 0
+	for _, path := range c.Plans {
+		label := text.Escape(path) + ": "
+		err := c.test(ctx, path, label)
+		switch {
+		case err == nil:
+			continue
+		case ctx.Err() != nil, errors.As(err, new(usageError)):
+			return fmt.Errorf("%s: %w", path, err)
+		case errors.Is(err, errTestsFailed):
+		case errors.Is(err, errReported):
+			fmt.Println(label + "not tested, as the plan has errors")
+		default:
+			fmt.Println(label + "not tested: " + text.Escape(err.Error()))
+		}
+		failed++
+	}
+	if failed > 0 {
+		fmt.Printf("%d of %d plans failed\n", failed, len(c.Plans))
+		return errReported
+	}
+	return nil
+}
+
+var errTestsFailed = fmt.Errorf("some tests failed: %w", errReported)
+
+// test runs one plan's tests, and prints their result after a label.
+func (c *testCommand) test(ctx context.Context, path, label string) error {
+	plan, err := c.load(path)
 	if err != nil {
 		return err
 	}
@@ -40,12 +72,12 @@ func (c *testCommand) Run(ctx context.Context) error {
 	printProblems(os.Stdout, journal.RedactProblems(append(failures, pages.Failures...), plan.Redact))
 	switch {
 	case count == 0:
-		fmt.Println("the plan has no urls.tests and no pages.tests")
+		fmt.Println(label + "the plan has no urls.tests and no pages.tests")
 	case failed == 0:
-		fmt.Printf("%s passed\n", text.Plural(count, "test"))
+		fmt.Printf("%s%s passed\n", label, text.Plural(count, "test"))
 	default:
-		fmt.Printf("%d of %s failed\n", failed, text.Plural(count, "test"))
-		return errReported
+		fmt.Printf("%s%d of %s failed\n", label, failed, text.Plural(count, "test"))
+		return errTestsFailed
 	}
 	return nil
 }

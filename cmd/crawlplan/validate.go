@@ -15,9 +15,9 @@ import (
 
 type validateCommand struct {
 	varFlags
-	Plans  []string `arg:"" optional:"" name:"plan" default:"crawl.yaml" help:"The plans. By default ./crawl.yaml."`
-	Format string   `enum:"text,json,github,sarif" default:"text" help:"How to print the problems: ${enum}."`
-	Strict bool     `help:"Exit with 1 on warnings too."`
+	plansArgument
+	Format string `enum:"text,json,github,sarif" default:"text" help:"How to print the problems: ${enum}."`
+	Strict bool   `help:"Exit with 1 on warnings too."`
 }
 
 func (validateCommand) Help() string {
@@ -28,20 +28,24 @@ func (c *validateCommand) Run(context.Context) error {
 	options := c.options()
 	options.Untrusted = true
 	var all schema.Problems
+	var valid []*plans.Plan
 	for _, path := range c.Plans {
 		var problems schema.Problems
 		if plan, err := plans.Load(path, options); err == nil {
-			problems = plan.Warnings
+			problems, valid = plan.Warnings, append(valid, plan)
 		} else if !errors.As(err, &problems) {
 			return reported(fmt.Errorf("%s: %w", path, err))
 		}
 		for _, problem := range problems {
-			// Two plans may include the same third.
+			// Two plans may include or extend the same third.
 			if !slices.ContainsFunc(all, func(p schema.Problem) bool { return p.At == problem.At && p.What == problem.What }) {
 				all = append(all, problem)
 			}
 		}
 	}
+	all = slices.DeleteFunc(all, func(p schema.Problem) bool { // a base may leave the steps to those that extend it
+		return p.Code == diagnostics.NoSteps && slices.ContainsFunc(valid, func(plan *plans.Plan) bool { return plan.Extends(p.At.File) })
+	})
 	if err := diagnostics.Write(os.Stdout, c.Format, diagnostics.Quote(all)); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 // box is a step as the plan's author sees it: a Repeat and its body are one.
 type box struct {
 	name     string
+	origin   string
 	needs    []string
 	traits   []string // how it runs: "up to 20 rounds"
 	settings []plans.Setting
@@ -23,7 +24,7 @@ type box struct {
 }
 
 func boxOf(plan *plans.Plan, node *plans.Node, name string) *box {
-	b := &box{name: name, needs: node.Needs}
+	b := &box{name: name, origin: node.Origin(), needs: node.Needs}
 	settings := plan.Settings(node)
 	if node.Kind == plans.Repeat {
 		node = node.Children[0]
@@ -67,15 +68,19 @@ func Detailed(w io.Writer, plan *plans.Plan) error { return writeText(w, plan, t
 func writeText(w io.Writer, plan *plans.Plan, detailed bool) error {
 	var table strings.Builder
 	out := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	withOrigins := detailed && plan.IsComposed()
 	var print func(b *box, indent string)
 	print = func(b *box, indent string) {
 		notes := b.traits
 		if len(b.needs) > 0 {
 			notes = slices.Insert(slices.Clone(notes), 0, "after "+strings.Join(b.needs, " and "))
 		}
+		if withOrigins {
+			notes = append(slices.Clip(notes), "from "+b.origin)
+		}
 		fmt.Fprintf(out, "%s%s\t%s\n", indent, b.name, text.Escape(strings.Join(notes, "; ")))
 		if detailed {
-			printSettings(out, "\t  ", b.settings)
+			printSettings(out, "\t  ", b.settings, withOrigins)
 		}
 		for _, inner := range b.inside {
 			print(inner, indent+"  ")
@@ -84,7 +89,7 @@ func writeText(w io.Writer, plan *plans.Plan, detailed bool) error {
 	root, indent := boxOf(plan, plan.Root, ""), ""
 	if detailed {
 		fmt.Fprintln(out, "Settings")
-		printSettings(out, "  ", root.settings)
+		printSettings(out, "  ", root.settings, withOrigins)
 		fmt.Fprintln(out, "\nSteps")
 		indent = "  "
 	}
@@ -106,13 +111,17 @@ const (
 )
 
 // printSettings returns a line to each value that the plan sets, and packs the defaults after them.
-func printSettings(w io.Writer, indent string, settings []plans.Setting) {
+func printSettings(w io.Writer, indent string, settings []plans.Setting, withOrigins bool) {
 	var defaults []string
 	for _, setting := range settings {
+		isMixed := false
+		if withOrigins && !setting.Default {
+			setting, isMixed = addOrigins(setting)
+		}
 		key := text.Escape(strings.TrimPrefix(setting.Key, "with."))
 		entry := key + ": " + text.Escape(setting.Value)
 		switch last := len(defaults) - 1; {
-		case len(entry) > width && setting.Items != nil:
+		case isMixed, len(entry) > width && setting.Items != nil:
 			printList(w, indent, key, setting.Items)
 		case !setting.Default:
 			fmt.Fprintln(w, indent+entry)
@@ -125,6 +134,18 @@ func printSettings(w io.Writer, indent string, settings []plans.Setting) {
 	for _, line := range defaults {
 		fmt.Fprintf(w, "%sby default %s\n", indent, line)
 	}
+}
+
+// addOrigins puts after a value, and after each of its items, where it was set. It tells whether that is in several files.
+func addOrigins(setting plans.Setting) (_ plans.Setting, isMixed bool) {
+	const format = "%s  (%s)"
+	setting.Value, setting.Items = fmt.Sprintf(format, setting.Value, setting.From), slices.Clone(setting.Items)
+	fileOf := func(origin string) string { return strings.TrimRight(origin, ":0123456789") }
+	for i, from := range setting.ItemsFrom {
+		setting.Items[i] = fmt.Sprintf(format, setting.Items[i], from)
+		isMixed = isMixed || fileOf(from) != fileOf(setting.From)
+	}
+	return setting, isMixed
 }
 
 func printList(w io.Writer, indent, key string, items []string) {

@@ -28,6 +28,8 @@ type Forecast struct {
 	Steps   []StepEffect `json:"steps"`
 	Due     Due          `json:"due"`
 	Unknown []string     `json:"unknown"`
+
+	Settings []SettingOrigin `json:"settings"`
 }
 
 // CrawlState is a crawl before the run.
@@ -77,7 +79,7 @@ func Run(ctx context.Context, host *plugins.Host, plan *plans.Plan) (Forecast, e
 	f.engine = steps.NewEngine(steps.Options{
 		Workspace: workspace, Run: "preview", Plugins: host, DryRun: &steps.DryRun{Overlay: crawls.over, Request: f.request},
 	})
-	f.Forecast = Forecast{Crawls: []CrawlState{}, Steps: []StepEffect{}, Unknown: []string{}}
+	f.Forecast = Forecast{Crawls: []CrawlState{}, Steps: []StepEffect{}, Unknown: []string{}, Settings: settingOrigins(plan)}
 	err = f.walk(ctx, plan.Root, position{rounds: 1})
 	f.Due = f.due.summary()
 	return f.Forecast, err

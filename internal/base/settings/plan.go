@@ -9,7 +9,7 @@ import (
 // Plan declares the keys at the top of a plan, for its checks, its JSON Schema and its reference.
 type Plan struct {
 	Version int            `key:"version" default:"1" help:"The version of the plan language: 1."`
-	Extends string `key:"extends" help:"The path of a plan whose vars, sections and steps this one takes, with its own values over them. Lists of filters, normalizers, page rules, plugins, tests and steps add up, the base's first."`
+	Extends string         `key:"extends" help:"The path of a plan whose vars, sections and steps this one takes, with its own values over them. Lists of filters, normalizers, page rules, plugins, tests and steps add up, the base's first."`
 	Vars    map[string]any `key:"vars" help:"Named values for expressions. --var NAME=VALUE and --var-file FILE override them, with the types of their defaults."`
 	Shared
 	Workspace schema.Path `key:"workspace" default:".crawlplan" help:"The folder or s3:// URL that holds the runs and the crawls."`

@@ -22,6 +22,9 @@ const (
 	ClearSecret = "clear-secret"
 )
 
+// NoSteps is the code of a warning that does not hold for a plan that others extend.
+const NoSteps = "no-steps"
+
 const (
 	maxQuotedFile = 16 << 20
 	excerptWidth  = 120 // characters of a line on each side of a problem
@@ -56,11 +59,18 @@ func Quote(problems schema.Problems) []Finding {
 		if problem.At.Line > len(lines) {
 			continue
 		}
-		if line := lines[problem.At.Line-1]; credential.Hide(line) == line {
+		if line := lines[problem.At.Line-1]; !holdsPassword(line) {
 			findings[i].Source = line
 		}
 	}
 	return findings
+}
+
+// holdsPassword also knows the line of a var file, in which a password may well be spelled out.
+func holdsPassword(line string) bool {
+	name, value, _ := strings.Cut(line, ":")
+	isSpelled := strings.TrimSpace(value) != "" && !strings.Contains(value, "${{")
+	return credential.Hide(line) != line || isSpelled && (credential.IsName(name) || credential.IsFormSecret(name))
 }
 
 // readLines gives nothing for a file that cannot be read again: its problems are then printed without their lines.

@@ -33,6 +33,8 @@ type Node struct {
 	Entries []Entry
 	// Cut is set on an unquoted scalar that YAML may have ended early: at a comment, or at a comma inside { } or [ ].
 	Cut bool
+	// Spelled is set on the Null of a key that has null or ~ after it, and not just nothing.
+	Spelled bool
 	// Literal is set on a computed scalar that stands among written ones. Its text holds no expression.
 	Literal bool
 

@@ -164,7 +164,7 @@ func (c *converter) mapping(node *Node, source *yaml.Node, level int, inFlow boo
 		key := c.convert(source.Content[i], level+1, inFlow)
 		value := node.addChild(c.convert(source.Content[i+1], level+1, inFlow))
 		if value.Kind == Null {
-			value = &Node{At: key.At}
+			value = &Node{At: key.At, Spelled: value.Text != ""}
 		}
 		switch first := keys[key.Text]; {
 		case key.Kind == Invalid:

@@ -104,7 +104,7 @@ func fingerprint(plan *plans.Plan) string {
 		return ""
 	}
 	var stamp strings.Builder
-	for _, path := range plan.Recipe().Files {
+	for _, path := range plan.Sources() {
 		if file, err := os.Stat(path); err == nil {
 			fmt.Fprintln(&stamp, path, file.Size(), file.ModTime().UnixNano())
 		}
