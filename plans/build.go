@@ -218,7 +218,12 @@ func (c buildContext) buildCatalogStep(node *Node, source *yamltree.Node) *Node 
 	node.Kind, node.layers = Step, c.layers
 	node.outputs, node.places = node.spec.Outputs, settings.Places{"": node.At}
 	node.with = c.with(source, node.spec.Settings, onRun, node.places)
+	node.file = c.plan.fileOfPlace(source.Get("uses").At, c.document.file)
+	c.refine(node)
 	c.noteSeeds(node)
+	if node.spec.Role.Has(schema.RunsProgram) {
+		c.checkProgramStep(node)
+	}
 	if with := secretsAsWritten(node.with); node.spec.Check != nil && dependenciesOf(with) == 0 && !c.disabled {
 		for _, problem := range node.check(with) {
 			c.add(problem)

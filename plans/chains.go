@@ -3,7 +3,6 @@ package plans
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -130,8 +129,13 @@ func (l *loader) noteProgramFiles(plugin settings.Plugin) {
 			names = append(names, name)
 		}
 	}
+	l.noteFiles(plugin, names)
+}
+
+// noteFiles notes those of the names that are files in a program's folder, and the modules that it imports.
+func (l *loader) noteFiles(plugin settings.Plugin, names []string) {
 	for _, name := range names {
-		if named := l.fileOf(plugin, name); isRegularFile(l.providedPath(named.path)) {
+		if named := l.fileOf(plugin, name); settings.IsRegularFile(l.providedPath(named.path)) {
 			l.named[named.path] = true
 		}
 	}
@@ -147,9 +151,4 @@ func (l *loader) quotablePath(path string) string {
 		return actual
 	}
 	return ""
-}
-
-func isRegularFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }

@@ -79,7 +79,7 @@ func (l *loader) seedsOf(step *Node) (list []seeds.Seed) {
 	path, _ := step.with["file"].(string)
 	files, _ := seeds.Files(path) // an error is for the run to report
 	for _, path := range files {
-		if isRegularFile(path) && l.seeds+len(list) < maxCheckedSeeds {
+		if settings.IsRegularFile(path) && l.seeds+len(list) < maxCheckedSeeds {
 			list = append(list, l.readSeeds(path)...)
 		}
 	}

@@ -174,7 +174,7 @@ func (l *loader) open(named file) (*document, error) {
 	l.documents[named.path], l.named[named.path] = opened, true
 	l.plan.byName[named.name] = named
 	l.plan.documents = append(l.plan.documents, named.path)
-	if isRegularFile(l.plan.localPath(named.path)) && !l.plan.mayQuote(named.path) { // a pipe is the user's own
+	if settings.IsRegularFile(l.plan.localPath(named.path)) && !l.plan.mayQuote(named.path) { // a pipe is the user's own
 		l.outside[named.name], l.includesOutside = true, true
 	}
 	return opened, nil

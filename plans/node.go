@@ -47,6 +47,7 @@ type Node struct {
 
 	// The rest is for a Step.
 	spec   *schema.Step
+	file   file // the plan that holds it
 	with   schema.Values
 	places settings.Places
 	layers []*layer

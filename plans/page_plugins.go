@@ -36,7 +36,7 @@ func (c buildContext) checkPagePlugins(added *layer) {
 			continue // a wrong value has been reported
 		}
 		c.plan.placePagePlugin(&plugin, added, i)
-		for _, problem := range plugins.PreviewPagePlugin(plugin) {
+		for _, problem := range plugins.PreviewProgram(plugin.Program()) {
 			c.add(problem)
 		}
 		c.noteProgramFiles(plugin.Program())

@@ -63,6 +63,8 @@ type Resolved struct {
 	Shared settings.Shared
 	// Places tells where the step ("") and each of its values ("with.urls.0") stand in the plan.
 	Places map[string]schema.Position
+	Dir    string              // the folder of the plan that holds the step, as in a plugin's settings
+	Redact func(string) string // the plan's
 }
 
 // Notify is where a run's summary is posted.
@@ -82,7 +84,7 @@ func (p *Plan) Resolve(step *Node, scope Scope) (Resolved, error) {
 	if err != nil {
 		return Resolved{}, err
 	}
-	resolved := Resolved{Uses: step.Uses, With: with.(schema.Values), Crawl: step.Crawl, Places: step.places}
+	resolved := Resolved{Uses: step.Uses, With: with.(schema.Values), Crawl: step.Crawl, Places: step.places, Dir: p.folderOf(step.file), Redact: p.Redact}
 	if dependenciesOf(step.with) != 0 && step.spec.Check != nil {
 		for _, problem := range step.check(resolved.With) {
 			if !problem.Warning {

@@ -57,6 +57,11 @@ func (s *secrets) remember(value string) {
 	} {
 		s.forms[form] = true
 	}
+	for line := range strings.Lines(value) { // a program's output is logged line by line
+		if line = strings.TrimSpace(line); len(line) >= minSecret {
+			s.forms[line] = true
+		}
+	}
 	delete(s.forms, "")
 	s.replacer = nil
 }

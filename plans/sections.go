@@ -157,10 +157,18 @@ func (p *Plan) placeURLs(urls *settings.URLs, layers []*layer) {
 	}
 }
 
+// folderOf gives the folder in which the programs that a plan's file names are found and started.
+func (p *Plan) folderOf(plan file) string {
+	if p.copies == "" {
+		return filepath.Dir(plan.name)
+	}
+	return p.localPath(filepath.Dir(plan.path))
+}
+
 func (p *Plan) placePlugin(plugin *settings.Plugin, from *layer, path string) {
 	plugin.Places = from.places.Below(path)
 	holder := p.fileOfPlace(plugin.Places[""], from.file)
-	plugin.Dir = filepath.Dir(holder.name)
+	plugin.Dir = p.folderOf(holder)
 	// A base may take a rule file's name from a var that another plan sets.
 	name, _ := plugin.With["file"].(string)
 	if namer := p.fileOfPlace(plugin.Places["with.file"], holder); namer != holder && name != "" && !filepath.IsAbs(name) {
@@ -171,9 +179,8 @@ func (p *Plan) placePlugin(plugin *settings.Plugin, from *layer, path string) {
 	if p.copies == "" {
 		return
 	}
-	plugin.Dir = p.localPath(filepath.Dir(holder.path))
 	for key, value := range plugin.With {
-		if name, ok := value.(string); ok && filepath.IsAbs(name) && isRegularFile(p.localPath(name)) {
+		if name, ok := value.(string); ok && filepath.IsAbs(name) && settings.IsRegularFile(p.localPath(name)) {
 			plugin.With[key] = p.localPath(name)
 		}
 	}

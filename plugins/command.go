@@ -51,6 +51,16 @@ func (e entry) command() (command, schema.Problems, error) {
 		self, err := os.Executable()
 		return command{name: "stock", path: self, args: []string{stockFlag}, env: inheritedEnv(), identity: []string{stockRevision}}, nil, err
 	}
+	c, problems := e.locate()
+	if len(problems) > 0 {
+		return c, problems, nil
+	}
+	problems, err := c.identify(e)
+	return c, problems, err
+}
+
+// locate finds a user's program, and gives it its environment.
+func (e entry) locate() (command, schema.Problems) {
 	c := command{name: strings.Join(e.Run, " "), path: e.Run[0], args: e.Run[1:], dir: e.Dir, env: inheritedEnv()}
 	var err error
 	if filepath.Base(c.path) != c.path {
@@ -61,14 +71,13 @@ func (e entry) command() (command, schema.Problems, error) {
 	}
 	if err != nil {
 		fix := "a name alone is looked up on PATH; write ./NAME for a program beside the plan"
-		return c, schema.Problems{e.problem("run", "missing-program", fix, "cannot run %s: %v", e.Run[0], err)}, nil
+		return c, schema.Problems{e.problem("run", "missing-program", fix, "cannot run %s: %v", e.Run[0], err)}
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
 		c.env = append(c.env, name+"="+e.Env[name])
 		c.identity = append(c.identity, name+"="+e.Env[name])
 	}
-	problems, err := c.identify(e)
-	return c, problems, err
+	return c, nil
 }
 
 // An interpreter differs from machine to machine, so the plugin's code is the file that it is given.

@@ -34,7 +34,7 @@ var checksumPattern = regexp.MustCompile(`^[0-9a-fA-F]{64}$`)
 func (e entry) checkKeys() schema.Problems {
 	var problem schema.Problem
 	switch {
-	case e.kind == pb.Kind_KIND_PAGE && len(e.Run) == 0:
+	case e.kind != pb.Kind_KIND_FILTER && e.kind != pb.Kind_KIND_NORMALIZER && len(e.Run) == 0:
 		problem = e.problem("run", "plugin-source", "write run: [PROGRAM, ARGUMENT...]", "run names no program")
 	case (e.Uses == "") == e.isStock():
 		problem = e.problem("", "plugin-source", "write uses: for a stock plugin, or run: for a program", "a %s needs either uses or run", wire.Word(e.kind))

@@ -15,6 +15,8 @@ import (
 const (
 	maxLogLine = 4096
 	tailLines  = 40
+	// maxReadLine is longer, so that a secret is masked before the cut can split it.
+	maxReadLine = 64 << 10
 )
 
 var handshakePattern = regexp.MustCompile(`\d\|\d+\|(unix|tcp)\|`)
@@ -23,6 +25,7 @@ var handshakePattern = regexp.MustCompile(`\d\|\d+\|(unix|tcp)\|`)
 type output struct {
 	log         *slog.Logger
 	handshakeTo io.Writer
+	redact      func(string) string // may be nil
 
 	mu        sync.Mutex
 	handshake string
@@ -42,7 +45,10 @@ func (o *output) line(line string, isStdout bool) {
 	if strings.TrimSpace(line) == "" {
 		return
 	}
-	line = text.Escape(strings.ReplaceAll(line, "\t", "    "))
+	if o.redact != nil {
+		line = o.redact(line)
+	}
+	line = text.Escape(strings.ReplaceAll(text.Prefix(line, maxLogLine), "\t", "    "))
 	o.log.Info(line)
 	o.last = append(o.last[max(0, len(o.last)+1-tailLines):], line)
 }
@@ -54,13 +60,15 @@ func (o *output) handshakeLine() string {
 }
 
 // tail gives the last lines, to end an error message with.
-func (o *output) tail() string {
+func (o *output) tail() string { return o.tailOf("its standard error and output") }
+
+func (o *output) tailOf(streams string) string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.last) == 0 {
 		return ""
 	}
-	return "\nits standard error and output:\n    " + strings.Join(o.last, "\n    ")
+	return "\n" + streams + ":\n    " + strings.Join(o.last, "\n    ")
 }
 
 func (o *output) stream(isStdout bool) *stream { return &stream{output: o, isStdout: isStdout} }
@@ -74,7 +82,7 @@ type stream struct {
 
 func (s *stream) Write(data []byte) (int, error) {
 	for piece := range bytes.Lines(data) {
-		s.partial = append(s.partial, piece[:min(len(piece), maxLogLine-len(s.partial))]...)
+		s.partial = append(s.partial, piece[:min(len(piece), maxReadLine-len(s.partial))]...)
 		if piece[len(piece)-1] == '\n' {
 			s.flush()
 		}

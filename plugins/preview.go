@@ -3,7 +3,6 @@ package plugins
 import (
 	"context"
 
-	"github.com/crawlplan/crawlplan/internal/base/settings"
 	"github.com/crawlplan/crawlplan/plugins/internal/wire"
 	pb "github.com/crawlplan/crawlplan/plugins/proto"
 	"github.com/crawlplan/crawlplan/plugins/sdk"
@@ -57,10 +56,8 @@ func Preview(urls Settings, readFile func(path string) ([]byte, error)) (*Chain,
 	return newChain(plugins), all
 }
 
-// PreviewPagePlugin finds the mistakes in a page plugin's keys that show without starting it.
-func PreviewPagePlugin(plugin settings.PagePlugin) schema.Problems {
-	return entry{plugin.Program(), pb.Kind_KIND_PAGE}.checkKeys()
-}
+// PreviewProgram finds the mistakes in the keys of a page plugin or an [Exec] that show without starting it.
+func PreviewProgram(program Plugin) schema.Problems { return entry{Plugin: program}.checkKeys() }
 
 // localStock calls the stock plugins in this process.
 type localStock struct {

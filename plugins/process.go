@@ -160,31 +160,18 @@ func (p *process) kill() {
 	p.client.Kill()
 }
 
-// Start keeps a thread for the process's whole life, because Linux sends the parent-death signal when the thread
-// that started a child ends.
 func (p *process) Start(context.Context) (err error) {
 	stdout, stderr := p.output.stream(true), p.output.stream(false)
-	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = stdout, stderr, exitGrace/2
-	p.cmd.SysProcAttr = childAttributes()
+	p.cmd.Stdout, p.cmd.Stderr = stdout, stderr
 	if p.stdin, err = p.cmd.StdinPipe(); err != nil {
 		return err
 	}
-	started := make(chan error)
-	go func() {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := p.cmd.Start()
-		started <- err
-		if err == nil {
-			_ = p.cmd.Wait() // the outcome is in ProcessState
-			killGroup(p.cmd.Process)
-		}
+	return startChild(p.cmd, func() {
 		stdout.flush()
 		stderr.flush()
 		close(p.exited)
 		p.handshakeWriter.Close()
-	}()
-	return <-started
+	})
 }
 
 func (p *process) Kill(context.Context) error {

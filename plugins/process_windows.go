@@ -2,6 +2,8 @@ package plugins
 
 import (
 	"os"
+	"os/exec"
+	"strconv"
 	"syscall"
 )
 
@@ -10,3 +12,8 @@ func childAttributes() *syscall.SysProcAttr {
 }
 
 func killGroup(leader *os.Process) { _ = leader.Kill() }
+
+// terminateGroup ends the whole tree of processes, which Windows can find only while the leader lives.
+func terminateGroup(leader *os.Process) {
+	_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(leader.Pid)).Run()
+}

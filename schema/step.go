@@ -24,7 +24,7 @@ type Access struct {
 }
 
 // Role is a step's part in the crawl cycle. What lies outside the steps asks for a role, and never for a name.
-type Role uint8
+type Role uint16
 
 // The roles. Most steps have none, and one may have several.
 const (
@@ -41,6 +41,8 @@ const (
 	MergesSegments
 	// ReadsContent reads pages under the page rules.
 	ReadsContent
+	// RunsProgram starts the program in its settings run and env, and declares its outputs in its setting outputs.
+	RunsProgram
 )
 
 // Has tells whether a step has any of some roles.
@@ -61,6 +63,9 @@ type Step struct {
 	// Check finds mistakes that no single Field can express. It may be nil. It is called once all of with is known,
 	// and before that if only secrets are missing: those then stand as the plan spells them.
 	Check func(with Values) []Problem
+	// Refine gives the description of one use of a step whose outputs, role or access depend on its settings. What is
+	// not known before the run is left out of with. It may be nil.
+	Refine func(step Step, with Values) Step
 	// Recap says in a line of the run's summary what the step did, under a label of at most 8 letters. It gets the sums
 	// of its outputs over all rounds and items, and the outputs of the last. It may be nil.
 	Recap func(sum, last map[string]int64) (label, line string)

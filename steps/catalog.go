@@ -9,7 +9,7 @@ import (
 func allSteps() []step {
 	return []step{
 		injectStep(), sitemapStep(), crawlStep(), generateStep(), fetchStep(), parseStep(), updatedbStep(),
-		mergesegsStep(), mergedbStep(), invertlinksStep(), datStep(), extractStep(), dedupStep(), exportStep(),
+		mergesegsStep(), mergedbStep(), invertlinksStep(), datStep(), extractStep(), dedupStep(), exportStep(), execStep(),
 		indexStep(), deployStep(), notifyStep(), assertStep(),
 	}
 }

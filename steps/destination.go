@@ -26,6 +26,13 @@ func DestinationOf(uses string, with schema.Values) *Destination {
 	case "index":
 		settings, _ := schema.Decode[indexSettings](with)
 		return settings.destination()
+	case "exec":
+		if settings, _ := schema.Decode[execSettings](with); settings.Pages != nil {
+			return &Destination{
+				Name: "the rows for " + strings.Join(settings.Run, " "), Cursor: settings.Pages.cursor(),
+				Format: settings.Pages.Format, Where: settings.Pages.Where, SkipNoIndex: settings.Pages.SkipNoIndex,
+			}
+		}
 	case "export":
 		settings, _ := schema.Decode[exportSettings](with)
 		step := exportPages{configured[exportSettings]{with: settings}}

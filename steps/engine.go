@@ -63,13 +63,20 @@ func (e *Engine) Prepare(ctx context.Context, step plans.Resolved) error {
 	if _, err := e.plugins.Chain(ctx, step.Shared.URLs); err != nil {
 		return err
 	}
+	if e.steps[step.Uses].Role.Has(schema.RunsProgram) {
+		e.warnOfMissingProgram(step)
+	}
 	_, err := e.pageRules(ctx, step)
 	return err
 }
 
 // pageRules gives nil for a step that reads no content.
 func (e *Engine) pageRules(ctx context.Context, step plans.Resolved) (*extract.Rules, error) {
-	if !e.steps[step.Uses].Role.Has(schema.ReadsContent) {
+	spec := e.steps[step.Uses].Step
+	if spec.Refine != nil {
+		spec = spec.Refine(spec, step.With)
+	}
+	if !spec.Role.Has(schema.ReadsContent) {
 		return nil, nil
 	}
 	return extract.Compile(ctx, e.plugins, step.Shared.Pages)

@@ -215,9 +215,9 @@ func whyNothingToGive(to destination, page *record.Page, reading *Reading) strin
 	case to.IsIndex && !page.Parsed:
 		return "it waits for a parse step"
 	case to.IsIndex:
-		lacks = page.Title == "" && reading.Content == "" && reading.row.Fields == ""
+		lacks = reading.Title == "" && reading.Content == "" && reading.row.Fields == ""
 	case to.Format == export.Markdown:
-		lacks = page.Text.Length == 0 && !strings.Contains(record.MediaType(page.ContentType), "html")
+		lacks = page.Text.Length == 0 && reading.Content == "" && !strings.Contains(record.MediaType(page.ContentType), "html")
 	}
 	switch {
 	case !lacks:

@@ -136,7 +136,7 @@ func (p *Page) reportFields(out io.Writer) {
 		value, lines := p.reading.Fields[name], p.reasons(name)
 		switch {
 		case value != nil:
-			lines = append([]string{show(value)}, lines...)
+			lines = append([]string{text.JSON(value)}, lines...)
 		case fields[name].Required:
 			lines = []string{"missing, and required: " + strings.Join(lines, "; ")}
 		default:
@@ -184,11 +184,4 @@ func describeWhere(rule settings.PageRule) string {
 		return "for every page"
 	}
 	return "where " + rule.Where.Source
-}
-
-// show writes a value as JSON, which tells the text "7" from the number, and can be pasted into a test.
-func show(value any) string {
-	var out strings.Builder
-	_ = text.WriteJSON(&out, value) // fields and tests hold only plain values
-	return strings.TrimSuffix(out.String(), "\n")
 }

@@ -116,7 +116,7 @@ func describe(value any) string {
 	if value == nil {
 		return "missing"
 	}
-	return text.Cut(show(value), maxShownValue)
+	return text.Cut(text.JSON(value), maxShownValue)
 }
 
 func fieldFix(field settings.Field, want, got any) string {

@@ -229,13 +229,7 @@ func asText(value any) string {
 	if plain, isText := value.(string); isText || value == nil {
 		return plain
 	}
-	return asJSON(value)
-}
-
-func asJSON(value any) string {
-	var line strings.Builder
-	_ = text.WriteJSON(&line, value) // fields hold only plain values
-	return strings.TrimSuffix(line.String(), "\n")
+	return text.JSON(value)
 }
 
 // mapText passes the examples' texts through edit.

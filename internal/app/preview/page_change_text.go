@@ -61,10 +61,10 @@ func (e PageExample) details() (details [][2]string) {
 		details = append(details, [2]string{"step", e.Step})
 	}
 	if e.Old != nil {
-		details = append(details, [2]string{"was", asJSON(e.Old)})
+		details = append(details, [2]string{"was", text.JSON(e.Old)})
 	}
 	if e.New != nil {
-		details = append(details, [2]string{"now", asJSON(e.New)})
+		details = append(details, [2]string{"now", text.JSON(e.New)})
 	}
 	if e.Why != "" {
 		details = append(details, [2]string{"why", e.Why})

@@ -24,6 +24,7 @@ const (
 
 var (
 	sourceFile = regexp.MustCompile(`\.(py|[cm]?[jt]sx?|rb|pl|pm|php|lua|sh|bash|go|java)$`)
+	otherCode  = regexp.MustCompile(`\.(jar|sql|awk|jq|sed|[rR]|ps1)$`)
 	// jsonImport finds data that JavaScript loads as a module.
 	jsonImport = regexp.MustCompile(`(?:require\(|from\s+|import\()\s*["'][^"']*?([\w-]+)(?:\.json)?["']`)
 	word       = regexp.MustCompile(`[\pL\pN_-]+`)
@@ -94,14 +95,18 @@ func (s *search) start(command Command) (scripts []string) {
 	return scripts
 }
 
-func (s *search) isScript(path string) bool {
-	actual := s.locate(path)
-	if info, err := os.Stat(actual); err != nil || !info.Mode().IsRegular() {
+func (s *search) isScript(path string) bool { return isScript(s.locate(path)) }
+
+func isScript(path string) bool {
+	if !settings.IsRegularFile(path) {
 		return false
 	}
-	start, _ := settings.ReadAtMost(actual, 2)
+	start, _ := settings.ReadAtMost(path, 2)
 	return sourceFile.MatchString(path) || bytes.Equal(start, []byte("#!"))
 }
+
+// IsCode tells a file that a program runs from one that it may write.
+func IsCode(path string) bool { return isScript(path) || otherCode.MatchString(path) }
 
 // grow adds what the names so far stand for, and tells whether there was any.
 func (s *search) grow() bool {

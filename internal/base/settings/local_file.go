@@ -46,3 +46,9 @@ func PathIn(dir, name string) string {
 	}
 	return filepath.Join(dir, name)
 }
+
+// IsRegularFile follows links.
+func IsRegularFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}

@@ -105,6 +105,7 @@ steps:
   - uses: dedup
   - {uses: index, with: {shards: "${{ vars.shards }}"}}
   - {uses: export, with: {format: jsonl, to: out, changes: nightly}}
+  - {uses: exec, with: {run: [cat], pages: {changes: program, columns: [url]}}}
 `
 
 // project is a folder with the plan and its workspace.
