@@ -129,7 +129,7 @@ func TestWorkers(t *testing.T) {
 	t.Parallel()
 	c := temporalCluster{t, testenv.Temporal(t), testenv.S3(t)}
 	tests := map[string]func(temporalCluster){
-		"kills": testKills, "race": testRaceOnS3, "cancel": testCancel, "plugins": testWorkerPlugins, "mistakes": testClusterMistakes, "tls": testTLS,
+		"kills": testKills, "race": testRaceOnS3, "cancel": testCancel, "plugins": testWorkerPlugins, "programs": testProgramsOnWorkers, "mistakes": testClusterMistakes, "tls": testTLS,
 		"console": testConsoleOnTemporal, "console on S3": testConsoleOnS3,
 	}
 	if testenv.Full() {
