@@ -67,8 +67,10 @@ func (f *fetchJob) hasAssets() bool {
 	if cycle := f.engine.cycle; f.engine.options.DryRun != nil && cycle != nil && cycle.number > 0 {
 		return false // the first cycle has counted them
 	}
-	return f.shared().Assets.Store || !f.snapshot.Assets.IsEmpty()
+	return f.usesAssets()
 }
+
+func (j *job) usesAssets() bool { return j.shared().Assets.Store || !j.snapshot.Assets.IsEmpty() }
 
 // reserveAssetTime keeps the last quarter of a time limit for the assets, which would otherwise never get their turn.
 // A crawl gives what they leave of it to its next cycle.

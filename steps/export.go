@@ -12,8 +12,9 @@ import (
 func exportStep() step {
 	return define[exportPages, exportOutputs](schema.Step{
 		Name:    "export",
-		Summary: "Write each URL's newest version as JSON lines, CSV, Parquet, WARC, Markdown or chunks.",
+		Summary: "Write each URL's newest version as JSON lines, CSV, Parquet, WARC, WACZ, Markdown or chunks.",
 		Doc: "Markdown gives a file for each page, with its main text. Chunks are its sections, sized for retrieval. The other formats give one file, such as `pages.jsonl`. " +
+			"With `assets.store`, a WARC also holds the pages' assets and the redirects, and a WACZ packs that for replay. " +
 			"Pages that today's filters reject, or its page rules skip, are left out. With `changes`, only what changed is written, and `changes.jsonl` lists it with the deletions. See [export](export.md).",
 		Example: "- uses: export\n  with:\n    format: markdown\n    to: corpus\n    changes: retrieval\n",
 		Role:    schema.ReadsContent,
@@ -24,7 +25,7 @@ func exportStep() step {
 }
 
 type exportSettings struct {
-	Format string      `key:"format" enum:"jsonl,csv,parquet,warc,markdown,chunks" default:"jsonl" help:"The form of the files."`
+	Format string      `key:"format" enum:"jsonl,csv,parquet,warc,wacz,markdown,chunks" default:"jsonl" help:"The form of the files."`
 	To     schema.Path `key:"to" required:"true" help:"A folder or an s3:// URL. One that ends in the format's extension is the file itself."`
 	rowSettings
 }
@@ -39,6 +40,7 @@ type exportOutputs struct {
 	Pages   int `json:"pages" key:"pages" help:"Pages written."`
 	Deleted int `json:"deleted" key:"deleted" help:"Pages that the last export had and this one has not."`
 	Chunks  int `json:"chunks" key:"chunks" help:"Chunks written, in the format chunks."`
+	Assets  int `json:"assets" key:"assets" help:"Assets written, in a WARC or WACZ."`
 }
 
 // exportAccess counts the files as parts, so that two steps that share one must be ordered.
@@ -79,7 +81,7 @@ func (e *exportPages) cursor() string {
 }
 
 func (e *exportPages) needsExtracts() bool {
-	return e.with.Format != export.WARC || !e.pageRules.IsEmpty()
+	return !export.IsArchive(e.with.Format) || !e.pageRules.IsEmpty()
 }
 
 func (e *exportPages) split(ctx context.Context) ([]whole, error) {
@@ -91,7 +93,18 @@ func (e *exportPages) write(ctx context.Context, _ whole) (export.Result, error)
 	if err := e.with.complete(ctx, e.job, &options, e.cursor()); err != nil {
 		return export.Result{}, err
 	}
+	if e.isForReplay() {
+		rules, err := e.assetRules(ctx)
+		if err != nil {
+			return export.Result{}, err
+		}
+		options.Replay = &export.Replay{Rules: rules, Last: e.snapshot.Cursors[e.cursor()].Assets}
+	}
 	return export.Write(ctx, e.snapshot, options)
+}
+
+func (e *exportPages) isForReplay() bool {
+	return e.with.Format == export.WACZ || e.with.Format == export.WARC && e.usesAssets()
 }
 
 func (e *exportPages) commit(ctx context.Context, results []export.Result) error {
@@ -99,5 +112,8 @@ func (e *exportPages) commit(ctx context.Context, results []export.Result) error
 	if result.Bodiless > 0 {
 		e.note(runner.Note{Text: "left out of the WARC, since the crawl does not hold their bodies", Count: int(result.Bodiless), Warning: true, Latest: true})
 	}
-	return e.with.moveCursor(ctx, e.job, e.cursor(), result, exportOutputs{int(result.Pages), int(result.Deleted), int(result.Chunks)})
+	if e.isForReplay() && result.Pages > 0 && e.snapshot.Assets.IsEmpty() {
+		e.note(runner.Note{Text: "the archive has no styles, scripts or images, since the crawl was fetched without assets.store", Warning: true, Latest: true})
+	}
+	return e.with.moveCursor(ctx, e.job, e.cursor(), result, exportOutputs{int(result.Pages), int(result.Deleted), int(result.Chunks), int(result.Assets)})
 }

@@ -120,7 +120,7 @@ func (s rowSettings) moveCursor(ctx context.Context, j *job, cursor string, resu
 	}
 	return j.publish(ctx, outputs, func(m *crawl.Manifest) {
 		// The state is the commit's number, as text of one width, which orders cursors by age.
-		m.SetCursor(cursor, crawl.Cursor{Rows: result.Delivered, State: fmt.Appendf(nil, `"%012d"`, m.Number+1), Where: s.whereDigest()})
+		m.SetCursor(cursor, crawl.Cursor{Rows: result.Delivered, Assets: result.DeliveredAssets, State: fmt.Appendf(nil, `"%012d"`, m.Number+1), Where: s.whereDigest()})
 		forgetOldCursors(m.Cursors, folderCursor)
 		forgetOldCursors(m.Cursors, fileCursor)
 	})

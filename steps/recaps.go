@@ -24,6 +24,9 @@ func recapExport(sum, _ map[string]int64) (label, line string) {
 	if sum["chunks"] > 0 {
 		line = text.Plural(sum["chunks"], "chunk") + " of " + line
 	}
+	if sum["assets"] > 0 {
+		line += " and " + text.Plural(sum["assets"], "asset")
+	}
 	if sum["deleted"] > 0 {
 		line += fmt.Sprintf(", %d deleted", sum["deleted"])
 	}

@@ -24,7 +24,7 @@ type commandLine struct {
 	Readseg   readsegCommand   `cmd:"" group:"Reading a crawl" help:"Print stored pages, a JSON line for each row of each segment."`
 	Why       whyCommand       `cmd:"" group:"Reading a crawl" help:"Say what became of a URL, and why."`
 	Readlinks readlinksCommand `cmd:"" group:"Reading a crawl" help:"Print the links to a URL, or all broken links, as JSON lines."`
-	Export    exportCommand    `cmd:"" group:"Reading a crawl" help:"Write the crawl's pages as JSON lines, CSV, Parquet, WARC or Markdown."`
+	Export    exportCommand    `cmd:"" group:"Reading a crawl" help:"Write the crawl's pages as JSON lines, CSV, Parquet, WARC, WACZ, Markdown or chunks."`
 
 	Search  searchCommand  `cmd:"" group:"Search" help:"Search a crawl's index, here or on search nodes."`
 	Node    nodeCommand    `cmd:"" group:"Search" help:"Serve shards of an index, alone or in a cluster."`

@@ -208,7 +208,7 @@ func whyNoPage(f *facts, state string) string {
 func whyNothingToGive(to destination, page *record.Page, reading *Reading) string {
 	var lacks bool
 	switch {
-	case to.Format == export.WARC:
+	case export.IsArchive(to.Format):
 		if page.Body.Length == 0 && page.Signature != record.Signature(nil) {
 			return "the crawl does not hold its body"
 		}

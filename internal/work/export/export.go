@@ -23,6 +23,7 @@ const (
 	CSV       = "csv"
 	Parquet   = "parquet"
 	WARC      = "warc"
+	WACZ      = "wacz"
 	Markdown  = "markdown"
 	Chunks    = "chunks"
 )
@@ -49,6 +50,8 @@ type Options struct {
 	Changes bool
 	// Last is the Result.Delivered of the export before this one.
 	Last table.Table
+	// Replay is nil for an archive of the pages alone, and for any other format.
+	Replay *Replay
 	// Counter starts a stage of the work, and gives a function to call for each page. It may be nil.
 	Counter func(doing string, total int64) func()
 }
@@ -58,13 +61,16 @@ type Result struct {
 	Pages, Deleted int64
 	// Chunks counts those written. Pages then counts the pages that they are of.
 	Chunks int64
+	// Assets counts those in an archive.
+	Assets int64
 	// Bodiless counts the pages that a WARC leaves out, because the crawl does not hold their bodies.
 	Bodiless int64
 	// Unparsed counts the pages that have no text yet. With Changes they wait for a later export.
 	Unparsed int64
 	// Delivered is what the destination has been given so far.
-	Delivered table.Table
-	Moved     bool // it differs from Options.Last
+	Delivered       table.Table
+	DeliveredAssets table.Run
+	Moved           bool // either differs from what the options had
 }
 
 // File gives the place of the one file that holds all pages, or "" if there is no such file.
@@ -87,7 +93,7 @@ func FormatNamed(path string) string {
 	if strings.HasSuffix(path, ".warc.gz") {
 		return WARC
 	}
-	for _, format := range []string{JSONLines, CSV, Parquet, WARC} {
+	for _, format := range []string{JSONLines, CSV, Parquet, WARC, WACZ} {
 		if strings.HasSuffix(path, "."+format) {
 			return format
 		}
@@ -164,6 +170,8 @@ func (p *plan) writePages(pages *table.Cursor[item]) error {
 		return p.writeRows(pages, p.newParquetWriter)
 	case WARC:
 		return p.writeWARC(pages)
+	case WACZ:
+		return p.writeWACZ(pages)
 	case Markdown:
 		return p.writeMarkdown(pages)
 	case Chunks:

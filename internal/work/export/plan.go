@@ -23,6 +23,7 @@ type item struct {
 	Extract                       record.Extract
 	Op                            string // how it differs from its last delivery
 	LastChunks                    string // as in cursorRow
+	SharesResponse                bool   // with a page before it in the archive, as the routes of one document do
 }
 
 func newItem(page *record.Page, entry *record.Entry, extract *record.Extract) item {
@@ -55,6 +56,7 @@ type plan struct {
 	delivered *table.Writer[cursorRow]
 	deletions *crawl.DeletionCounter
 	markdowns *pack.Reader
+	replay    *replayPlan // nil without Options.Replay
 }
 
 // makePlan compares the crawl with the last export, and asks the guard. It writes nothing to out.
@@ -63,6 +65,9 @@ func makePlan(ctx context.Context, snapshot *crawl.Snapshot, options Options, ou
 		columns: flatColumns(options.chosenColumns(), options.Fields), timed: map[string]bool{}}
 	p := e.newPlan()
 	err := p.make()
+	if err == nil {
+		err = p.chooseForReplay()
+	}
 	if err == nil && options.Guard != nil {
 		err = options.Guard(int(options.Last.Files().Rows()), p.deletions.Deletions)
 	}
@@ -77,7 +82,7 @@ func makePlan(ctx context.Context, snapshot *crawl.Snapshot, options Options, ou
 func (e *exporter) newPlan() *plan {
 	mainValue := func(i *item) pack.Ref {
 		switch e.Format {
-		case WARC:
+		case WARC, WACZ:
 			return i.Body
 		case Markdown, Chunks:
 			return i.Extract.Markdown
@@ -91,6 +96,7 @@ func (e *exporter) newPlan() *plan {
 		last:      table.ReadTable[cursorRow](e.ctx, e.crawl.FS, e.Last, table.Query{}),
 		delivered: table.NewWriter[cursorRow](e.ctx, e.crawl.FS, crawl.CursorFiles),
 		markdowns: e.crawl.Packs(e.ctx),
+		replay:    e.newReplayPlan(),
 		deletions: e.crawl.NewDeletionCounter(e.ctx),
 	}
 }
@@ -102,6 +108,7 @@ func (p *plan) close() {
 	p.delivered.Discard()
 	p.deletions.Close()
 	p.markdowns.Close()
+	p.replay.close()
 }
 
 func (p *plan) make() error {
@@ -163,14 +170,14 @@ func (p *plan) eachSelected(visit func(*item) error) error {
 }
 
 func (p *plan) add(page *item) error {
-	if p.Format == WARC && !page.hasBody() {
+	if IsArchive(p.Format) && !page.hasBody() {
 		p.Bodiless++
 		return nil
 	}
 	if p.Format == Markdown && page.Text.Length == 0 && page.Extract.Markdown.Length == 0 && !page.isMarkup() {
 		return nil
 	}
-	if !page.Parsed && p.Format != WARC && p.Format != Markdown {
+	if !page.Parsed && !IsArchive(p.Format) && p.Format != Markdown {
 		p.Unparsed++
 		if p.Changes {
 			return p.keepAsDelivered(page)
@@ -180,7 +187,11 @@ func (p *plan) add(page *item) error {
 		p.noteTimes(page)
 	}
 	changed, err := p.compare(page)
-	if err != nil || p.Changes && !changed {
+	if err != nil {
+		return err
+	}
+	isWritten := changed || !p.Changes
+	if err := p.replay.addPage(page, isWritten); err != nil || !isWritten {
 		return err
 	}
 	return p.pages.Add(page)

@@ -18,7 +18,7 @@ func (p *plan) versionOf(page *item) string {
 	switch {
 	case !p.Changes && p.Format != Markdown: // it is written anew each time, so only its URLs are remembered
 		return ""
-	case p.Format == WARC:
+	case IsArchive(p.Format):
 		return shortDigest(fmt.Sprintf("%s %s %t", p.Format, page.Signature, page.Truncated))
 	case p.Format == Markdown:
 		description := record.DecodeMap(page.Meta)["description"]
