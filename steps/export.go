@@ -37,7 +37,7 @@ func (s exportSettings) options() export.Options {
 }
 
 type exportOutputs struct {
-	Pages   int `json:"pages" key:"pages" help:"Pages written."`
+	Pages   int `json:"pages" key:"pages" help:"Pages exported. With changes, only those that are new or changed."`
 	Deleted int `json:"deleted" key:"deleted" help:"Pages that the last export had and this one has not."`
 	Chunks  int `json:"chunks" key:"chunks" help:"Chunks written, in the format chunks."`
 	Assets  int `json:"assets" key:"assets" help:"Assets written, in a WARC or WACZ."`

@@ -17,18 +17,20 @@ func WriteJSON(out io.Writer, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	for rest := line.Bytes(); ; {
-		at := bytes.IndexFunc(rest, func(r rune) bool { return r > '~' && isControl(r) })
-		if at < 0 {
-			_, err := out.Write(rest)
-			return err
+	encoded, written := line.Bytes(), 0
+	for at, b := range encoded {
+		if b <= '~' || !utf8.RuneStart(b) {
+			continue
 		}
-		r, size := utf8.DecodeRune(rest[at:])
-		if _, err := fmt.Fprintf(out, `%s\u%04x`, rest[:at], r); err != nil {
-			return err
+		if r, size := utf8.DecodeRune(encoded[at:]); isControl(r) {
+			if _, err := fmt.Fprintf(out, `%s\u%04x`, encoded[written:at], r); err != nil {
+				return err
+			}
+			written = at + size
 		}
-		rest = rest[at+size:]
 	}
+	_, err := out.Write(encoded[written:])
+	return err
 }
 
 // JSON gives WriteJSON's line, without its end, for a plain value, which cannot fail to encode.

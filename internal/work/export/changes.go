@@ -11,10 +11,11 @@ import (
 
 const changesFile = "changes.jsonl"
 
+// The ways in which a page or a chunk differs from its last delivery.
 const (
-	opAdd    = "add"
-	opUpdate = "update"
-	opDelete = "delete"
+	OpAdd    = "add"
+	OpUpdate = "update"
+	OpDelete = "delete"
 )
 
 type change struct {
@@ -48,11 +49,11 @@ func (e *exporter) applyChanges(changes *table.Cursor[change]) error {
 // apply gives the file that holds a page, or held it.
 func (e *exporter) apply(c *change) (path string, err error) {
 	switch {
-	case e.Format == Markdown && c.Op == opDelete:
+	case e.Format == Markdown && c.Op == OpDelete:
 		return markdownPath(c.URL), e.out.Remove(markdownPath(c.URL))
 	case e.Format == Markdown:
 		return markdownPath(c.URL), nil
-	case c.Op == opDelete:
+	case c.Op == OpDelete:
 		return "", nil
 	}
 	return e.file, nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/crawlplan/crawlplan/internal/base/credential"
 	"github.com/crawlplan/crawlplan/internal/base/document"
 	"github.com/crawlplan/crawlplan/internal/base/text"
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
@@ -27,10 +28,18 @@ type chunkRow struct {
 	Fields   map[string]any `json:"fields"`
 }
 
-func (p *loaded) chunks(size int) ([]chunkRow, error) {
+func (p *loaded) outline() (document.Outline, error) {
 	outline, err := document.DecodeOutline([]byte(p.OutlineValue))
 	if err != nil {
-		return nil, fmt.Errorf("the outline of %s: %w", p.URL, err)
+		return nil, fmt.Errorf("the outline of %s: %w", credential.Strip(p.URL), err)
+	}
+	return outline, nil
+}
+
+func (p *loaded) chunks(size int) ([]chunkRow, error) {
+	outline, err := p.outline()
+	if err != nil {
+		return nil, err
 	}
 	var rows []chunkRow
 	page, copies := p.row(), map[[sha256.Size]byte]int{}
@@ -100,7 +109,7 @@ func (p *plan) eachChangedChunk(pages *table.Cursor[item], visit func(*change, *
 		if err != nil || !p.Changes {
 			return err
 		}
-		return delivered.Add(&cursorRow{page.Key, p.versionOf(&page.item), list})
+		return delivered.Add(&cursorRow{Key: page.Key, Version: p.versionOf(&page.item), Chunks: list})
 	})
 	if err != nil || delivered.Rows() == 0 {
 		return err
@@ -125,7 +134,7 @@ func (p *plan) compareChunks(page *loaded, visit func(*change, *chunkRow) error)
 	}
 	for id := range eachChunk(page.LastChunks) {
 		if !remains[id] {
-			if err := visit(&change{page.Key, opDelete, id}, nil); err != nil {
+			if err := visit(&change{page.Key, OpDelete, id}, nil); err != nil {
 				return "", err
 			}
 		}
@@ -138,9 +147,9 @@ func (p *plan) compareChunks(page *loaded, visit func(*change, *chunkRow) error)
 		if last[row.ID] == digest {
 			continue
 		}
-		op := opAdd
+		op := OpAdd
 		if last[row.ID] != "" {
-			op = opUpdate
+			op = OpUpdate
 		}
 		p.Chunks++
 		if err := visit(&change{page.Key, op, row.ID}, &row); err != nil {

@@ -11,24 +11,26 @@ import (
 // fieldPrefix starts the name by which columns chooses one field.
 const fieldPrefix = "fields."
 
-// column is a member of row, or one field.
+// column is a member of Row, or one field.
 type column struct {
 	name  string
-	index int    // in row
+	index int    // in Row
 	field string // set for a field
 }
 
-// ColumnNames lists the columns that every page has, in their default order.
-func ColumnNames() (names []string) {
-	for member := range reflect.TypeFor[row]().Fields() {
+var columnNames = func() (names []string) {
+	for member := range reflect.TypeFor[Row]().Fields() {
 		names = append(names, member.Tag.Get("json"))
 	}
 	return names
-}
+}()
+
+// ColumnNames lists the columns that every page has, in their default order.
+func ColumnNames() []string { return slices.Clone(columnNames) }
 
 // IsColumn tells whether a name is that of a column, or has the form of a field's.
 func IsColumn(name string) bool {
-	return slices.Contains(ColumnNames(), name) || strings.HasPrefix(name, fieldPrefix) && strings.Count(name, ".") == 1
+	return slices.Contains(columnNames, name) || strings.HasPrefix(name, fieldPrefix) && strings.Count(name, ".") == 1
 }
 
 // chosenColumns gives the names that an export has, with the defaults of its format.
@@ -60,13 +62,13 @@ func flatColumns(chosen []string, fields settings.Fields) (columns []column) {
 				addField(field)
 			}
 		default:
-			columns = append(columns, column{name: name, index: slices.Index(ColumnNames(), name)})
+			columns = append(columns, column{name: name, index: slices.Index(columnNames, name)})
 		}
 	}
 	return columns
 }
 
-func (c column) of(r *row) any {
+func (c column) of(r *Row) any {
 	if c.field != "" {
 		return r.Fields[c.field]
 	}

@@ -4,14 +4,10 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path"
-	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/crawlplan/crawlplan/internal/store/storage"
 )
@@ -20,6 +16,12 @@ import (
 type destination interface {
 	// Replace leaves the old file as it was if anything fails.
 	Replace(name string, write func(io.Writer) error) error
+	// ReplaceOneOfMany is Replace for a file that is sure to outlast a power cut only after Sync.
+	// On disk, the file gets the given time of modification.
+	ReplaceOneOfMany(name string, modified time.Time, write func(io.Writer) error) error
+	Sync() error
+	// IsUntouched tells whether a file is known to be there with the time that it was given.
+	IsUntouched(name string, modified time.Time) bool
 	Remove(name string) error
 	Close() error
 }
@@ -34,7 +36,7 @@ func openDestination(ctx context.Context, location string) (destination, error) 
 		return nil, err
 	}
 	root, err := os.OpenRoot(location)
-	return folder{root}, err
+	return &folder{Root: root}, err
 }
 
 func buffered(w io.Writer, write func(io.Writer) error) error {
@@ -43,51 +45,6 @@ func buffered(w io.Writer, write func(io.Writer) error) error {
 		return err
 	}
 	return buffer.Flush()
-}
-
-// folder is a destination on disk. No file name or symbolic link can lead outside it.
-type folder struct{ *os.Root }
-
-func (f folder) Replace(name string, write func(io.Writer) error) error {
-	if err := f.replace(name, write); err != nil {
-		return fmt.Errorf("write %s: %w", filepath.Join(f.Name(), name), err)
-	}
-	return nil
-}
-
-func (f folder) replace(name string, write func(io.Writer) error) error {
-	if err := f.MkdirAll(path.Dir(name), 0o755); err != nil {
-		return err
-	}
-	// The draft's name is fixed, so that the next export overwrites one that a kill has left.
-	draft := path.Join(path.Dir(name), "."+path.Base(name)+".draft")
-	file, err := f.Create(draft)
-	if err != nil {
-		return err
-	}
-	if err = buffered(file, write); err == nil {
-		err = file.Sync() // before a cursor can say that the file was delivered
-	}
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = f.Rename(draft, name)
-	}
-	if err != nil {
-		_ = f.Root.Remove(draft)
-	}
-	return err
-}
-
-// Remove takes folders away with their last file.
-func (f folder) Remove(name string) error {
-	if err := f.Root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("in %s: %w", f.Name(), err)
-	}
-	for name = path.Dir(name); name != "."; name = path.Dir(name) {
-		if err := f.Root.Remove(name); err != nil {
-			break // it is not empty
-		}
-	}
-	return nil
 }
 
 type bucket struct {
@@ -106,6 +63,15 @@ func (b bucket) Replace(name string, write func(io.Writer) error) error {
 	}
 	return draft.Publish()
 }
+
+func (b bucket) ReplaceOneOfMany(name string, _ time.Time, write func(io.Writer) error) error {
+	return b.Replace(name, write)
+}
+
+func (bucket) Sync() error { return nil }
+
+// IsUntouched does not ask, since that would take about as long as writing the file.
+func (bucket) IsUntouched(string, time.Time) bool { return false }
 
 func (b bucket) Remove(name string) error { return b.files.Remove(b.ctx, name) }
 

@@ -8,8 +8,10 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/crawlplan/crawlplan/internal/base/settings"
+	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/internal/plan/urlrules"
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/internal/store/record"
@@ -34,6 +36,8 @@ type Options struct {
 	To          string // a folder or a bucket's URL; or a file, if NamesFile says so
 	Where       *record.Where
 	SkipNoIndex bool
+	// Keys narrows Visit to some URLs. It is not for use with Changes.
+	Keys urlkey.Range
 	// Columns chooses and orders those of JSON lines, CSV and Parquet. Empty gives the defaults.
 	Columns []string
 	// ChunkSize is the most characters in a chunk.
@@ -133,6 +137,7 @@ type exporter struct {
 	out     destination // nil for a stream
 	file    string
 	total   int64
+	started time.Time
 	columns []column
 	timed   map[string]bool // the fields of type date that have a time on some page
 }
@@ -203,7 +208,8 @@ func WritePage(w io.Writer, format string, page *record.FullPage, entry *record.
 		TextValue: page.PlainText, LinksValue: page.EncodedLinks, ContentValue: reading.Content, MarkdownValue: reading.Markdown}
 	options := Options{Format: format, Fields: fields}
 	if format == Markdown {
-		return options.writeDocument(w, &one.item, reading.Markdown)
+		one.readDescription()
+		return options.writeDocument(w, &one.item, withLineBreak([]byte(reading.Markdown)))
 	}
 	return options.newJSONWriter(w).Write(one.row())
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/nlnwa/gowarc/v3"
@@ -63,9 +64,15 @@ func write(t *testing.T, snapshot *crawl.Snapshot, options *export.Options) expo
 	return result
 }
 
+// hosts has one for each test, since starting the stock plugins takes longer than a small export.
+var hosts sync.Map
+
 func noFilters(t *testing.T) urlrules.Rules {
-	host := plugins.NewHost(nil)
-	t.Cleanup(host.Close)
+	stored, isOld := hosts.LoadOrStore(t, plugins.NewHost(nil))
+	host := stored.(*plugins.Host)
+	if !isOld {
+		t.Cleanup(host.Close)
+	}
 	return urlrules.Rules{Chain: assert.Must(host.Chain(t.Context(), settings.URLs{}))}
 }
 
@@ -271,7 +278,7 @@ func TestADamagedCrawlLeavesTheOutputAsItWas(t *testing.T) {
 		for _, pack := range slices.Concat(snapshot.Segments[0].Packs, snapshot.Extracts[0].Packs) {
 			assert.Must(0, os.Truncate(snapshot.FS.Location(pack.Name), 10))
 		}
-		options.Rules = noFilters(t)
+		options.Rules, options.Last = noFilters(t), nil
 		_, err := export.Write(t.Context(), snapshot, options)
 		if err == nil || !strings.Contains(err.Error(), ".zst") || !slices.Equal(files(options.To), names) || read(options.To, names[0]) != before {
 			t.Errorf("%s: got %v, and the files %q", format, err, files(options.To))

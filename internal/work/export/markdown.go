@@ -11,6 +11,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
+	"unicode"
 
 	"golang.org/x/sync/errgroup"
 	"gopkg.in/yaml.v3"
@@ -18,12 +20,11 @@ import (
 	"github.com/crawlplan/crawlplan/internal/base/credential"
 	"github.com/crawlplan/crawlplan/internal/base/memory"
 	"github.com/crawlplan/crawlplan/internal/base/panics"
-	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/store/table"
 )
 
 // markdownCopies is about how many times its size a file takes in memory while it is written.
-const markdownCopies = 4
+const markdownCopies = 3
 
 func (e *exporter) writeMarkdown(pages *table.Cursor[item]) error {
 	packs := e.crawl.Packs(e.ctx).InOrder()
@@ -40,43 +41,62 @@ func (e *exporter) writeMarkdown(pages *table.Cursor[item]) error {
 			release()
 			return err
 		}
-		page, markdown := *next, string(stored)
+		page, markdown := *next, withLineBreak(stored)
 		writers.Go(func() (err error) {
 			defer release()
 			defer panics.Catch(&err)
-			return e.out.Replace(markdownPath(page.URL), func(w io.Writer) error { return e.writeDocument(w, &page, markdown) })
+			return e.out.ReplaceOneOfMany(markdownPath(page.URL), time.UnixMilli(page.Written), func(w io.Writer) error {
+				return e.writeDocument(w, &page, markdown)
+			})
 		})
 		return ctx.Err()
 	})
-	return cmp.Or(writers.Wait(), err)
+	if err := cmp.Or(writers.Wait(), err); err != nil {
+		return err
+	}
+	return e.out.Sync()
 }
 
 // standardKeys are those of the front matter that are no fields.
 var standardKeys = []string{"url", "title", "description", "language"}
 
-func (o Options) writeDocument(w io.Writer, page *item, markdown string) error {
-	front := []map[string]any{{"url": validText(credential.Strip(page.URL))}, {"title": validText(page.Title)}}
-	for _, optional := range [][2]string{{"description", record.DecodeMap(page.Meta)["description"]}, {"language", page.Language}} {
-		if optional[1] != "" {
-			front = append(front, map[string]any{optional[0]: optional[1]})
-		}
+// writeDocument writes a page's front matter, and then its Markdown, which must end in a line break.
+func (o Options) writeDocument(w io.Writer, page *item, markdown []byte) error {
+	front, err := o.frontMatter(page)
+	if err == nil {
+		_, err = w.Write(front)
 	}
+	if err == nil {
+		_, err = w.Write(markdown)
+	}
+	return err
+}
+
+// withLineBreak copies Markdown as it is stored.
+func withLineBreak(markdown []byte) []byte { return slices.Concat(markdown, []byte("\n")) }
+
+func (o Options) frontMatter(page *item) ([]byte, error) {
+	front := []any{struct {
+		URL         string `yaml:"url"`
+		Title       string `yaml:"title"`
+		Description string `yaml:"description,omitempty"`
+		Language    string `yaml:"language,omitempty"`
+	}{validText(credential.Strip(page.URL)), validText(page.Title), page.Description, page.Language}}
 	values := page.Extract.Values()
 	for _, c := range flatColumns(append(slices.Clip(standardKeys), "fields"), o.Fields) {
 		if value, has := values[c.field]; has {
 			front = append(front, map[string]any{c.name: value})
 		}
 	}
-	var lines []byte
+	lines := []byte("---\n")
 	for _, entry := range front { // one at a time, since the library sorts a map's keys
 		encoded, err := yaml.Marshal(entry)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		lines = append(lines, encoded...)
 	}
-	_, err := fmt.Fprintf(w, "---\n%s---\n\n%s\n", lines, markdown)
-	return err
+	return append(lines, "---\n\n"...), nil
 }
 
 const (
@@ -84,12 +104,30 @@ const (
 	maxNameLength = 40 // characters
 )
 
-var (
-	notInName = regexp.MustCompile(`[^\pL\pN_]+`)
-	notInHost = regexp.MustCompile(`[^a-z0-9.-]+`)
-	// Windows keeps some names for devices, with any extension, and changes.jsonl lies beside the hosts' folders.
-	reserved = regexp.MustCompile(`^(con|prn|aux|nul|com\pN|lpt\pN)(\.|$)|^changes\.jsonl$|^$`)
-)
+// reserved matches the names that Windows keeps for devices, with any extension, and changes.jsonl, which lies beside
+// the hosts' folders.
+var reserved = regexp.MustCompile(`^(?:(?:con|prn|aux|nul|com\pN|lpt\pN)(?:\.|$)|changes\.jsonl$|$)`)
+
+// replaceRuns puts one mark in place of each run of characters that are not allowed.
+func replaceRuns(text string, isAllowed func(rune) bool, mark rune) string {
+	inRun := false
+	return strings.Map(func(r rune) rune {
+		wasInRun := inRun
+		inRun = !isAllowed(r)
+		switch {
+		case !inRun:
+			return r
+		case wasInRun:
+			return -1
+		}
+		return mark
+	}, text)
+}
+
+func isInHost(r rune) bool {
+	return r >= 'a' && r <= 'z' || r >= '0' && r <= '9' || r == '.' || r == '-'
+}
+func isInName(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) || r == '_' }
 
 // markdownPath names a page's file after its URL alone, so that the name never changes. The words are for people.
 // The digest keeps URLs apart, even on a file system that ignores letter case.
@@ -98,7 +136,7 @@ func markdownPath(address string) string {
 	rest, _, _ = strings.Cut(rest, "?")
 	segments := strings.Split(rest, "/")
 	host := segments[0][strings.LastIndexByte(segments[0], '@')+1:]
-	host = notInHost.ReplaceAllString(strings.ToLower(host), "_")
+	host = replaceRuns(strings.ToLower(host), isInHost, '_')
 	parts := []string{unreserved(strings.Trim(host[:min(len(host), 200)], "."))}
 	name := ""
 	if last := len(segments) - 1; last > 0 {
@@ -116,7 +154,7 @@ func slug(segment string) string {
 	if decoded, err := url.PathUnescape(segment); err == nil {
 		segment = decoded
 	}
-	letters := []rune(notInName.ReplaceAllString(strings.ToLower(segment), "-"))
+	letters := []rune(replaceRuns(strings.ToLower(segment), isInName, '-'))
 	return strings.Trim(string(letters[:min(len(letters), maxNameLength)]), "-")
 }
 

@@ -34,7 +34,7 @@ func (e *exporter) newParquetWriter(out io.Writer) rowWriter {
 	return w
 }
 
-func (w *parquetWriter) Write(r *row) error {
+func (w *parquetWriter) Write(r *Row) error {
 	typed := reflect.New(w.rowType)
 	for i, c := range w.columns {
 		if c.field == "" {

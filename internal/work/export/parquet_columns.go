@@ -15,7 +15,7 @@ func parquetType(columns []column, fields settings.Fields, timed map[string]bool
 	for i, c := range columns {
 		switch field := fields[c.field]; {
 		case c.field == "":
-			members[i] = reflect.TypeFor[row]().Field(c.index)
+			members[i] = reflect.TypeFor[Row]().Field(c.index)
 		case field.Type == settings.TypeDate && !field.All && timed[c.field]:
 			members[i] = member(i, c.name+",timestamp(millisecond)", reflect.TypeFor[*int64]())
 		case field.Type == settings.TypeDate && !field.All:

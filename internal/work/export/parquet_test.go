@@ -23,14 +23,14 @@ func TestThePageIndexAgreesWithTheValues(t *testing.T) {
 	file := assert.Must(os.Create(path))
 	writer := defaultParquetWriter(file).(*parquetWriter)
 	for n := range 2000 {
-		page := row{
+		page := Row{
 			URL: fmt.Sprint("http://s.test/", n), Status: words(2), Score: random.NormFloat64(), Depth: int32(n), Fetched: time.Unix(int64(n), 0),
 			Truncated: n == 1500, NoIndex: n != 3, Title: words(200), Text: words(600),
 		}
 		if n > 900 { // the pages before hold only nulls
 			page.Meta = map[string]string{words(3): words(300)}
 			for range random.IntN(20) {
-				page.Links = append(page.Links, link{words(30), words(3), n%7 == 0})
+				page.Links = append(page.Links, Link{words(30), words(3), n%7 == 0})
 			}
 		}
 		assert.NoError(t, writer.Write(&page))
@@ -43,7 +43,7 @@ func TestThePageIndexAgreesWithTheValues(t *testing.T) {
 }
 
 func TestAParquetWriterKeepsNoTextOfEarlierRowGroups(t *testing.T) {
-	writer, page := defaultParquetWriter(io.Discard).(*parquetWriter), row{Text: strings.Repeat("word ", 1<<20/5)}
+	writer, page := defaultParquetWriter(io.Discard).(*parquetWriter), Row{Text: strings.Repeat("word ", 1<<20/5)}
 	heapAfter := func(groups int) int64 {
 		for range groups {
 			assert.NoError(t, writer.Write(&page), writer.Flush())

@@ -22,6 +22,8 @@ type item struct {
 	Status, Metadata, DuplicateOf string
 	Extract                       record.Extract
 	Op                            string // how it differs from its last delivery
+	Description                   string // only for Markdown
+	Written                       int64  // as in cursorRow
 	LastChunks                    string // as in cursorRow
 	SharesResponse                bool   // with a page before it in the archive, as the routes of one document do
 }
@@ -35,6 +37,8 @@ func newItem(page *record.Page, entry *record.Entry, extract *record.Extract) it
 // hasBody is false for a page that was imported without its content.
 func (i *item) hasBody() bool { return i.Body.Length > 0 || i.Signature == record.Signature(nil) }
 
+func (i *item) readDescription() { i.Description = record.DecodeMap(i.Meta)["description"] }
+
 func (i *item) isMarkup() bool {
 	return strings.Contains(strings.ToLower(i.ContentType), "html")
 }
@@ -43,7 +47,10 @@ func (i *item) isMarkup() bool {
 type cursorRow struct {
 	urlkey.Key
 	Version string `parquet:"version"` // empty in a cursor that a repair has made
-	Chunks  string `parquet:"chunks"`  // a line for each: its id, a space, and a digest of the rest of its row
+	// Written is the time of modification that its Markdown file was given, in Unix milliseconds. While the file has
+	// that time, nothing else has changed it.
+	Written int64  `parquet:"written"`
+	Chunks  string `parquet:"chunks"` // a line for each: its id, a space, and a digest of the rest of its row
 }
 
 // plan is what an export has to do.
@@ -61,7 +68,10 @@ type plan struct {
 
 // makePlan compares the crawl with the last export, and asks the guard. It writes nothing to out.
 func makePlan(ctx context.Context, snapshot *crawl.Snapshot, options Options, out destination, file string) (*plan, error) {
-	e := &exporter{ctx: ctx, Options: options, crawl: snapshot, out: out, file: file,
+	if out == nil && !options.Changes {
+		options.Last = nil
+	}
+	e := &exporter{ctx: ctx, Options: options, crawl: snapshot, out: out, file: file, started: time.Now(),
 		columns: flatColumns(options.chosenColumns(), options.Fields), timed: map[string]bool{}}
 	p := e.newPlan()
 	err := p.make()
@@ -75,7 +85,7 @@ func makePlan(ctx context.Context, snapshot *crawl.Snapshot, options Options, ou
 		p.close()
 		return nil, err
 	}
-	e.total, p.Pages = p.pages.Len(), p.pages.Len()
+	e.total = p.pages.Len()
 	return p, nil
 }
 
@@ -129,14 +139,14 @@ func (p *plan) make() error {
 
 // eachSelected visits, in key order, the stored pages that still stand and that the options ask for.
 func (p *plan) eachSelected(visit func(*item) error) error {
-	entries := p.crawl.Entries(p.ctx, table.Query{})
+	entries := p.crawl.Entries(p.ctx, table.Query{Range: p.Keys})
 	defer entries.Close()
 	notApplied := crawl.Gather(p.crawl.SegmentsWhere(func(s crawl.Segment) bool { return s.IsFetched() && !s.Applied }))
-	recent := table.Read[record.Page](p.ctx, p.crawl.FS, notApplied.Rows, table.Query{Columns: table.KeysOnly()})
+	recent := table.Read[record.Page](p.ctx, p.crawl.FS, notApplied.Rows, table.Query{Range: p.Keys, Columns: table.KeysOnly()})
 	defer recent.Close()
-	extracts := p.crawl.Extracted(p.ctx, table.Query{})
+	extracts := p.crawl.Extracted(p.ctx, table.Query{Range: p.Keys})
 	defer extracts.Close()
-	stored := table.Filter(p.crawl.Pages(p.ctx, table.Query{}), (*record.Page).IsStored)
+	stored := table.Filter(p.crawl.Pages(p.ctx, table.Query{Range: p.Keys}), (*record.Page).IsStored)
 	url := func(page *record.Page) string { return page.URL }
 	err := frontier.EachVerdict(p.ctx, p.Rules, plugins.Filter, stored, url, func(page *record.Page, verdict plugins.Verdict) error {
 		if !verdict.Accepted {
@@ -183,6 +193,9 @@ func (p *plan) add(page *item) error {
 			return p.keepAsDelivered(page)
 		}
 	}
+	if p.Format == Markdown {
+		page.readDescription()
+	}
 	if p.Format == Parquet {
 		p.noteTimes(page)
 	}
@@ -193,6 +206,10 @@ func (p *plan) add(page *item) error {
 	isWritten := changed || !p.Changes
 	if err := p.replay.addPage(page, isWritten); err != nil || !isWritten {
 		return err
+	}
+	p.Pages++
+	if !changed && p.Format == Markdown && p.out.IsUntouched(markdownPath(page.URL), time.UnixMilli(page.Written)) {
+		return nil
 	}
 	return p.pages.Add(page)
 }
@@ -217,18 +234,26 @@ func (p *plan) keepAsDelivered(page *item) error {
 
 // compare notes how a page differs from its last delivery.
 func (p *plan) compare(page *item) (changed bool, err error) {
+	page.Op, changed = OpAdd, true
+	if p.out == nil && !p.Changes { // it keeps no cursor, and so writes nothing to the crawl
+		return true, nil
+	}
 	last, err := p.advanceTo(page.Key)
 	if err != nil {
 		return false, err
 	}
 	now := cursorRow{Key: page.Key, Version: p.versionOf(page)}
-	page.Op, changed = opAdd, true
 	if last != nil && last.URL == page.URL {
-		page.Op, changed = opUpdate, !p.isDelivered(last.Version, now.Version, page)
+		page.Op, changed = OpUpdate, !p.isDelivered(last.Version, now.Version, page)
 		now.Chunks, page.LastChunks = last.Chunks, last.deliveredChunks()
+		now.Written = last.Written
 		p.Moved = p.Moved || last.Version != now.Version // even if only its spelling differs
 		p.last.Next()
 	}
+	if p.Format == Markdown && (changed || now.Written == 0) {
+		now.Written, p.Moved = p.started.UnixMilli(), true
+	}
+	page.Written = now.Written
 	if changed && p.feedsChunks() { // its changes, and its row of the cursor, are known once it has been split
 		p.Moved = true
 		return true, nil
@@ -256,10 +281,10 @@ func (p *plan) delete(last *cursorRow) error {
 func (p *plan) listDeletion(last *cursorRow) error {
 	p.Deleted++
 	if !p.feedsChunks() {
-		return p.changes.Add(&change{Key: last.Key, Op: opDelete})
+		return p.changes.Add(&change{Key: last.Key, Op: OpDelete})
 	}
 	for id := range eachChunk(last.deliveredChunks()) {
-		if err := p.changes.Add(&change{last.Key, opDelete, id}); err != nil {
+		if err := p.changes.Add(&change{last.Key, OpDelete, id}); err != nil {
 			return err
 		}
 	}

@@ -35,10 +35,10 @@ func (o Options) jsonWriter(out io.Writer) *jsonWriter {
 	return w
 }
 
-func (w *jsonWriter) Write(r *row) error { return w.writeAfter(nil, r) }
+func (w *jsonWriter) Write(r *Row) error { return w.writeAfter(nil, r) }
 
 // writeAfter writes an object that has some members before those of the row.
-func (w *jsonWriter) writeAfter(members []string, r *row) error {
+func (w *jsonWriter) writeAfter(members []string, r *Row) error {
 	var fields []string
 	for _, c := range w.fields {
 		if value, has := r.Fields[c.field]; has || !w.all {
@@ -73,7 +73,7 @@ func (e *exporter) newCSVWriter(out io.Writer) rowWriter {
 	return w
 }
 
-func (w csvWriter) Write(r *row) error {
+func (w csvWriter) Write(r *Row) error {
 	cells := make([]string, len(w.columns))
 	for i, c := range w.columns {
 		switch value := c.of(r).(type) {

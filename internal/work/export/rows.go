@@ -17,8 +17,8 @@ import (
 	"github.com/crawlplan/crawlplan/internal/web/chunk"
 )
 
-// row is a page as JSON lines, CSV and Parquet have it.
-type row struct {
+// Row is a page as JSON lines, CSV and Parquet have it.
+type Row struct {
 	URL         string            `json:"url" parquet:"url"`
 	Host        string            `json:"host" parquet:"host,dict"`
 	Status      string            `json:"status" parquet:"status,dict"`
@@ -37,20 +37,21 @@ type row struct {
 	Text        string            `json:"text" parquet:"text"`
 	Meta        map[string]string `json:"meta" parquet:"meta"`
 	Metadata    map[string]string `json:"metadata" parquet:"metadata"`
-	Links       []link            `json:"links" parquet:"links,list"`
+	Links       []Link            `json:"links" parquet:"links,list"`
 	Content     string            `json:"content" parquet:"content"`
 	Markdown    string            `json:"markdown" parquet:"markdown"`
 	Fields      map[string]any    `json:"fields"`
 }
 
-type link struct {
+// Link is one of a page's links.
+type Link struct {
 	URL      string `json:"url" parquet:"url"`
 	Anchor   string `json:"anchor" parquet:"anchor"`
 	NoFollow bool   `json:"nofollow" parquet:"nofollow"`
 }
 
 type rowWriter interface {
-	Write(*row) error
+	Write(*Row) error
 	Close() error
 }
 
@@ -145,17 +146,17 @@ func loadValue(into *string, packs *pack.Reader, ref pack.Ref, limit int32) erro
 	return err
 }
 
-func (p *loaded) row() *row {
-	r := &row{
+func (p *loaded) row() *Row {
+	r := &Row{
 		URL: validText(credential.Strip(p.URL)), Host: validText(urlkey.Host(p.URL)), Status: p.Status, Score: p.Score, Depth: p.Depth,
 		Fetched: time.UnixMilli(p.Time).UTC(), HTTPStatus: p.HTTPStatus, ContentType: validText(p.ContentType),
 		Signature: p.Signature, Truncated: p.Truncated, DuplicateOf: credential.Strip(p.DuplicateOf), Canonical: p.Canonical,
 		NoIndex: p.NoIndex, Language: p.Language, Title: validText(p.Title), Text: validText(p.TextValue),
-		Meta: record.DecodeMap(p.Meta), Metadata: record.DecodeMap(p.Metadata), Links: []link{},
+		Meta: record.DecodeMap(p.Meta), Metadata: record.DecodeMap(p.Metadata), Links: []Link{},
 		Content: validText(p.ContentValue), Markdown: validText(p.MarkdownValue), Fields: p.Extract.Values(),
 	}
 	for found := range record.Links([]byte(p.LinksValue)) {
-		r.Links = append(r.Links, link(found))
+		r.Links = append(r.Links, Link(found))
 	}
 	return r
 }

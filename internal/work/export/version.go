@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/base/text"
-	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/web/chunk"
 )
 
@@ -21,8 +20,7 @@ func (p *plan) versionOf(page *item) string {
 	case IsArchive(p.Format):
 		return shortDigest(fmt.Sprintf("%s %s %t", p.Format, page.Signature, page.Truncated))
 	case p.Format == Markdown:
-		description := record.DecodeMap(page.Meta)["description"]
-		return extractMark + shortDigest(fmt.Sprintf("%s %q %q %q %q %d", p.Format, page.Title, description, page.Language, page.Extract.Fields, page.Extract.MarkdownSum))
+		return extractMark + shortDigest(fmt.Sprintf("%s %q %q %q %q %d", p.Format, page.Title, page.Description, page.Language, page.Extract.Fields, page.Extract.MarkdownSum))
 	case p.Format == Chunks:
 		return extractMark + shortDigest(fmt.Sprintf("%s %d %d %q %q %d %d", p.Format, chunk.Version, p.ChunkSize, page.Title, page.Extract.Fields, page.Extract.MarkdownSum, page.Extract.LayoutSum))
 	case len(p.Columns) > 0:
@@ -51,20 +49,20 @@ func (p *plan) isDelivered(last, now string, page *item) bool {
 
 // isInFolder tells whether a page's Markdown file is there as it would be written now.
 func (p *plan) isInFolder(page *item) bool {
-	out, isFolder := p.out.(folder)
+	out, isFolder := p.out.(*folder)
 	if !isFolder {
 		return false
 	}
 	markdown, packErr := p.markdowns.Read(page.Extract.Markdown)
 	written, readErr := out.ReadFile(markdownPath(page.URL))
 	var now bytes.Buffer
-	return cmp.Or(packErr, readErr, p.writeDocument(&now, page, string(markdown))) == nil && bytes.Equal(now.Bytes(), written)
+	return cmp.Or(packErr, readErr, p.writeDocument(&now, page, withLineBreak(markdown))) == nil && bytes.Equal(now.Bytes(), written)
 }
 
 func (p *plan) versionOfColumns(page *item) string {
 	bare := (&loaded{item: *page}).row()
 	bare.Text, bare.Content, bare.Markdown = fmt.Sprint(page.TextSum), fmt.Sprint(page.Extract.ContentSum), fmt.Sprint(page.Extract.MarkdownSum)
-	bare.Links = []link{{URL: fmt.Sprint(page.Signature, page.Links.Length)}}
+	bare.Links = []Link{{URL: fmt.Sprint(page.Signature, page.Links.Length)}}
 	values := []any{p.Format}
 	for _, c := range p.columns {
 		if c.field != "" || c.name != "score" && c.name != "fetched" {
