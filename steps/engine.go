@@ -28,6 +28,7 @@ type Options struct {
 	Log       *slog.Logger
 	Plugins   *plugins.Host // the engine closes it; nil makes a new one
 	DryRun    *DryRun       // nil in a real run
+	Custom    []Custom
 }
 
 // Engine implements runner.Engine. It holds what the steps of a run share: the plugins, and each site's pace.
@@ -48,6 +49,9 @@ func NewEngine(options Options) *Engine {
 	}
 	for _, step := range append(allSteps(), commandSteps()...) {
 		engine.steps[step.Name] = step
+	}
+	for _, custom := range options.Custom {
+		engine.steps[custom.Name] = custom.step()
 	}
 	return engine
 }

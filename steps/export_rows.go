@@ -19,14 +19,19 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// rowSettings choose what is exported, whether to files or to a program.
-type rowSettings struct {
+// pageChoice is the settings that choose which pages a step hands on.
+type pageChoice struct {
 	Where       schema.Filter `key:"where" format:"entry-and-page" help:"Export only URLs for which this expression holds. It sees what readdb prints, and the page's title, content_type, language and fields."`
-	Columns     []string      `key:"columns" format:"column" help:"The columns of JSON lines, CSV or Parquet, in order. fields.NAME is one field, and markdown is the content as Markdown."`
-	ChunkSize   int           `key:"chunk_size" min:"100" help:"The most characters in the text of a chunk. By default 2000."`
 	Changes     string        `key:"changes" help:"The name of a cursor: write only what changed since an export of that name last succeeded."`
 	SkipNoIndex bool          `key:"skip_noindex" help:"Leave out the pages that ask not to be indexed."`
 	deletionGuard
+}
+
+// rowSettings choose what is exported, whether to files or to a program.
+type rowSettings struct {
+	Columns   []string `key:"columns" format:"column" help:"The columns of JSON lines, CSV or Parquet, in order. fields.NAME is one field, and markdown is the content as Markdown."`
+	ChunkSize int      `key:"chunk_size" min:"100" help:"The most characters in the text of a chunk. By default 2000."`
+	pageChoice
 }
 
 const defaultChunkSize = 2000
@@ -43,8 +48,16 @@ const (
 // maxPlaceCursors, of each kind, keeps a plan that exports to a new place every night from gathering cursors for ever.
 const maxPlaceCursors = 32
 
+// cursor names that of the change feed, or is empty.
+func (s pageChoice) cursor() string {
+	if s.Changes == "" {
+		return ""
+	}
+	return changesCursor + s.Changes
+}
+
 // access counts the cursor as a part, so that two steps that share it must be ordered.
-func (s rowSettings) access() schema.Access {
+func (s pageChoice) access() schema.Access {
 	access := schema.Access{Reads: []schema.Part{schema.DB, schema.Scores, schema.Pages}}
 	if s.Changes != "" {
 		access.Writes = append(access.Writes, schema.Part(fmt.Sprintf("cursor %q", s.Changes)))
@@ -74,14 +87,14 @@ func (s rowSettings) checkFor(format string) (problems []schema.Problem) {
 }
 
 func (s rowSettings) optionsFor(format string) export.Options {
-	return export.Options{Format: format, Changes: s.Changes != "", SkipNoIndex: s.SkipNoIndex, Columns: s.Columns,
-		ChunkSize: cmp.Or(s.ChunkSize, defaultChunkSize)}
+	return export.Options{Format: format, Changes: s.Changes != "", Columns: s.Columns, ChunkSize: cmp.Or(s.ChunkSize, defaultChunkSize)}
 }
 
 // complete adds to the options what comes from the run and from the crawl.
-func (s rowSettings) complete(ctx context.Context, j *job, options *export.Options, cursor string) (err error) {
+func (s pageChoice) complete(ctx context.Context, j *job, options *export.Options, cursor string) (err error) {
 	last := j.snapshot.Cursors[cursor]
 	options.Counter, options.Last, options.Fields = j.counter, last.Rows, j.pageRules.Fields()
+	options.Changes, options.SkipNoIndex = s.Changes != "", s.SkipNoIndex
 	options.NewWhere = last.Where != "" && last.Where != s.whereDigest()
 	if !last.Guessed {
 		options.Guard = func(held int, deletions crawl.Deletions) error {
@@ -96,7 +109,7 @@ func (s rowSettings) complete(ctx context.Context, j *job, options *export.Optio
 }
 
 // whereDigest changes with the text of where, and with the values that it names.
-func (s rowSettings) whereDigest() string {
+func (s pageChoice) whereDigest() string {
 	used := map[string]any{}
 	for name, value := range s.Where.Names {
 		members, _ := value.(map[string]any)
@@ -110,7 +123,7 @@ func (s rowSettings) whereDigest() string {
 }
 
 // moveCursor ends a step whose rows have been delivered. The cursor is empty for a step that keeps none.
-func (s rowSettings) moveCursor(ctx context.Context, j *job, cursor string, result export.Result, outputs any) error {
+func (s pageChoice) moveCursor(ctx context.Context, j *job, cursor string, result export.Result, outputs any) error {
 	if result.Unparsed > 0 {
 		j.note(runner.Note{Text: "pages wait for a parse step before their text can be exported", Count: int(result.Unparsed), Warning: true, Latest: true})
 	}

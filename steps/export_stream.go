@@ -17,13 +17,6 @@ type streamSettings struct {
 
 func (s streamSettings) check() []schema.Problem { return s.checkFor(s.Format) }
 
-func (s streamSettings) cursor() string {
-	if s.Changes == "" {
-		return ""
-	}
-	return changesCursor + s.Changes
-}
-
 // stream is for a compute phase. See export.Stream for deliver.
 func (s streamSettings) stream(ctx context.Context, j *job, deliver func(write func(io.Writer) error) error) (export.Result, error) {
 	options := s.optionsFor(s.Format)

@@ -3,10 +3,13 @@ package run
 import (
 	"context"
 	"fmt"
+	"io"
 
+	"github.com/crawlplan/crawlplan/internal/base/settings"
 	"github.com/crawlplan/crawlplan/internal/store/journal"
 	"github.com/crawlplan/crawlplan/internal/work/notify"
 	"github.com/crawlplan/crawlplan/runner"
+	"github.com/crawlplan/crawlplan/schema"
 	"github.com/crawlplan/crawlplan/steps"
 )
 
@@ -68,4 +71,9 @@ func (e *execution) notify(ctx context.Context, run journal.Summary) error {
 		delivery += fmt.Sprintf("/%d", run.Resumes)
 	}
 	return notify.Post(ctx, target.URL, target.Headers, delivery, steps.Catalog(), run)
+}
+
+// WriteSummary tells how a run has ended.
+func WriteSummary(out io.Writer, catalog schema.Catalog, run journal.Summary) error {
+	return journal.WriteSummary(out, catalog, run, func(name schema.Crawl) string { return settings.CrawlLocation(run.Workspace, string(name)) })
 }

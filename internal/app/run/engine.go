@@ -13,7 +13,7 @@ import (
 )
 
 func (e *execution) newEngine(host *plugins.Host) recoveringEngine {
-	return recoveringEngine{steps.NewEngine(steps.Options{Workspace: e.workspace, Run: e.header.ID, Log: e.log, Plugins: host})}
+	return recoveringEngine{steps.NewEngine(steps.Options{Workspace: e.workspace, Run: e.header.ID, Log: e.log, Plugins: host, Custom: e.custom})}
 }
 
 // prepare starts the plugins of every step that may run, so that a mistake in their settings shows before anything is

@@ -18,11 +18,13 @@ import (
 	"github.com/crawlplan/crawlplan/plans"
 	"github.com/crawlplan/crawlplan/plugins"
 	"github.com/crawlplan/crawlplan/runner"
+	"github.com/crawlplan/crawlplan/steps"
 )
 
 // Request is a user's request to run a plan.
 type Request struct {
 	Plan    *plans.Plan
+	Custom  []steps.Custom // the steps that the plan was loaded with, beside the built-in ones
 	Wish    journal.ResumeOptions
 	Watcher runner.Watcher
 	Log     *slog.Logger // it hides the plan's secrets
@@ -35,6 +37,7 @@ type execution struct {
 	workspace storage.FS
 	crawls    []*crawl.Store // as in the header
 	log       *slog.Logger
+	custom    []steps.Custom
 }
 
 // openExecution opens the workspace and crawls for a run that has no id yet. It writes nothing.
@@ -156,6 +159,7 @@ func Local(ctx context.Context, request Request) (journal.Summary, error) {
 	if err != nil {
 		return journal.Summary{}, err
 	}
+	e.custom = request.Custom
 	host := plugins.NewHost(e.log)
 	defer host.Close()
 	if err := e.prepare(ctx, host); err != nil {

@@ -19,11 +19,13 @@ import (
 	"github.com/crawlplan/crawlplan/runner"
 	"github.com/crawlplan/crawlplan/runner/temporal"
 	"github.com/crawlplan/crawlplan/schema"
+	"github.com/crawlplan/crawlplan/steps"
 )
 
 // Worker holds a worker's settings.
 type Worker struct {
 	Catalog schema.Catalog
+	Custom  []steps.Custom // those of the catalog's steps that are not built in
 	// Programs stands in for a plan's folder when a plugin program is started. If it is empty, none is.
 	Programs string
 	Metrics  *progress.Metrics
@@ -56,6 +58,7 @@ func (w Worker) Open(ctx context.Context, workspace storage.FS, header journal.H
 	if err != nil {
 		return nil, err
 	}
+	e.custom = w.Custom
 	host := plugins.NewHost(e.log)
 	host.Admit = func(plugin settings.Plugin) (string, error) { return w.admit(plugin, home) }
 	return &workerRun{e, e.newEngine(host), copies, w.Metrics}, nil

@@ -1,11 +1,13 @@
 package fetch
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
+	"net/textproto"
 	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/base/credential"
@@ -111,9 +113,12 @@ func ParseStored(ctx context.Context, content *crawl.ContentWriter, row *record.
 }
 
 func storedHeader(row *record.Page) http.Header {
-	header := record.DecodeHeaders(row.Headers)
+	header, _ := textproto.NewReader(bufio.NewReader(strings.NewReader(row.Headers + "\r\n"))).ReadMIMEHeader()
+	if header == nil {
+		header = textproto.MIMEHeader{}
+	}
 	header.Set("Content-Type", row.ContentType)
-	return header
+	return http.Header(header)
 }
 
 func sourceOf(row *record.Page, header http.Header, body []byte, agent string) parse.Source {
