@@ -33,31 +33,6 @@ func (p *testProject) newPagePlugin(name, lang string) []string {
 	return []string{"./" + name + "/" + name}
 }
 
-func TestANewPagePluginPutsItsFieldInACSVFile(t *testing.T) {
-	t.Parallel()
-	for _, lang := range []string{"go", "python"} {
-		t.Run(lang, func(t *testing.T) {
-			t.Parallel()
-			p := newProject(t, nil)
-			command := p.newPagePlugin("count", lang)
-			if lang == "go" {
-				p.shell("count", "go", "test", "-vet=off")
-			} else {
-				p.shell(".", command[0], "count/test_count.py")
-			}
-			assert.Contains(t, p.run(append([]string{"plugin", "check", "--"}, command...)...).stdout, "words is number", "pages a second", "ok    clean exit")
-
-			site := newWebsite(t, routes{"/": htmlPage("<p>three whole words")})
-			pages := "pages: {plugins: [{run: [" + strings.Join(command, ", ") + "]}]}"
-			p.write("crawl.yaml", planWithPages(site, pages, "  - {uses: export, with: {format: csv, to: a.csv, columns: [url, fields.words]}}"))
-			p.run("run")
-			assert.Equal(t, "url,words\n"+site.URL+"/,3\n", p.read("a.csv"))
-			p.run("export", "--format", "csv", "--to", "b.csv", "--columns", "fields", "--where", "fields.words > 2")
-			assert.Equal(t, "words\n3\n", p.read("b.csv"))
-		})
-	}
-}
-
 func TestAChangedPagePluginShowsOfflineAndRerunsFromStoredBodies(t *testing.T) {
 	t.Parallel()
 	site := newWebsite(t, routes{"/": htmlPage("<title>Home</title><p>walrus and three more " + linksTo("/short")), "/short": htmlPage("<p>narwhal")})
@@ -153,4 +128,37 @@ func TestExamplePagePlugins(t *testing.T) {
 	assert.Equal(t, false, strings.Contains(exported, "@example.org"))
 	assert.Contains(t, p.run("search", "café").stdout, site.URL+"/tides.rtf")
 	assert.Equal(t, false, strings.Contains(p.run("search", "warden").stdout, site.URL))
+}
+
+// The manual's own code blocks, in an empty folder.
+func TestThePagePluginTutorial(t *testing.T) {
+	t.Parallel()
+	_, tutorial, _ := strings.Cut(documentation(t)["docs/plugins.md"], "## Page plugins")
+	for lang, source := range map[string]string{"go": "count/main.go", "python": "count/count.py"} {
+		t.Run(lang, func(t *testing.T) {
+			t.Parallel()
+			site, p := newWebsite(t, routes{"/": htmlPage("<title>Tides</title><p>high at noon today")}), newProject(t, nil)
+			command := p.newPagePlugin("count", lang)
+			if lang == "go" {
+				p.shell("count", "go", "test", "-vet=off")
+			} else {
+				p.shell(".", command[0], "count/test_count.py")
+			}
+			assert.Contains(t, p.run(append([]string{"plugin", "check", "--"}, command...)...).stdout, "words is number", "pages a second", "ok    clean exit")
+			plan := strings.Replace(codeBlocks(tutorial, "yaml")[0], "python3, count/count.py", strings.Join(command, ", "), 1)
+			p.write("crawl.yaml", plan+"http: {delay: 0s, allow_private: [127.0.0.0/8]}\n")
+			p.run("run", "--var", "site="+site.URL+"/")
+			assert.Equal(t, "url,title,words\n"+site.URL+"/,Tides,4\n", p.read("pages.csv"))
+
+			p.write(source, codeBlocks(tutorial, lang)[0])
+			if lang == "go" {
+				p.shell("count", "go", "build")
+			}
+			p.run("run", "--var", "site="+site.URL+"/")
+			assert.Equal(t, "url,title,minutes\n"+site.URL+"/,Tides,0.02\n", p.read("pages.csv"))
+			site.wantVisits(t, "/")
+			p.run("export", "--format", "csv", "--to", "b.csv", "--columns", "fields.minutes", "--where", "fields.minutes > 0")
+			assert.Equal(t, "minutes\n0.02\n", p.read("b.csv"))
+		})
+	}
 }
