@@ -75,10 +75,12 @@ func (s *sitemapJob) read(ctx context.Context, _ whole) (result sitemapResult, e
 		}
 		return nil
 	}
+	var tally fetch.Tally // so that the run names a host whose sitemap fails
+	reader.Options.Observe = tally.Observe
 	err = s.withFetcher(ctx, func(client *fetcher.Fetcher) error {
 		reader.Fetcher = client
 		return reader.Read(ctx, sites, s.with.URLs, take)
-	})
+	}, tally.AddTo)
 	if err = cmp.Or(err, known.Err()); err == nil {
 		result.Entries, err = changed.Finish()
 	}

@@ -77,23 +77,30 @@ func (c *runsCommand) find(ctx context.Context, workspace storage.FS) (found []j
 func writeRuns(runs []journal.Summary) error {
 	catalog := steps.Catalog()
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "RUN\tSTATE\tTIME\tPAGES\tERRORS\tPLAN\tDIGEST\tGIT\tNOT MODIFIED")
+	fmt.Fprintln(table, "RUN\tSTATE\tTIME\tPAGES\tERRORS\tPLAN\tDIGEST\tGIT\tNOT MODIFIED\tENDED")
 	for _, run := range runs {
-		git, fetched := "-", journal.CountsOf(run.Fetched(catalog), "")
+		git, fetched, starts := "-", journal.CountsOf(run.Fetched(catalog), ""), run.AllStarts(catalog)
 		if run.Git != nil {
 			git = fmt.Sprintf("%.12s", run.Git.Commit)
 			if run.Git.Dirty {
 				git += " (dirty)"
 			}
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\t%.12s\t%s\t%d\n", run.ID, run.State, run.Duration().Round(time.Second),
-			fetched.Pages, fetched.Errors, text.Escape(filepath.Base(run.Plan)), run.Digest, git, fetched.NotModified)
-		if starts := run.AllStarts(catalog); len(starts) > 1 {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\t%.12s\t%s\t%d\t%s\n", run.ID, run.State, run.Duration().Round(time.Second),
+			fetched.Pages, fetched.Errors, text.Escape(filepath.Base(run.Plan)), run.Digest, git, fetched.NotModified, endOf(starts[len(starts)-1]))
+		if len(starts) > 1 {
 			for i, start := range slices.Backward(starts) {
-				fmt.Fprintf(table, "  start %d\t%s\t%s\t%d\t%d\t\t\t\t%d\n", i+1, start.State, start.Duration().Round(time.Second),
-					start.Pages, start.Errors, start.NotModified)
+				fmt.Fprintf(table, "  start %d\t%s\t%s\t%d\t%d\t\t\t\t%d\t%s\n", i+1, start.State, start.Duration().Round(time.Second),
+					start.Pages, start.Errors, start.NotModified, endOf(start))
 			}
 		}
 	}
 	return table.Flush()
+}
+
+func endOf(start journal.Start) string {
+	if start.Ended.IsZero() {
+		return "-"
+	}
+	return start.Ended.UTC().Format(time.RFC3339)
 }

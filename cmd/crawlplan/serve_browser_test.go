@@ -207,7 +207,7 @@ func (v *consoleVisit) failOnHosts() {
       - {uses: inject, with: {urls: ["${{ item.url }}"]}}
       - {uses: generate}
       - {uses: fetch, if: item.name != "silent", with: {retries: 0}}
-      - {id: hurried, uses: fetch, if: item.name == "silent", timeout: 4s}
+      - {id: hurried, uses: fetch, if: item.name == "silent", timeout: 8s}
 `, v.site.URL, down.URL, silent.URL))
 	assert.Contains(v.t, v.project.exit(3, "run", "other.yaml").stdout, "hurried (name: silent, url: "+silent.URL+")")
 	failed := v.history()[0].ID

@@ -81,7 +81,7 @@ func testConsoleOnTemporal(c temporalCluster) {
 
 	// A step that times out leaves no result, so its hosts come from the worker's reports.
 	site.change(routes{"/slow": neverAnswer})
-	p.write("crawl.yaml", localPlan+"recrawl: {interval: 0s}\nsteps: [{uses: generate}, {uses: fetch, timeout: 8s}]\n")
+	p.write("crawl.yaml", localPlan+"recrawl: {interval: 0s}\nsteps: [{uses: generate}, {uses: fetch, timeout: 12s}]\n")
 	run = runs.Run{}
 	run.ID = answerOf[console.Action](served, "POST /api/runs").Run
 	served.watch(&run, "the run has failed", func() bool { return run.State == journal.Failed })

@@ -40,3 +40,12 @@ func TestAnEmptyWorkspaceIsServedAndBadRequestsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestQuotedSourceIsKeptApartFromTheLinesThatWrap(t *testing.T) {
+	assert.Equal(t, []paragraph{{"crawl.yaml:3:1: unknown key\n", "    3 | colour: red\n      | ^^^^^^\n"}, {Line: "  fix: remove it"}},
+		paragraphs("crawl.yaml:3:1: unknown key\n    3 | colour: red\n      | ^^^^^^\n  fix: remove it"))
+}
+
+func TestCrawledTextKeepsItsMarksOfDirectionAndCannotReorderLetters(t *testing.T) {
+	assert.Equal(t, "\u200fשלום gpj.exe\\x1b", inert("\u200fשלום \u202egpj.exe\x1b"))
+}

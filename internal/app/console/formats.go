@@ -32,7 +32,7 @@ func formats() template.FuncMap {
 	return template.FuncMap{
 		"count": count, "counted": counted, "size": size, "seconds": seconds, "percent": percent, "plain": formValue,
 		"outputs": outputs, "headline": headline, "statuses": statuses, "stack": stack, "depths": depths, "timeline": timeline,
-		"inert": inert, "readable": readable, "paragraphs": paragraphs, "newestFirst": newestFirst, "stored": stored,
+		"inert": inert, "readable": readable, "paragraphs": paragraphs, "newestFirst": newestFirst, "stored": stored, "idParts": idParts,
 		"base": filepath.Base, "ago": humanize.Time, "layout": draw.Layout, "plot": plot, "field": fieldValue,
 		"when": func(at time.Time) string { return at.UTC().Format("2006-01-02 15:04:05") },
 		"cut":  func(width int, text string) string { return runewidth.Truncate(text, width, "…") },
@@ -74,6 +74,17 @@ func paragraphs(message string) (all []paragraph) {
 		}
 	}
 	return all
+}
+
+var idPart = regexp.MustCompile(`[^_.]*[_.]|.+`)
+
+// idParts divides a long step id at the places where its line may break.
+func idParts(id string) []string {
+	const short = 24
+	if len(id) <= short {
+		return []string{id}
+	}
+	return idPart.FindAllString(id, -1)
 }
 
 func newestFirst(starts []journal.Start) iter.Seq2[int, journal.Start] {

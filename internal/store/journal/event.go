@@ -111,7 +111,7 @@ type Node struct {
 	Max      int          `json:"max,omitempty"`     // of a repeat's rounds
 	Item     string       `json:"item,omitempty"`    // of a child of a foreach
 	Fetches  bool         `json:"fetches,omitempty"` // its counts are the run's
-	Crawl    schema.Crawl `json:"crawl,omitempty"`   // that it fetches for
+	Crawl    schema.Crawl `json:"crawl,omitempty"`   // that a step works on
 	Children []Node       `json:"children,omitempty"`
 }
 

@@ -107,3 +107,12 @@ func TestASummaryOfTheFirstReleaseIsOneStart(t *testing.T) {
 	old := Summary{State: Succeeded, Started: at(0), Ended: at(9), Steps: []StepTotal{{Uses: "fetch", Sum: map[string]float64{"pages": 4}}}}
 	assert.Equal(t, []Start{{Succeeded, at(0), at(9), 9, Counts{Pages: 4}}}, old.AllStarts(fetchCatalog))
 }
+
+func TestHeldAnswersAreNoPages(t *testing.T) {
+	run := fetchRun{Open(storage.Folder(t.TempDir()), "1"), t}
+	run.start(0, Sample{})
+	run.add(1, Event{Type: StepEnded, State: Succeeded, Result: Result{
+		Progress: new(fetchProgress(9, 9)), Outputs: schema.Values{"pages": 1, "held": 8}, Notes: []Note{{Count: 8, Held: true}},
+	}})
+	assert.Equal(t, Counts{Pages: 1}, run.Summary().Counts)
+}

@@ -21,14 +21,13 @@ type Step struct {
 	// Saved is the part of Fetched that a further attempt need not fetch again.
 	Saved Counts `json:"saved,omitzero"`
 	Result
-
-	hosts []Host
 }
 
 // runState is the state of a run that its events so far add up to.
 type runState struct {
 	run     Summary // without what summary adds
 	starts  []Start
+	hosts   []Host
 	seen    time.Time // when the run was last known to be alive
 	outline []Node
 	nodes   map[string]Node // by key, each with the items of all loops around it
@@ -141,17 +140,17 @@ func (p *runState) endAttempt(step *Step, state State, at time.Time, result Resu
 		step.Ended = at
 	}
 	if result.Progress != nil {
-		step.addProgress(*result.Progress, p.nodes[step.Key])
+		p.addProgress(step, *result.Progress)
 	}
 	if state != Succeeded {
 		return
 	}
-	// The outputs cover all attempts. They take answers out of the count only by holding them.
-	if outputs := CountsOf(result.Outputs, ""); !p.nodes[step.Key].Fetches {
+	switch outputs := CountsOf(result.Outputs, ""); { // which cover all attempts
+	case !p.nodes[step.Key].Fetches:
 		step.Fetched = Counts{}
-	} else if hasHeld(result.Notes) {
+	case hasHeld(result.Notes): // answers that were counted as pages have turned out to be none
 		step.Fetched = outputs
-	} else {
+	default:
 		step.Fetched = step.Fetched.atLeast(outputs)
 	}
 }
@@ -161,15 +160,15 @@ func hasHeld(notes []Note) bool {
 }
 
 // addProgress takes the last progress of an attempt. What a killed one had not saved is fetched again, and counts once.
-func (s *Step) addProgress(progress Progress, node Node) {
-	s.Fetched = s.Fetched.atLeast(s.Saved.Plus(CountsOf(progress.Figures, "")))
-	s.Saved = s.Saved.Plus(CountsOf(progress.Figures, SavedPrefix))
+func (p *runState) addProgress(step *Step, progress Progress) {
+	step.Fetched = step.Fetched.atLeast(step.Saved.Plus(CountsOf(progress.Figures, "")))
+	step.Saved = step.Saved.Plus(CountsOf(progress.Figures, SavedPrefix))
 	hosts := slices.Clone(progress.Hosts)
 	for i := range hosts {
-		hosts[i].Crawl = node.Crawl
+		hosts[i].Crawl = p.nodes[step.Key].Crawl
 	}
-	s.hosts, progress.Hosts = AddHosts(s.hosts, hosts), nil
-	s.Progress = &progress
+	p.hosts, progress.Hosts = AddHosts(p.hosts, hosts), nil
+	step.Progress = &progress
 }
 
 func (p *runState) fetched() (total Counts) {

@@ -68,16 +68,14 @@ func (s Summary) Sum(uses, output string) int64 {
 
 func (p *runState) summary() Summary {
 	summary := p.run
-	summary.Counts = p.fetched()
+	summary.Counts, summary.Hosts = p.fetched(), WorstHosts(p.hosts, SlowHostsShown)
 	summary.Starts = withTotal(p.starts, summary.Counts)
 	lastSuccess := map[string]string{}
 	for _, step := range p.steps {
 		if step.State == Succeeded {
 			lastSuccess[step.Key] = step.Path
 		}
-		summary.Hosts = AddHosts(summary.Hosts, step.hosts)
 	}
-	summary.Hosts = WorstHosts(summary.Hosts, SlowHostsShown)
 	byName := map[string]int{}
 	for _, step := range p.steps {
 		if step.failedItself() && len(summary.Failures) < maxFailures {

@@ -19,8 +19,8 @@ func outline(plan *plans.Plan, nodes []*plans.Node) []journal.Node {
 			Key: n.Key, ID: n.ID, Kind: kindNames[n.Kind], Uses: n.Uses, Needs: n.Needs, Max: n.Max,
 			Item: text.Cut(plan.Redact(n.ItemText()), longestItem), Children: outline(plan, n.Children),
 		}
-		if n.Kind == plans.Step && n.Spec().Role.Has(schema.FetchesLists) {
-			node.Fetches, node.Crawl = true, n.Crawl
+		if n.Kind == plans.Step {
+			node.Fetches, node.Crawl = n.Spec().Role.Has(schema.FetchesLists), n.Crawl
 		}
 		drawn = append(drawn, node)
 	}

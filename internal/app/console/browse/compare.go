@@ -62,9 +62,8 @@ func compareTexts(before, after string) (pieces []Piece, cut bool) {
 	if before == after {
 		return []Piece{}, false
 	}
-	if skipped := sharedStart(before, after); skipped > 0 {
-		before, after, pieces = before[skipped:], after[skipped:], []Piece{{Kind: "omitted"}}
-	}
+	skipped := sharedStart(before, after)
+	before, after = before[skipped:], after[skipped:]
 	// The library compares runes, so each distinct word becomes one.
 	var words []string
 	keys := map[string]rune{}
@@ -86,7 +85,8 @@ func compareTexts(before, after string) (pieces []Piece, cut bool) {
 		pieces = append(pieces, Piece{kind, decoded.String()})
 	}
 	differ := diffmatchpatch.New() // after a second it settles for a coarser answer
-	for _, diff := range differ.DiffCleanupSemantic(differ.DiffMainRunes(encode(before), encode(after), false)) {
+	diffs := differ.DiffCleanupSemantic(differ.DiffMainRunes(encode(before), encode(after), false))
+	for i, diff := range diffs {
 		switch encoded := []rune(diff.Text); {
 		case diff.Type == diffmatchpatch.DiffDelete:
 			add("removed", encoded)
@@ -95,9 +95,13 @@ func compareTexts(before, after string) (pieces []Piece, cut bool) {
 		case len(encoded) <= 3*wordsAround:
 			add("same", encoded)
 		default:
-			add("same", encoded[:wordsAround])
+			if i > 0 {
+				add("same", encoded[:wordsAround])
+			}
 			add("omitted", nil)
-			add("same", encoded[len(encoded)-wordsAround:])
+			if i < len(diffs)-1 {
+				add("same", encoded[len(encoded)-wordsAround:])
+			}
 		}
 	}
 	return pieces, max(len(before), len(after)) > maxCompared

@@ -53,14 +53,20 @@ func rowView(row *record.Page, segment string) record.PageView {
 	return (&record.FullPage{Page: *row}).View(segment)
 }
 
+// versionsOf lists a URL's newest rows. Stored pages have a limit of their own, so that many 304s cannot hide them.
 func versionsOf(ctx context.Context, snapshot *crawl.Snapshot, url string) ([]record.PageView, error) {
-	versions := []record.PageView{}
+	versions, stored := []record.PageView{}, 0
 	for _, segment := range slices.Backward(snapshot.Segments) {
 		err := table.Read[record.Page](ctx, snapshot.FS, segment.Rows, table.Query{Range: urlkey.Only(url)}).Each(func(row *record.Page) error {
-			versions = append(versions, rowView(row, segment.Name))
+			if row.IsStored() {
+				stored++
+			}
+			if row.IsStored() || len(versions) < versionsShown {
+				versions = append(versions, rowView(row, segment.Name))
+			}
 			return nil
 		})
-		if err != nil || len(versions) >= versionsShown {
+		if err != nil || stored >= versionsShown {
 			return versions, err
 		}
 	}
