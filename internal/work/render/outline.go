@@ -67,11 +67,12 @@ func (o *outline) awaitsContent() bool {
 
 // container is an open element that may turn out to be empty.
 type container struct {
-	name          string
-	isAside       bool // nothing in it is main text
-	id, class     string
-	isRoot        bool
-	content, mark int // how much content and how many hooks the page had at its start
+	name           string
+	isAside        bool // nothing in it is main text
+	id, class      string
+	isRoot         bool
+	hasPlaceholder bool
+	content, mark  int // how much content and how many hooks the page had at its start
 }
 
 type outliner struct {
@@ -105,23 +106,31 @@ func outlineOf(source parse.Source) outline {
 func (o *outliner) addText(text []byte) {
 	const longestPlaceholder = 100
 	o.length += len(text)
-	switch {
-	case len(text) == 0 || o.asides > 0:
-	case len(text) < longestPlaceholder && o.isAloneInContainer() && placeholder.Match(text):
-		o.hasPlaceholder = true
-	default:
-		o.mainLength += len(text)
-		_, _ = o.mainHash.Write(text)
-		if len(o.mainStart) < thinText {
-			o.mainStart += string(text[:min(len(text), thinText)]) + " "
-		}
+	if len(text) == 0 || o.asides > 0 {
+		return
+	}
+	if box, isFirst := o.boxBegun(); isFirst && len(text) < longestPlaceholder && placeholder.Match(text) {
+		box.hasPlaceholder = true // whether it holds no more is known at its end
+		return
+	}
+	o.mainLength += len(text)
+	_, _ = o.mainHash.Write(text)
+	if len(o.mainStart) < thinText {
+		o.mainStart += string(text[:min(len(text), thinText)]) + " "
 	}
 }
 
 func (o *outliner) content() int { return o.mainLength + o.media }
 
-func (o *outliner) isAloneInContainer() bool {
-	return len(o.open) == 0 && o.content() == 0 || len(o.open) > 0 && o.open[len(o.open)-1].content == o.content()
+// boxBegun gives the innermost container that is more than a line of text, and whether it has no content yet.
+func (o *outliner) boxBegun() (box *container, isEmpty bool) {
+	for i := len(o.open) - 1; i >= 0; i-- {
+		box = &o.open[i]
+		if box.id != "" || box.name != "p" && box.name != "span" && box.name != "h1" {
+			return box, box.content == o.content() && box.name != "pre"
+		}
+	}
+	return &container{}, o.content() == 0
 }
 
 func (o *outliner) start(isSelfClosing bool) {
@@ -251,6 +260,7 @@ func (o *outliner) noteEmpty(element container) {
 		o.hooks = o.hooks[:min(len(o.hooks), element.mark)] // those within it are the widget's too
 		return
 	}
+	o.hasPlaceholder = o.hasPlaceholder || element.hasPlaceholder
 	var hooks []string
 	if element.id != "" {
 		hooks = append(hooks, "#"+element.id)
