@@ -213,5 +213,5 @@ func (c *crawlJob) effect(context.Context, schema.Values) (Effect, error) {
 	case c.requests() > 0:
 		effect.Summary += ", and the new ones that they lead to"
 	}
-	return c.withAssets(effect, c.Totals["assets"]), nil
+	return c.withRendering(c.withAssets(effect, c.Totals["assets"])), nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/storage"
 	"github.com/crawlplan/crawlplan/internal/web/fetcher"
 	"github.com/crawlplan/crawlplan/internal/work/extract"
+	"github.com/crawlplan/crawlplan/internal/work/render"
 	"github.com/crawlplan/crawlplan/plans"
 	"github.com/crawlplan/crawlplan/plugins"
 	"github.com/crawlplan/crawlplan/runner"
@@ -33,17 +34,18 @@ type Options struct {
 
 // Engine implements runner.Engine. It holds what the steps of a run share: the plugins, and each site's pace.
 type Engine struct {
-	options Options
-	steps   map[string]step
-	plugins *plugins.Host
-	hosts   *fetcher.Hosts
-	commits *sync.Map // of *atomic.Int64, by the crawl's location: the last commit that this engine has made
-	cycle   *cycle    // nil unless the engine is doing a part of a crawl step
+	options  Options
+	steps    map[string]step
+	plugins  *plugins.Host
+	hosts    *fetcher.Hosts
+	browsers *render.Host
+	commits  *sync.Map // of *atomic.Int64, by the crawl's location: the last commit that this engine has made
+	cycle    *cycle    // nil unless the engine is doing a part of a crawl step
 }
 
 // NewEngine makes an engine, which must be closed. Its program must have called plugins.ServeStockIfAsked.
 func NewEngine(options Options) *Engine {
-	engine := &Engine{options: options, steps: map[string]step{}, plugins: options.Plugins, hosts: fetcher.NewHosts(), commits: &sync.Map{}}
+	engine := &Engine{options: options, steps: map[string]step{}, plugins: options.Plugins, hosts: fetcher.NewHosts(), browsers: render.NewHost(options.Log), commits: &sync.Map{}}
 	if engine.plugins == nil {
 		engine.plugins = plugins.NewHost(options.Log)
 	}
@@ -56,10 +58,11 @@ func NewEngine(options Options) *Engine {
 	return engine
 }
 
-// Close stops the plugins and drops idle connections.
+// Close stops the plugins and browsers, and drops idle connections.
 func (e *Engine) Close() {
 	e.plugins.Close()
 	e.hosts.Close()
+	e.browsers.Close()
 }
 
 // Prepare starts a step's plugins, so that a mistake in their settings is found before any work is done.

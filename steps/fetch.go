@@ -59,6 +59,7 @@ type fetchOutputs struct {
 	RedirPerm   int `json:"redir_perm" key:"redir_perm" help:"Permanent redirects."`
 	Denied      int `json:"denied" key:"denied" help:"URLs that robots.txt forbids."`
 	Left        int `json:"left" key:"left" help:"URLs that a limit cut off, and that stay due."`
+	Rendered    int `json:"rendered" key:"rendered" help:"Of the pages, those that were rendered in a browser."`
 	assetOutputs
 }
 
@@ -128,6 +129,9 @@ func (f *fetchJob) fetchShare(ctx context.Context, share fetch.Share) (fetch.Res
 	if task.Budget, err = f.budget(ctx, share); err != nil {
 		return fetch.Result{}, err
 	}
+	if task.Renderer, err = f.renderer(ctx); err != nil {
+		return fetch.Result{}, err
+	}
 	task.Parse, task.Options = f.with.Parse, f.fetchOptions(f.with.Retries)
 	task.Options.Threads, task.Options.Deadline = f.with.Threads, f.Deadline
 	task.Options.Observe = task.Tally.Observe
@@ -195,12 +199,13 @@ func (f *fetchJob) report(totals fetch.Totals) fetchOutputs {
 	f.noteEach(totals.Unread, runner.Note{Text: unreadNote})
 	f.noteEach(totals.Unfollowed, runner.Note{Text: "redirects not followed: "})
 	f.noteEach(totals.Dropped, runner.Note{Text: "generated, and not fetched: rejected by "})
+	f.noteRendering(totals)
 	if totals.Left > 0 && f.engine.cycle == nil {
 		f.note(runner.Note{Text: "URLs cut off by time_limit, and due again", Count: totals.Left})
 	}
 	count := totals.Outcomes
 	return fetchOutputs{
-		Pages: count[outcomes.Success], Errors: count[outcomes.Retry], Bytes: totals.Bytes, Left: totals.Left,
+		Pages: count[outcomes.Success], Errors: count[outcomes.Retry], Bytes: totals.Bytes, Left: totals.Left, Rendered: totals.Rendered,
 		Success: count[outcomes.Success], NotModified: count[outcomes.NotModified], Retry: count[outcomes.Retry], Gone: count[outcomes.Gone],
 		RedirTemp: count[outcomes.RedirTemp], RedirPerm: count[outcomes.RedirPerm], Denied: count[outcomes.Denied], Held: count[outcomes.Held],
 	}

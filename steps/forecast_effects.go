@@ -108,7 +108,8 @@ func (f *fetchJob) effect(_ context.Context, outputs schema.Values) (Effect, err
 	if f.with.TimeLimit > 0 && urls > 0 {
 		summary += ", or as many as its time_limit allows"
 	}
-	return f.withAssets(Effect{Summary: summary, Counts: map[string]int{"urls": urls}}, outputs["assets"].(int)), nil
+	effect := Effect{Summary: summary, Counts: map[string]int{"urls": urls}}
+	return f.withRendering(f.withAssets(effect, outputs["assets"].(int))), nil
 }
 
 func (u *updatedbJob) effect(_ context.Context, outputs schema.Values) (Effect, error) {

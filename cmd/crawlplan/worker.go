@@ -10,6 +10,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/app/progress"
 	"github.com/crawlplan/crawlplan/internal/app/run"
 	"github.com/crawlplan/crawlplan/internal/base/httpserver"
+	"github.com/crawlplan/crawlplan/internal/web/browser"
 	"github.com/crawlplan/crawlplan/runner/temporal"
 	"github.com/crawlplan/crawlplan/steps"
 )
@@ -35,6 +36,9 @@ func (c *workerCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer cluster.Close()
+	if _, err := browser.Find(""); err != nil {
+		log.Info("this worker renders no pages, since " + err.Error())
+	}
 	catalog := steps.Catalog()
 	worker := run.Worker{Catalog: catalog, Programs: c.AllowPlugins, Metrics: progress.NewMetrics(catalog, "tasks")}
 	stop, err := c.serveMetrics(worker.Metrics)

@@ -100,7 +100,7 @@ func notes(f *facts) (notes []string) {
 	if f.held != nil {
 		note("%s", loss.Cause(f.held))
 	}
-	if entry.Last.Recheck {
+	if entry.Last.Recheck && !(f.hasPage() && f.page.Render == record.RenderNoBrowser) {
 		note("the last answer changed much, so the next run asks once more, without validators")
 	}
 	if entry.Retries > 1 {
@@ -124,8 +124,14 @@ func pageNotes(page *record.Page) (notes []string) {
 	} else if !page.Parsed {
 		notes = append(notes, "it has not been parsed, so its links are not known")
 	}
-	if page.Scripts && page.Text.Length < littleText {
-		notes = append(notes, "it has scripts and almost no text; scripts are not run, so what they would add is missing")
+	notes = append(notes, page.RenderNotes()...)
+	switch {
+	case page.Render == record.RenderNoBrowser:
+		notes = append(notes, "it needs a browser, and there was none; the next run tries again")
+	case page.Render == "" && page.Scripts && page.Text.Length < littleText:
+		notes = append(notes, "it has scripts and almost no text; scripts are not run unless render.when chooses the page")
+	case page.Render == record.RenderSpared && page.Scripts:
+		notes = append(notes, "it was not rendered, since its scripts do not seem to add to it; an expression in render.when can choose it")
 	}
 	if page.NoIndex {
 		notes = append(notes, "it says noindex, so it is left out of indexes")

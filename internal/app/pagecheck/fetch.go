@@ -11,6 +11,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/internal/plan/urlrules"
 	"github.com/crawlplan/crawlplan/internal/store/record"
+	"github.com/crawlplan/crawlplan/internal/web/browser"
 	"github.com/crawlplan/crawlplan/internal/web/fetcher"
 	"github.com/crawlplan/crawlplan/internal/work/fetch"
 	"github.com/crawlplan/crawlplan/internal/work/render"
@@ -24,7 +25,7 @@ func (r *Reader) Fetch(ctx context.Context, address string) (*Page, error) {
 	}
 	hosts := fetcher.NewHosts()
 	defer hosts.Close()
-	browsers := render.NewHost(r.Log)
+	browsers := render.NewHost(nil)
 	defer browsers.Close()
 	assets, err := urlrules.NewAssets(ctx, r.plugins, r.shared.Assets, nil)
 	if err != nil {
@@ -47,6 +48,8 @@ func (r *Reader) Fetch(ctx context.Context, address string) (*Page, error) {
 			return nil, err
 		case row.Render == record.RenderNoBrowser:
 			return r.read(ctx, row, append(notes, "it needs a browser, but "+renderer.WhyNoBrowser(ctx)))
+		case row.IsRendered() && !browser.HasSandbox():
+			return r.read(ctx, row, append(notes, browser.NoSandbox))
 		case row.IsStored():
 			return r.read(ctx, row, notes)
 		case !row.IsRedirect():

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"net/http"
 	"net/url"
 	"os"
@@ -35,8 +34,6 @@ const defaultAgent = "crawlplan"
 
 // Reader reads pages as one crawl of a plan would.
 type Reader struct {
-	Log *slog.Logger // for warnings; it may be nil
-
 	plugins *plugins.Host
 	shared  settings.Shared
 	urls    urlrules.Rules

@@ -100,7 +100,7 @@ func siteOf(seed *url.URL) site {
 	}
 	below := "/"
 	if folder != "" {
-		below = regexp.QuoteMeta(folder) + `([/?]|$)`
+		below = regexp.QuoteMeta(folder) + `([/?#]|$)`
 	}
 	return site{Seed: seed.String(), rule: "+^https?://" + host + below, origin: seed.Scheme + "://" + seed.Host, folder: folder}
 }

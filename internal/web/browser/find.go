@@ -19,7 +19,7 @@ func Find(program string) (string, error) {
 	if program != "" {
 		path, err := exec.LookPath(program)
 		if err != nil {
-			return "", fmt.Errorf("%w: render.browser names %s, which is not a program here", ErrUnavailable, program)
+			return "", fmt.Errorf("%w was found: render.browser names %s, which is not a program here", ErrUnavailable, program)
 		}
 		return filepath.Abs(path)
 	}
@@ -30,7 +30,7 @@ func Find(program string) (string, error) {
 			}
 		}
 	}
-	return "", fmt.Errorf("%w was found: %s, or name one in render.browser", ErrUnavailable, installHint())
+	return "", fmt.Errorf("%w was found: %s", ErrUnavailable, installHint())
 }
 
 // systemPlaces are where browsers are installed without joining the PATH.

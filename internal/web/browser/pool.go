@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
 
@@ -121,10 +120,8 @@ func (p *Pool) start(ctx context.Context) (*tab, error) {
 		return nil, err
 	}
 	p.hasStarted, p.unavailable = true, nil
-	if os.Geteuid() == 0 {
-		p.warning.Do(func() {
-			p.log.Warn("the browser runs without its sandbox, which does not work for root: crawl as another user")
-		})
+	if !HasSandbox() {
+		p.warning.Do(func() { p.log.Warn(NoSandbox) })
 	}
 	return t, nil
 }

@@ -18,6 +18,12 @@ import (
 // maxHeapMiB bounds the JavaScript heap of a page.
 const maxHeapMiB = 512
 
+// NoSandbox is the warning for when HasSandbox is false.
+const NoSandbox = "the browser runs without its sandbox, which does not work for root: crawl as another user"
+
+// HasSandbox tells whether pages run in the browser's sandbox.
+func HasSandbox() bool { return os.Geteuid() != 0 }
+
 // isolationFlags close the ways out that request interception does not see: WebSockets, WebTransport, speculative
 // loads, preconnects, DNS and WebRTC. Each build obeys only one of the two WebRTC flags.
 func isolationFlags(deadEnd net.Addr) []string {
@@ -77,7 +83,7 @@ func startProcess(path string) (_ *process, err error) {
 
 	command := exec.Command(path, append(isolationFlags(p.deadEnd.Addr()), commonFlags...)...)
 	command.Args = append(command.Args, "--user-data-dir="+filepath.Join(p.home, "profile"))
-	if os.Geteuid() == 0 {
+	if !HasSandbox() {
 		command.Args = append(command.Args, "--no-sandbox")
 	}
 	command.Dir, command.Env, command.Stderr, command.WaitDelay = p.home, environment(p.home), &p.stderr, time.Second

@@ -44,7 +44,7 @@ func startTab(ctx context.Context, program string) (*tab, error) {
 	}
 	t := &tab{}
 	if t.process, err = startProcess(path); err != nil {
-		return nil, fmt.Errorf("%w: %s does not start: %w", ErrUnavailable, path, err)
+		return nil, fmt.Errorf("%w works: %s does not start: %w", ErrUnavailable, path, err)
 	}
 	t.devtools = newDevtools(t.commands, t.onEvent)
 	go t.devtools.read(t.replies)
@@ -53,7 +53,7 @@ func startTab(ctx context.Context, program string) (*tab, error) {
 	// On the browser's own session, interception also sees frames, popups and workers.
 	if err := t.devtools.call(ctx, "", "Fetch.enable", nil, nil); err != nil {
 		t.kill()
-		return nil, fmt.Errorf("%w: %s does not start: %w", ErrUnavailable, path, t.complaint(err))
+		return nil, fmt.Errorf("%w works: %s does not start: %w", ErrUnavailable, path, t.complaint(err))
 	}
 	return t, nil
 }

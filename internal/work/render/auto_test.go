@@ -151,8 +151,11 @@ func TestAutoSparesTheManuals(t *testing.T) {
 		folder func(testing.TB) string
 		chosen []string
 	}{
-		"PostgreSQL": {folder: testenv.PostgresManual}, "Python": {folder: testenv.PythonManual},
-		"SQLite": {folder: testenv.SQLiteManual}, "JDK": {folder: testenv.JDKDocs},
+		"PostgreSQL": {folder: testenv.PostgresManual},
+		"Python":     {testenv.PythonManual, []string{"search.html"}},
+		// A script draws the sponsors. The other two are mistakes: they are little more than a diagram.
+		"SQLite": {testenv.SQLiteManual, []string{"index.html", "syntax/comment-syntax.html", "syntax/numeric-literal.html"}},
+		"JDK":    {testenv.JDKDocs, []string{"overview-summary.html"}}, // a redirect by script
 	} {
 		t.Run(name, func(t *testing.T) {
 			if name == "JDK" {
@@ -160,7 +163,7 @@ func TestAutoSparesTheManuals(t *testing.T) {
 			}
 			chosen, pages := chosenByAuto(t, os.DirFS(manual.folder(t)), nil)
 			t.Logf("%d of %d pages", len(chosen), pages)
-			assert.Equal(t, manual.chosen, chosen[:min(len(chosen), 20)])
+			assert.Equal(t, manual.chosen, chosen)
 		})
 	}
 }

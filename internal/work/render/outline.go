@@ -8,10 +8,8 @@ import (
 	"strings"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
-	"github.com/crawlplan/crawlplan/internal/web/charset"
 	"github.com/crawlplan/crawlplan/internal/web/parse"
 )
 
@@ -22,15 +20,19 @@ const (
 )
 
 var (
-	placeholder = regexp.MustCompile(`(?i)^\W*((loading|please wait|l[aä]de|wird geladen|chargement|cargando|carregando|caricamento|загрузка|加载中|読み込み中).{0,24}|.{0,40}(enable|requires?|needs?) javascript.{0,40})$`)
-	rootID      = regexp.MustCompile(`^(?i:_*(root|app|next|nuxt|gatsby|svelte|application)|(react|vue|q|app|main|spa)[-_]?(root|app))$`)
-	// widgetName matches the empty elements that scripts fill with something else than the page.
-	widgetName = regexp.MustCompile(`(?i)search|modal|dialog|popup|popover|overlay|backdrop|cookie|consent|banner|toast|tooltip|alert|notif|` +
-		`menu|nav|toc|sidebar|header|footer|share|social|disqus|captcha|chat|map\b|icon|clear|spacer|progress|scroll|error|status|year|` +
-		`\bads?\b|\bad[-_]|advert|theme|switch|version`)
-	templateAttributes = []string{
-		"v-for", "v-cloak", "v-html", "v-text", "ng-app", "data-ng-app", "ng-repeat", "ng-view", "ui-view", "x-for", "x-text", "x-html", "data-bind",
+	loadingWords = []string{
+		"loading", "please wait", "lädt", "wird geladen", "chargement", "cargando", "carregando", "caricamento", "Загрузка", "加载中", "読み込み中",
 	}
+	asksForScripts = regexp.MustCompile(`(?i)(enable|requires?|needs?) javascript`)
+	rootName       = regexp.MustCompile(`^(?i:#_*(root|app|next|nuxt|gatsby|svelte|application)|#?(react|vue|q|app|main|spa)[-_]?(root|app))$`)
+	// widgetWords are in the names of the empty elements that scripts fill with something else than the page.
+	widgetWords = strings.Fields(`search modal dialog popup popover overlay backdrop cookie consent banner toast tooltip alert notif
+		menu nav sidebar header footer share social disqus captcha chat icon clear spacer progress scroll error year advert theme switch version`)
+	templateAttributes = map[string]bool{
+		"v-for": true, "v-cloak": true, "v-html": true, "v-text": true, "x-for": true, "x-text": true, "x-html": true, "data-bind": true,
+		"ng-app": true, "data-ng-app": true, "ng-repeat": true, "ng-view": true, "ui-view": true,
+	}
+	asideRoles = map[string]bool{"navigation": true, "banner": true, "contentinfo": true, "dialog": true, "search": true}
 )
 
 // outline is what a page's markup says about how much of it is there, and where scripts may add more.
@@ -67,50 +69,52 @@ func (o *outline) awaitsContent() bool {
 
 // container is an open element that may turn out to be empty.
 type container struct {
-	name           string
+	atom           atom.Atom
+	name           []byte
+	id, class      []byte
 	isAside        bool // nothing in it is main text
-	id, class      string
-	isRoot         bool
-	hasPlaceholder bool
-	content, mark  int // how much content and how many hooks the page had at its start
+	isMain         bool
+	placeholder    []byte // a text such as "Loading…" with which it begins
+	content, hooks int    // how much of each the page had at its start
+}
+
+func (c *container) isLine() bool {
+	return c.atom == atom.P || c.atom == atom.Span || c.atom == atom.H1
 }
 
 type outliner struct {
 	outline
-	tokens   *html.Tokenizer
-	open     []container
-	asides   int
-	mainHash xxh3.Hasher
+	open        []container
+	page        container // for the text outside all others
+	asides      int
+	mainHash    xxh3.Hasher
+	saysLoading bool // in a way that a page about loading might too
 }
 
 func outlineOf(source parse.Source) outline {
-	markup, _ := charset.Decode(source.Body, source.ContentType, charset.HTML)
-	o := outliner{tokens: html.NewTokenizer(bytes.NewReader(markup))}
-	for {
-		switch kind := o.tokens.Next(); kind {
-		case html.ErrorToken:
-			o.closeFrom(0)
-			o.mainSum = o.mainHash.Sum64()
-			return o.outline
-		case html.TextToken:
-			o.addText(bytes.TrimSpace(o.tokens.Raw()))
-		case html.StartTagToken, html.SelfClosingTagToken:
-			o.start(kind == html.SelfClosingTagToken)
-		case html.EndTagToken:
-			name, _ := o.tokens.TagName()
-			o.end(name)
+	var o outliner
+	for token := range parse.Tokens(source) {
+		switch token.Kind {
+		case parse.TextToken:
+			o.addText(bytes.TrimSpace(token.Text))
+		case parse.StartTag:
+			o.start(token)
+		case parse.EndTag:
+			o.end(token)
 		}
 	}
+	o.closeFrom(0)
+	o.mainSum, o.hasPlaceholder = o.mainHash.Sum64(), o.hasPlaceholder || o.saysLoading && o.isThin()
+	return o.outline
 }
 
 func (o *outliner) addText(text []byte) {
-	const longestPlaceholder = 100
 	o.length += len(text)
 	if len(text) == 0 || o.asides > 0 {
 		return
 	}
-	if box, isFirst := o.boxBegun(); isFirst && len(text) < longestPlaceholder && placeholder.Match(text) {
-		box.hasPlaceholder = true // whether it holds no more is known at its end
+	if box, isEmpty := o.innermostBox(); isEmpty && isPlaceholder(text) {
+		box.placeholder = text // whether it holds no more is known at its end
 		return
 	}
 	o.mainLength += len(text)
@@ -120,118 +124,122 @@ func (o *outliner) addText(text []byte) {
 	}
 }
 
-func (o *outliner) content() int { return o.mainLength + o.media }
-
-// boxBegun gives the innermost container that is more than a line of text, and whether it has no content yet.
-func (o *outliner) boxBegun() (box *container, isEmpty bool) {
-	for i := len(o.open) - 1; i >= 0; i-- {
-		box = &o.open[i]
-		if box.id != "" || box.name != "p" && box.name != "span" && box.name != "h1" {
-			return box, box.content == o.content() && box.name != "pre"
+func isPlaceholder(text []byte) bool {
+	var buffer [100]byte
+	if len(text) > len(buffer) {
+		return false
+	}
+	lowered := buffer[:copy(buffer[:], text)]
+	for i, c := range lowered {
+		if 'A' <= c && c <= 'Z' {
+			lowered[i] += 'a' - 'A'
 		}
 	}
-	return &container{}, o.content() == 0
+	const tail = 24 // as in "Loading the catalogue…"
+	for _, word := range loadingWords {
+		if len(lowered) >= len(word) && len(lowered) <= len(word)+tail && string(lowered[:len(word)]) == word {
+			return true
+		}
+	}
+	return bytes.Contains(lowered, []byte(" javascript")) && asksForScripts.Match(text)
 }
 
-func (o *outliner) start(isSelfClosing bool) {
-	name, hasAttributes := o.tokens.TagName()
-	tag, isCustom := atom.Lookup(name), bytes.IndexByte(name, '-') > 0
-	element := container{content: o.content(), mark: len(o.hooks), isRoot: tag == atom.Main}
+func (o *outliner) content() int { return o.mainLength + o.media }
+
+// innermostBox gives the container that is more than a line of text, and whether it has no content yet.
+func (o *outliner) innermostBox() (box *container, isEmpty bool) {
+	for i := len(o.open) - 1; i >= 0; i-- {
+		if box = &o.open[i]; len(box.id) > 0 || !box.isLine() {
+			return box, box.content == o.content() && box.atom != atom.Pre
+		}
+	}
+	return &o.page, o.content() == 0
+}
+
+func isContainer(token *parse.Token) bool {
+	switch token.Atom {
+	case atom.Div, atom.Main, atom.Section, atom.Article, atom.Ul, atom.Ol, atom.Dl, atom.Table, atom.Tbody, atom.Pre, atom.P, atom.Span, atom.H1:
+		return true
+	case 0:
+		return bytes.IndexByte(token.Name, '-') > 0
+	}
+	return isAside(token.Atom)
+}
+
+func isAside(tag atom.Atom) bool {
 	switch tag {
+	case atom.Nav, atom.Header, atom.Footer, atom.Aside, atom.Dialog, atom.Template, atom.Svg, atom.Button, atom.Select, atom.Noscript:
+		return true
+	}
+	return false
+}
+
+func (o *outliner) start(token *parse.Token) {
+	switch token.Atom {
 	case atom.Script:
-		o.addScript(o.attributes(hasAttributes))
-		return
-	case atom.Style, atom.Title, atom.Noscript, atom.Textarea:
-		o.skipRawText()
-		return
+		o.addScript(token)
 	case atom.Img, atom.Frame, atom.Iframe, atom.Video, atom.Audio, atom.Object, atom.Embed, atom.Input:
 		if o.asides == 0 {
 			o.media++
 		}
-		return
 	case atom.Base:
-		o.base = cmp.Or(o.base, o.attributes(hasAttributes)["href"])
-		return
-	case atom.Nav, atom.Header, atom.Footer, atom.Aside, atom.Dialog, atom.Template, atom.Svg, atom.Button, atom.Select:
-		element.isAside = true
+		o.base = cmp.Or(o.base, string(token.Attribute("href")))
 	case atom.Html, atom.Body, atom.Li, atom.Tr:
-		o.noteAttributes(o.attributes(hasAttributes))
+		o.readAttributes(token, &container{})
+	}
+	if !isContainer(token) || len(o.open) == maxNesting || token.SelfClosing && token.Atom == atom.Svg {
 		return
-	case atom.Div, atom.Main, atom.Section, atom.Article, atom.Ul, atom.Ol, atom.Dl, atom.Table, atom.Tbody, atom.Pre, atom.P, atom.Span, atom.H1:
-	default:
-		if !isCustom {
-			return
-		}
 	}
-	element.name = cmp.Or(tag.String(), string(name))
-	attributes := o.attributes(hasAttributes)
-	o.noteAttributes(attributes)
-	_, isHidden := attributes["hidden"]
-	element.id, element.isAside = attributes["id"], element.isAside || isHidden || asideRoles[attributes["role"]]
-	element.isRoot = element.isRoot || attributes["role"] == "main" || rootID.MatchString(element.id) || isCustom && rootID.MatchString(element.name)
-	if tag != atom.Span && tag != atom.P {
-		element.class = attributes["class"]
-	}
-	if len(o.open) < maxNesting && !(isSelfClosing && tag == atom.Svg) {
-		o.open = append(o.open, element)
-		if element.isAside {
-			o.asides++
-		}
+	element := container{atom: token.Atom, name: token.Name, isAside: isAside(token.Atom), isMain: token.Atom == atom.Main, content: o.content(), hooks: len(o.hooks)}
+	o.readAttributes(token, &element)
+	o.open = append(o.open, element)
+	if element.isAside {
+		o.asides++
 	}
 }
 
-var asideRoles = map[string]bool{"navigation": true, "banner": true, "contentinfo": true, "dialog": true, "search": true}
-
-func (o *outliner) attributes(more bool) map[string]string {
-	if !more {
-		return nil
-	}
-	attributes := map[string]string{}
-	for more {
-		var key, value []byte
-		key, value, more = o.tokens.TagAttr()
-		attributes[string(key)] = string(value)
-	}
-	return attributes
-}
-
-func (o *outliner) noteAttributes(attributes map[string]string) {
-	for name, value := range attributes {
-		switch {
-		case name == "onload":
-			o.inline = append(o.inline, value+";"...)
-		case o.asides > 1 || o.asides == 1 && name != "x-for": // which stands on a <template>
-		case slices.Contains(templateAttributes, name), name == "hx-trigger" && strings.Contains(value, "load"):
-			o.hasTemplate = true
+func (o *outliner) readAttributes(token *parse.Token, element *container) {
+	for name, value := range token.Attributes {
+		switch string(name) {
+		case "id":
+			element.id = value
+		case "class":
+			element.class = value
+		case "hidden":
+			element.isAside = true
+		case "role":
+			element.isAside, element.isMain = element.isAside || asideRoles[string(value)], element.isMain || string(value) == "main"
+		case "onload":
+			o.inline = append(append(o.inline, value...), ';')
+		case "hx-trigger":
+			o.hasTemplate = o.hasTemplate || o.asides == 0 && bytes.Contains(value, []byte("load"))
+		default:
+			o.hasTemplate = o.hasTemplate || o.asides == 0 && templateAttributes[string(name)]
 		}
 	}
 }
 
-// skipRawText gives the content of an element that holds no tags.
-func (o *outliner) skipRawText() []byte {
-	if o.tokens.Next() == html.TextToken {
-		return o.tokens.Raw()
-	}
-	return nil
-}
-
-func (o *outliner) addScript(attributes map[string]string) {
-	code, kind := o.skipRawText(), strings.ToLower(strings.TrimSpace(attributes["type"]))
-	switch {
-	case kind != "" && kind != "module" && !strings.Contains(kind, "script") && kind != "text/babel":
-	case attributes["src"] != "":
-		o.scripts = append(o.scripts, attributes["src"])
+func (o *outliner) addScript(token *parse.Token) {
+	code, src := token.Text, token.Attribute("src")
+	switch kind := strings.ToLower(strings.TrimSpace(string(token.Attribute("type")))); {
+	case kind != "" && kind != "module" && kind != "text/babel" && !strings.Contains(kind, "script"):
+	case len(src) > 0:
+		o.scripts = append(o.scripts, string(src))
 	default:
 		o.inline = append(append(o.inline, code...), '\n')
-		writes := bytes.Contains(code, []byte("document.write")) && !bytes.Contains(code, []byte("<scr")) && !bytes.Contains(code, []byte("Year"))
+		// Other uses are to load a script, and to keep a copyright's year up to date.
+		writes := bytes.Contains(code, []byte("document.write")) && !containsAny(code, []string{"<scr", "Year"})
 		o.writesInPlace = o.writesInPlace || writes && o.asides == 0
 	}
 }
 
-func (o *outliner) end(name []byte) {
+func (o *outliner) end(token *parse.Token) {
 	const reach = 8 // past elements that were left open
+	if !isContainer(token) {
+		return
+	}
 	for i := len(o.open) - 1; i >= max(0, len(o.open)-reach); i-- {
-		if o.open[i].name == string(name) {
+		if open := &o.open[i]; open.atom == token.Atom && (token.Atom != 0 || bytes.EqualFold(open.name, token.Name)) {
 			o.closeFrom(i)
 			return
 		}
@@ -240,7 +248,7 @@ func (o *outliner) end(name []byte) {
 
 func (o *outliner) closeFrom(depth int) {
 	for len(o.open) > depth {
-		element := o.open[len(o.open)-1]
+		element := &o.open[len(o.open)-1]
 		o.open = o.open[:len(o.open)-1]
 		switch {
 		case element.isAside:
@@ -251,29 +259,40 @@ func (o *outliner) closeFrom(depth int) {
 	}
 }
 
-func (o *outliner) noteEmpty(element container) {
-	o.hasEmptyRoot = o.hasEmptyRoot || element.isRoot
-	if element.name == "tbody" && element.id == "" && len(o.open) > 0 {
+func (o *outliner) noteEmpty(element *container) {
+	if element.atom == atom.Tbody && len(element.id) == 0 && len(o.open) > 0 {
 		element.id = o.open[len(o.open)-1].id
 	}
-	if widgetName.MatchString(element.id + " " + element.class + " " + element.name) {
-		o.hooks = o.hooks[:min(len(o.hooks), element.mark)] // those within it are the widget's too
+	var hooks []string
+	if len(element.id) > 0 {
+		hooks = append(hooks, "#"+string(element.id))
+	}
+	if element.atom == 0 {
+		hooks = append(hooks, string(element.name))
+	}
+	o.hasEmptyRoot = o.hasEmptyRoot || element.isMain || slices.ContainsFunc(hooks, rootName.MatchString)
+	if !element.isLine() {
+		for class := range bytes.FieldsSeq(element.class) {
+			hooks = append(hooks, "."+string(class))
+		}
+	}
+	if slices.ContainsFunc(hooks, isWidget) {
+		o.hooks = o.hooks[:min(len(o.hooks), element.hooks)] // those within it are the widget's too
 		return
 	}
-	o.hasPlaceholder = o.hasPlaceholder || element.hasPlaceholder
-	var hooks []string
-	if element.id != "" {
-		hooks = append(hooks, "#"+element.id)
-	}
-	for class := range strings.FieldsSeq(element.class) {
-		hooks = append(hooks, "."+class)
-	}
-	if strings.Contains(element.name, "-") {
-		hooks = append(hooks, element.name)
+	if text := string(element.placeholder); text != "" {
+		isPlain := strings.HasSuffix(text, "...") || strings.HasSuffix(text, "…") || strings.HasSuffix(text, "&hellip;")
+		o.saysLoading, o.hasPlaceholder = true, o.hasPlaceholder || isPlain
 	}
 	for _, hook := range hooks {
 		if len(o.hooks) < maxHooks && !slices.Contains(o.hooks, hook) {
 			o.hooks = append(o.hooks, hook)
 		}
 	}
+}
+
+func isWidget(hook string) bool {
+	hook = strings.ToLower(hook)
+	first, _, _ := strings.Cut(hook[1:], "-")
+	return slices.Contains([]string{"ad", "ads", "toc", "map"}, first) || slices.ContainsFunc(widgetWords, func(word string) bool { return strings.Contains(hook, word) })
 }
