@@ -35,9 +35,9 @@ type requestTag struct {
 	Row   string `json:",omitempty"` // the row's URL, if it is not the request's
 
 	// Of the whole body that the crawl holds.
-	Signature string         `json:",omitempty"`
-	TextSum   int64          `json:",omitempty"`
-	Rendered  *render.Stored `json:",omitempty"`
+	Signature string        `json:",omitempty"`
+	TextSum   int64         `json:",omitempty"`
+	Rendered  render.Stored `json:",omitzero"`
 }
 
 // wave gathers URLs in key order, and gives them best first.

@@ -128,7 +128,7 @@ func (v *visit) needsBrowser(ctx context.Context, hasRoute bool) (bool, error) {
 			if facts.fills(script.Body, page, v.config.Scroll > 0) {
 				return true, nil
 			}
-		case v.stored != nil, script.Transient && v.response.Turn.IsOwn(address), script.IsWhole() && script.Status/100 == 3:
+		case v.stored.Exists, script.Transient && v.response.Turn.IsOwn(address), script.IsWhole() && script.Status/100 == 3:
 			return true, nil // it may be the one that fills the page, which rendering finds out
 		}
 	}

@@ -63,7 +63,7 @@ func chosenByAuto(t *testing.T, files fs.FS, config func(*settings.Render)) (cho
 		if response.Turn == nil { // a link to a file that is not installed
 			return nil
 		}
-		_, err := renderer.Render(t.Context(), row, response, nil)
+		_, err := renderer.Render(t.Context(), row, response, Stored{})
 		mu.Lock()
 		defer mu.Unlock()
 		if row.Render == record.RenderNoBrowser {

@@ -128,7 +128,7 @@ func (v *visit) judge(ctx context.Context, dom []byte, thrown string) *record.At
 	switch {
 	case isEmpty && thrown != "":
 		return new(failedRender("its scripts drew nothing: " + thrown))
-	case isEmpty && v.stored != nil && v.stored.TextLength > 2*drawn.length:
+	case isEmpty && v.stored.TextLength > 2*int64(drawn.length):
 		return new(failedRender("its scripts drew nothing"))
 	}
 	return nil
@@ -152,7 +152,7 @@ func isSoft404(misses []miss, drawn outline) bool {
 // newMiss finds what the stored page did not lack. Data that is gone is left out: so may the page be.
 func (v *visit) newMiss(misses []miss) *miss {
 	for _, m := range misses[:min(len(misses), maxMissesKept)] {
-		if v.stored != nil && (m.isScript || !m.isGone) && !strings.Contains("\n"+v.stored.NotLoaded, "\n"+m.url+" ") {
+		if v.stored.Exists && (m.isScript || !m.isGone) && !strings.Contains("\n"+v.stored.NotLoaded, "\n"+m.url+" ") {
 			return &m
 		}
 	}

@@ -166,16 +166,17 @@ func isHTML(mediaType string) bool {
 
 // Stored is what a new render is compared with: the rendered page that the crawl holds.
 type Stored struct {
-	TextLength int
+	Exists     bool
+	TextLength int64
 	NotLoaded  string `json:",omitempty"`
 }
 
-// StoredOf gives nil for a page that was not rendered.
-func StoredOf(page *record.Page) *Stored {
+// StoredOf gives the zero value for a page that was not rendered.
+func StoredOf(page *record.Page) Stored {
 	if !page.IsRendered() {
-		return nil
+		return Stored{}
 	}
-	return &Stored{int(page.Text.Length), page.NotLoaded}
+	return Stored{true, int64(page.Text.Length), page.NotLoaded}
 }
 
 // Rendered is what Render gives beside the row.
@@ -186,7 +187,7 @@ type Rendered struct {
 
 // Render takes the row of a successful answer with a Turn, and renders the page if the settings choose it. The row may
 // become a redirect or a failure. The error is the end of ctx, or one that concerns more than this page.
-func (r *Renderer) Render(ctx context.Context, row *record.Page, response *fetcher.Response, stored *Stored) (Rendered, error) {
+func (r *Renderer) Render(ctx context.Context, row *record.Page, response *fetcher.Response, stored Stored) (Rendered, error) {
 	source := parse.Source{URL: response.URL, ContentType: response.Header.Get("Content-Type"), Body: response.Body}
 	document, route := urlkey.CutRoute(row.URL)
 	isChosen, err := r.mayRender(row.URL)
@@ -219,7 +220,7 @@ type visit struct {
 	row      *record.Page
 	response *fetcher.Response
 	source   parse.Source
-	stored   *Stored
+	stored   Stored
 	plain    outline // of the response
 
 	mu       sync.Mutex
@@ -248,7 +249,7 @@ func (v *visit) render(ctx context.Context) (Rendered, error) {
 		return Rendered{}, v.failure
 	case err != nil && ctx.Err() != nil:
 		return Rendered{}, ctx.Err()
-	case errors.Is(err, browser.ErrUnavailable) && v.stored != nil:
+	case errors.Is(err, browser.ErrUnavailable) && v.stored.Exists:
 		v.replaceRow(record.Attempt{Outcome: outcomes.Retry, Code: outcomes.CodeNoBrowser, Reason: "the page needs a browser, but " + err.Error()})
 	case errors.Is(err, browser.ErrUnavailable):
 		v.row.Render, v.row.Recheck = record.RenderNoBrowser, true // so that the next run renders it, if it can
