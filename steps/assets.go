@@ -19,8 +19,8 @@ import (
 
 // assetOutputs are part of those of fetch and crawl.
 type assetOutputs struct {
-	Assets            int `json:"assets" key:"assets" help:"Assets stored, with assets.store. They are not among the pages."`
-	AssetsNotModified int `json:"assets_notmodified" key:"assets_notmodified" help:"Assets that a 304 confirmed."`
+	Assets            int `json:"assets" key:"assets" help:"New or changed assets that were stored, with assets.store. They are not among the pages."`
+	AssetsNotModified int `json:"assets_notmodified" key:"assets_notmodified" help:"Assets that a 304, or the same body, confirmed."`
 	AssetsGone        int `json:"assets_gone" key:"assets_gone" help:"Assets that answered 404, 410 or an HTML page, or that robots.txt forbids."`
 	AssetsFailed      int `json:"assets_failed" key:"assets_failed" help:"Assets that failed in a way that may pass. They are not among the errors."`
 	AssetsHeld        int `json:"assets_held" key:"assets_held" help:"Assets whose loss was not believed, because most of their site's seem lost."`

@@ -19,3 +19,14 @@ func EncodeHeaders(headers http.Header) string {
 	_ = headers.WriteSubset(&wire, unstoredHeaders) // a Builder never fails
 	return credential.StripAll(wire.String())
 }
+
+// DecodeHeaders reads what EncodeHeaders has written.
+func DecodeHeaders(stored string) http.Header {
+	header := http.Header{}
+	for line := range strings.Lines(stored) {
+		if name, value, ok := strings.Cut(line, ":"); ok {
+			header.Add(name, strings.TrimSpace(value))
+		}
+	}
+	return header
+}

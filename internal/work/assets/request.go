@@ -3,7 +3,6 @@ package assets
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -58,7 +57,7 @@ func mostUsefulFirst(a, b *request) int {
 		switch {
 		case r.Failed:
 			return 2
-		case r.Signature != "":
+		case r.Stored:
 			return 1
 		}
 		return 0
@@ -99,21 +98,18 @@ func (r Requester) findOpen(ctx context.Context, wave table.Run, recorder *Recor
 			if err != nil {
 				return err
 			}
-			return recorder.add(rowOfPage(page, next), body)
+			return recorder.add(rowOfPage(page, next.Kind), body)
 		})
 	})
 	return answered, cmp.Or(err, done.Err(), pages.Err())
 }
 
 // rowOfPage answers a request from a file that a link has led the crawl to as well, such as an image.
-func rowOfPage(page *record.Page, wanted *request) *record.Asset {
+func rowOfPage(page *record.Page, kind string) *record.Asset {
 	row := &record.Asset{
-		Key: page.Key, Kind: wanted.Kind, Attempt: record.Attempt{Outcome: outcomes.Success, HTTPStatus: page.HTTPStatus},
+		Key: page.Key, Kind: kind, Attempt: record.Attempt{Outcome: outcomes.Success, HTTPStatus: page.HTTPStatus},
 		ContentType: page.ContentType, ETag: page.ETag, LastModified: page.LastModified, Headers: page.Headers,
 	}
 	row.Time = answeredAt(page)
-	if wanted.Signature == page.Signature {
-		row.Outcome, row.HTTPStatus = outcomes.NotModified, http.StatusNotModified
-	}
 	return row
 }

@@ -75,10 +75,16 @@ func (r *resolver) isDue(n *need, row *record.Asset) bool {
 func leadsSomewhere(row *record.Asset) bool { return row.IsStored() || row.IsRedirect() }
 
 func (r *resolver) apply(row, answer *record.Asset) {
-	switch answer.Outcome {
-	case outcomes.NotModified:
+	switch {
+	case answer.Outcome == outcomes.NotModified:
 		row.Last, row.Due, row.Failures, row.FailingSince = answer.Attempt, false, 0, 0
-	case outcomes.Retry, outcomes.Held:
+	case answer.IsStored() && row.IsStored() && answer.Signature == row.Signature && answer.ContentType == row.ContentType:
+		// The body stays where it is, so that a site without validators does not fill new packs every night.
+		first, body := row.Attempt, row.Body
+		*row = *answer
+		row.Attempt, row.Last, row.Body = first, answer.Attempt, body
+		row.Last.Outcome = outcomes.NotModified
+	case answer.Outcome == outcomes.Retry, answer.Outcome == outcomes.Held:
 		r.applyFailure(row, answer)
 	default:
 		// As with a page, an answer that costs a stored body is asked for once more.

@@ -177,7 +177,7 @@ type request struct {
 	urlkey.Key
 	Kind         string `parquet:"kind,dict"`
 	Page         string `parquet:"page"`
-	Signature    string `parquet:"signature"` // of the stored body
+	Stored       bool   `parquet:"stored"`
 	Failed       bool   `parquet:"failed"`
 	ETag         string `parquet:"etag"`
 	LastModified string `parquet:"last_modified"`
@@ -196,7 +196,7 @@ func (u Update) Due(ctx context.Context, survey Survey) (table.Run, error) {
 				return nil
 			}
 			row := &found.row
-			next := request{Key: n.Key, Kind: n.Kind, Page: n.Page, Signature: row.Signature, Failed: row.Failures > 0}
+			next := request{Key: n.Key, Kind: n.Kind, Page: n.Page, Stored: row.IsStored(), Failed: row.Failures > 0}
 			if row.IsStored() && row.Body.Length > 0 {
 				next.ETag, next.LastModified = row.ETag, row.LastModified
 			}

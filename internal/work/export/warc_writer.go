@@ -107,12 +107,7 @@ func archiveTime(at time.Time) string { return at.UTC().Format("2006-01-02T15:04
 
 // responseHead describes the body as it is stored, with its codings undone.
 func responseHead(found *capture) []byte {
-	header := http.Header{}
-	for line := range strings.Lines(found.headers) {
-		if name, value, ok := strings.Cut(line, ":"); ok {
-			header.Add(name, strings.TrimSpace(value))
-		}
-	}
+	header := record.DecodeHeaders(found.headers)
 	for name, value := range map[string]string{"Content-Type": found.contentType, "Location": asURI(found.Redirect)} {
 		if header.Get(name) == "" && value != "" {
 			header.Set(name, value)

@@ -11,6 +11,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/store/storage"
 	"github.com/crawlplan/crawlplan/internal/store/table"
+	"github.com/crawlplan/crawlplan/internal/work/assets"
 )
 
 // recorder takes rows from many goroutines, and saves them as checkpoints.
@@ -21,6 +22,7 @@ type recorder struct {
 	run     string
 	saved   crawl.Stored // read it only while no save is running
 	tally   *Tally
+	loaded  *assets.Recorder // of what rendering loads, if that is stored
 
 	mutex   sync.Mutex
 	current *batch
@@ -98,6 +100,11 @@ func (r *recorder) write(batch *batch) (err error) {
 	defer panics.Catch(&err)
 	defer batch.content.Discard()
 	defer batch.rows.Close()
+	if r.loaded != nil { // first, so that no page is saved without it
+		if err := r.loaded.Save(); err != nil {
+			return err
+		}
+	}
 	if batch.rows.Len() == 0 {
 		return nil
 	}

@@ -1,13 +1,11 @@
 package fetch
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
-	"net/textproto"
 	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/base/credential"
@@ -113,12 +111,9 @@ func ParseStored(ctx context.Context, content *crawl.ContentWriter, row *record.
 }
 
 func storedHeader(row *record.Page) http.Header {
-	header, _ := textproto.NewReader(bufio.NewReader(strings.NewReader(row.Headers + "\r\n"))).ReadMIMEHeader()
-	if header == nil {
-		header = textproto.MIMEHeader{}
-	}
+	header := record.DecodeHeaders(row.Headers)
 	header.Set("Content-Type", row.ContentType)
-	return http.Header(header)
+	return header
 }
 
 func sourceOf(row *record.Page, header http.Header, body []byte, agent string) parse.Source {

@@ -25,6 +25,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/table"
 	"github.com/crawlplan/crawlplan/internal/web/fetcher"
 	"github.com/crawlplan/crawlplan/internal/web/parse"
+	"github.com/crawlplan/crawlplan/internal/work/assets"
 	"github.com/crawlplan/crawlplan/internal/work/frontier"
 	"github.com/crawlplan/crawlplan/internal/work/loss"
 	"github.com/crawlplan/crawlplan/internal/work/render"
@@ -114,6 +115,10 @@ type segmentFetch struct {
 func (t *Task) resume(ctx context.Context, list crawl.Segment) (*segmentFetch, error) {
 	saved, err := t.Snapshot.Progress(ctx, list.Name)
 	s := &segmentFetch{Task: t, list: list, recorder: newRecorder(ctx, t.Snapshot.FS, list.Name, t.Run, saved, &t.Tally), resumed: len(saved.Rows) > 0}
+	if t.Renderer != nil && t.Shared.Assets.Store {
+		s.recorder.loaded = assets.NewRecorder(ctx, t.Snapshot, t.Run)
+		t.Renderer.RecordIn(s.recorder.loaded)
+	}
 	if err != nil || t.Budget == nil {
 		return s, err
 	}

@@ -16,6 +16,8 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/web/browser"
 	"github.com/crawlplan/crawlplan/internal/web/fetcher"
+	"github.com/crawlplan/crawlplan/internal/web/parse"
+	"github.com/crawlplan/crawlplan/internal/work/assets"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
@@ -47,7 +49,7 @@ func (v *visit) load(ctx context.Context, request browser.Request) *browser.Resp
 	if !resource.IsWhole() {
 		return nil
 	}
-	v.noteLoaded(resource)
+	v.noteLoaded(resource, assetKind(request.Kind))
 	header, body := resource.Unmasked()
 	// With assets.store each page must ask, so that all that it loads is known with its body.
 	isReusable := isShared(request) && resource.Outcome == outcomes.Success && !v.store && !isPageForScript(request, resource)
@@ -120,30 +122,41 @@ func (v *visit) send(ctx context.Context, request browser.Request) (*fetcher.Res
 		timed, cancel = context.WithTimeout(ctx, v.config.Timeout*3/10)
 		defer cancel()
 	}
-	resource, err := v.response.Turn.Load(timed, fetcher.Load{Request: fetcher.Request{URL: request.URL}, Method: request.Method, Header: request.Header, Body: request.Body})
+	load := fetcher.Load{Request: fetcher.Request{URL: request.URL}, Method: request.Method, Header: request.Header, Body: request.Body}
+	resource, err := v.recorder.Load(timed, v.response.Turn, load, assetKind(request.Kind))
 	if err != nil && timed.Err() != nil && ctx.Err() == nil {
 		return unanswered(outcomes.Retry, outcomes.CodeTimeout, "no answer"), nil
 	}
 	return resource, err
 }
 
-func (v *visit) noteLoaded(resource *fetcher.Resource) {
-	if v.loaded == nil {
-		v.loaded = map[string]*fetcher.Resource{}
+func assetKind(kind browser.Kind) parse.AssetKind {
+	if kind == browser.Document {
+		return parse.AssetData
 	}
-	v.loaded[fmt.Sprint(resource.URL, " ", resource.Method, " ", string(resource.RequestBody))] = resource
+	return parse.AssetKind(kind)
+}
+
+func (v *visit) noteLoaded(resource *fetcher.Resource, kind parse.AssetKind) {
+	if v.loaded == nil {
+		v.loaded = map[string]parse.AssetKind{}
+	}
+	if key := assets.KeyOf(resource); key != "" {
+		v.loaded[key] = cmp.Or(v.loaded[key], kind)
+	}
 }
 
 // listLoaded adds what the browser had kept from earlier pages, and so did not ask for.
-func (v *visit) listLoaded(requested []string) (loaded []*fetcher.Resource) {
+func (v *visit) listLoaded(requested []string) string {
 	origin := strings.TrimSuffix(urlkey.Of(v.response.URL).Site().URL, "/")
 	for _, url := range requested {
 		if kept := cmp.Or(v.cache.peek(v.keyOf(url, "")), v.cache.peek(v.keyOf(url, origin))); !v.store && kept != nil && kept.IsWhole() {
-			v.noteLoaded(kept)
+			v.noteLoaded(kept, parse.AssetData)
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(v.loaded)) {
-		loaded = append(loaded, v.loaded[key])
+	var loads []record.Load
+	for _, url := range slices.Sorted(maps.Keys(v.loaded)) {
+		loads = append(loads, record.Load{Kind: string(v.loaded[url]), URL: url})
 	}
-	return loaded
+	return record.EncodeLoads(loads)
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/web/charset"
 	"github.com/crawlplan/crawlplan/internal/web/fetcher"
 	"github.com/crawlplan/crawlplan/internal/web/parse"
+	"github.com/crawlplan/crawlplan/internal/work/assets"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
@@ -93,7 +94,12 @@ type Renderer struct {
 	cache  *cache
 	when   *vm.Program // nil unless render.when is an expression
 	clicks []*selector.Selector
+
+	recorder *assets.Recorder // nil unless what pages load is stored
 }
+
+// RecordIn has all that pages load from now on recorded. It must not be called while one is being rendered.
+func (r *Renderer) RecordIn(recorder *assets.Recorder) { r.recorder = recorder }
 
 // Renderer gives nil if rendering is off. It fails if a browser is needed, and there is none.
 func (h *Host) Renderer(ctx context.Context, shared settings.Shared, assets urlrules.Assets) (_ *Renderer, err error) {
@@ -181,8 +187,7 @@ func StoredOf(page *record.Page) Stored {
 
 // Rendered is what Render gives beside the row.
 type Rendered struct {
-	DOM    []byte              // nil unless the row is a rendered page
-	Loaded []*fetcher.Resource // what the page loaded, in the order of the URLs
+	DOM []byte // nil unless the row is a rendered page
 }
 
 // Render takes the row of a successful answer with a Turn, and renders the page if the settings choose it. The row may
@@ -226,7 +231,7 @@ type visit struct {
 	mu       sync.Mutex
 	requests int
 	bytes    int
-	loaded   map[string]*fetcher.Resource
+	loaded   map[string]parse.AssetKind // by assets.KeyOf
 	misses   map[string]miss
 	failure  error // that ends the fetch
 }
@@ -272,7 +277,8 @@ func (v *visit) accept(ctx context.Context, result browser.Result) Rendered {
 		return Rendered{}
 	}
 	v.row.Rendering, v.row.Signature = record.Rendering{Render: record.RenderDone, NotLoaded: v.notLoaded()}, record.Signature(dom)
-	return Rendered{DOM: dom, Loaded: v.listLoaded(result.Requested)}
+	v.row.Loaded = v.listLoaded(result.Requested)
+	return Rendered{DOM: dom}
 }
 
 func (v *visit) mask(text string) string {
