@@ -135,6 +135,8 @@ func TestAssetsOverSeveralNights(t *testing.T) {
 	g.site.wantVisits(t, append(galleryPages(), galleryAssets()...)...)
 	g.cdn.wantVisits(t, "/app.js", "/f.woff")
 	g.wantStatuses(g.site, map[string]string{"/": "fetched", "/a": "fetched", "/b": "fetched"})
+	assert.Contains(t, g.run("why", g.site.URL+"/css/dots.png").stdout, "is an asset, and was stored at", "/css/more.css loads it, as its image")
+	assert.Contains(t, g.run("why", g.site.URL+"/b").stdout, "it loads 3 assets, of which the crawl holds 2", "/absent.png is not stored: HTTP 404")
 
 	assert.Contains(t, g.night(), "Assets   0 stored, 9 not modified")
 	g.site.wantVisits(t, append(galleryPages(), galleryAssets()...)...)
@@ -207,6 +209,8 @@ func TestABadNightCostsNoAsset(t *testing.T) {
 		g.wantAssets()
 	}
 
+	assert.Contains(t, g.run("why", g.site.URL+"/a.png").stdout, "the last good answer is kept", "the next fetch with assets.store requests it")
+
 	// They are due though no page is. A minority that is lost is believed, and so is a move.
 	g.site.change(good)
 	g.site.change(routes{"/a.png": nil, "/logo2.png": movedTo(http.StatusMovedPermanently, "/moved.png"), "/moved.png": staticFile("moved")})
@@ -247,6 +251,7 @@ func TestRulesForAssets(t *testing.T) {
 	rejected := g.assets()["/logo2.png"]
 	assert.Contains(t, rejected, "rejected by", "regex")
 	g.wantAssets("/logo2.png", rejected, "/a.png", "(denied)", "/b.png", "", "cdn/b.png", outside, "cdn/app.js", outside, "cdn/f.woff", outside)
+	assert.Contains(t, g.run("why", g.cdn.URL+"/app.js").stdout, "is not requested: outside assets.from: host")
 	assert.Equal(t, 0, len(g.cdn.takeVisits()))
 	g.site.takeVisits()
 

@@ -100,6 +100,13 @@ func (c *Crawl) Why(ctx context.Context, url string) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	asset, err := c.findAsset(ctx, complete, f.URL)
+	if err != nil {
+		return nil, err
+	}
+	if asset != nil && f.entry == nil && f.seed == nil {
+		return assetReport(url, asset), nil
+	}
 	err = c.linksTo(ctx, f.URL, func(row *record.Inlink) error {
 		f.links.add(linkOf(row), c.rules)
 		return nil
@@ -125,6 +132,14 @@ func (c *Crawl) Why(ctx context.Context, url string) (*Report, error) {
 		if err := c.addReading(ctx, report, f); err != nil {
 			return nil, err
 		}
+	}
+	loads, err := c.assetNotes(ctx, f.URL)
+	if err != nil {
+		return nil, err
+	}
+	report.Notes = append(report.Notes, loads...)
+	if asset != nil {
+		report.Notes = append(report.Notes, "it is also an asset of "+asset.Via+", and as that "+assetStatus(asset))
 	}
 	if err := c.addResults(ctx, report, f); err != nil {
 		return nil, err

@@ -64,6 +64,10 @@ func (w *web) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	switch {
 	case in.URL.Path == "/sitemap.xml":
 		fmt.Fprintf(out, "<urlset><url><loc>http://%s/%d</loc></url></urlset>", in.Host, 100000+edition)
+	case in.URL.Path == "/site.css":
+		fmt.Fprintf(out, "p { background: url(%s/%d.png) }", w.hosts[0], edition)
+	case strings.HasSuffix(in.URL.Path, ".png"):
+		fmt.Fprint(out, "the image ", in.URL.Path)
 	case err != nil || n%7 == 6-edition:
 		http.NotFound(out, in)
 	case n%7 == 3:
@@ -72,6 +76,7 @@ func (w *web) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 		fmt.Fprint(out, "<title>Twin</title>the same page on both hosts")
 	default:
 		fmt.Fprintf(out, "<title>Page %d</title>page text, edition %d", n, edition*(n%2))
+		fmt.Fprintf(out, `<link rel="stylesheet" href="/site.css"><img src="/of-%d.png">`, n/4)
 		for _, target := range []int{n*5 + 1, n*5 + 2, n*5 + 3, n*5 + 4, n*5 + 5} {
 			fmt.Fprintf(out, `<a href="%s">link %d</a>`, w.link(target), target)
 		}
@@ -85,6 +90,7 @@ keep: 2
 agent: {name: testbot}
 http: {delay: 0s, connections: "${{ vars.connections }}", allow_private: [127.0.0.0/8]}
 recrawl: {interval: 0s}
+assets: {store: true}
 urls: {follow: any, filters: [{uses: prefix, with: {rules: ["http://127."]}}]}
 pages: {rules: [{fields: {links: {css: a, attr: href, all: true}}}]}
 steps:
@@ -175,6 +181,7 @@ func (p project) content(t *testing.T) string {
 			_, err := fmt.Fprintln(&out, link.URL, link.Source, link.Anchor)
 			return err
 		}),
+		writeAssets(ctx, &out, commit),
 		writeHits(ctx, &out, commit),
 	}
 	for _, err := range errs {
@@ -183,6 +190,16 @@ func (p project) content(t *testing.T) string {
 		}
 	}
 	return out.String()
+}
+
+func writeAssets(ctx context.Context, out *strings.Builder, commit *crawl.Snapshot) error {
+	bodies := commit.Packs(ctx)
+	defer bodies.Close()
+	return commit.AssetRows(ctx, table.Query{}).Each(func(asset *record.Asset) error {
+		body, err := bodies.Read(asset.Body)
+		fmt.Fprintf(out, "asset %s %s %s %q\n", asset.URL, asset.Outcome, asset.Via, body)
+		return err
+	})
 }
 
 func writeHits(ctx context.Context, out *strings.Builder, commit *crawl.Snapshot) error {
