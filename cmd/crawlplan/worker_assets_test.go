@@ -5,15 +5,15 @@ package main
 import (
 	"net/http"
 	"sync"
-	"syscall"
 	"testing"
+	"time"
 
 	"github.com/crawlplan/crawlplan/internal/dev/assert"
 )
 
 // stallOnce makes the first request for the font wait until its client has gone. The font is in the last wave.
-func (g *gallery) stallOnce() (arrived chan struct{}) {
-	arrived = make(chan struct{})
+func (g *gallery) stallOnce() (await func()) {
+	arrived := make(chan struct{})
 	var once sync.Once
 	g.cdn.change(routes{"/f.woff": func(out http.ResponseWriter, in *http.Request) {
 		once.Do(func() {
@@ -22,24 +22,28 @@ func (g *gallery) stallOnce() (arrived chan struct{}) {
 		})
 		staticFile("font")(out, in)
 	}})
-	return arrived
+	return func() {
+		select {
+		case <-arrived:
+		case <-time.After(2 * time.Minute):
+			g.t.Fatal("the font was not requested")
+		}
+	}
 }
 
 func TestAssetsAfterAKill(t *testing.T) {
 	t.Parallel()
-	for _, planChanges := range []bool{false, true} {
+	for _, startsAnew := range []bool{false, true} {
 		g := newGallery(t, assetPlan{})
 		g.write("crawl.yaml", g.plan.String())
-		arrived, run := g.stallOnce(), g.startLive("run")
-		<-arrived
+		await, run := g.stallOnce(), g.startLive("run")
+		await()
 		run.kill()
 		g.run("gc")
 		g.run("check")
 		g.site.takeVisits()
-		if planChanges { // a new run, which confirms what the first has saved
-			g.plan.crawl = "threads: 3"
-			g.write("crawl.yaml", g.plan.String())
-			assert.Contains(t, g.run("run").stdout, "not modified")
+		if startsAnew { // it confirms what the first has saved
+			assert.Contains(t, g.run("run", "--new").stdout, "not modified")
 		} else {
 			assert.Contains(t, g.night(), "Assets   9 stored")
 			visits := g.site.takeVisits()
@@ -49,16 +53,16 @@ func TestAssetsAfterAKill(t *testing.T) {
 	}
 }
 
-// testAssetsOnWorkers has two workers share the assets of two hosts through S3, and stops one of them.
+// testAssetsOnWorkers has two workers share the assets of two hosts through S3, after a third was killed.
 func testAssetsOnWorkers(c temporalCluster) {
 	g := newGallery(c.t, assetPlan{})
 	g.testProject = c.machine(map[string]string{"crawl.yaml": g.plan.String()})
 	first := c.worker(c.machine(nil))
-	arrived, client := g.stallOnce(), g.startLive(c.run()...)
-	<-arrived
+	await, client := g.stallOnce(), g.startLive(c.run()...)
+	await()
 	c.worker(c.machine(nil))
 	c.worker(c.machine(nil))
-	first.signal(syscall.SIGKILL)
+	first.kill()
 	assert.Contains(c.t, client.exits(0), "Assets   9 stored, 1 missing")
 	g.site.takeVisits()
 	assert.Contains(c.t, g.run(c.run()...).stdout, "Assets   0 stored, 9 not modified")
