@@ -3,7 +3,7 @@
 as_root=()
 ((EUID == 0)) || as_root=(sudo)
 
-packages=(postgresql-doc-15 python3.11-doc sqlite3-doc cmark-gfm openjdk-17-doc openjdk-17-jdk-headless nginx-light chromium python3-grpcio python3-protobuf git gcc util-linux)
+packages=(postgresql-doc-15 python3.11-doc sqlite3-doc cmark-gfm catdoc openjdk-17-doc openjdk-17-jdk-headless nginx-light chromium chromium-headless-shell python3-grpcio python3-protobuf git gcc util-linux)
 if [[ $(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>/dev/null | grep -cx installed) != "${#packages[@]}" ]]; then
 	"${as_root[@]}" apt-get update -qq
 	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${packages[@]}" >/dev/null
