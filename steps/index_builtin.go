@@ -55,12 +55,13 @@ func (b builtinIndex) commit(ctx context.Context, results []indexResult) error {
 	if err != nil {
 		return err
 	}
-	changed := b.Comparison.Fresh || len(results) > 0 || shards[0].RankWeight != b.with.RankWeight
+	fields := b.pageRules.Fields().Names()
+	changed := b.Comparison.Fresh || len(results) > 0 || shards[0].RankWeight != b.with.RankWeight || !slices.Equal(shards[0].Fields, fields)
 	for _, result := range results {
 		shards[result.Shard.Number] = result.Shard
 	}
 	for number := range shards {
-		shards[number].RankWeight = b.with.RankWeight
+		shards[number].RankWeight, shards[number].Fields = b.with.RankWeight, fields
 	}
 	return b.end(ctx, changed, func(m *crawl.Manifest) {
 		m.Index = indexing.Builtin{Shards: shards, Ledger: b.Difference.Ledger}.Stored()

@@ -48,7 +48,7 @@ func TestPageRulesReachSearchAndExportsOverThreeNights(t *testing.T) {
 	assert.Equal(t, "name,price\nKettle,1299\nPot,7.99\n", p.read("items.csv"))
 	hits := func(query string) int { return strings.Count(p.run("search", "--json", query).stdout, `"url"`) }
 	assert.Equal(t, 1, hits("boils"))
-	assert.Equal(t, 0, hits("built"))
+	assert.Equal(t, 3, hits("built")) // in the footers
 
 	publish("Tuesday", "Call us")
 	second := p.run("run")

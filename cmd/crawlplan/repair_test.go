@@ -32,9 +32,9 @@ func wantRepair(t *testing.T, p *testProject, workspace string) {
 		return name
 	}
 
-	links, shard := flip(".links.zst"), flip(".zap")
+	links, shard := flip(".links.zst"), flip(".seg")
 	assert.Contains(t, p.exit(exitFailed, "readseg").stderr, filepath.Base(links)+" is damaged", "run crawlplan repair")
-	assert.Contains(t, p.exit(exitFailed, "search", "plums").stderr, ".zap is damaged", "run crawlplan repair")
+	assert.Contains(t, p.exit(exitFailed, "search", "plums").stderr, ".seg is damaged", "run crawlplan repair")
 	assert.Contains(t, p.run("repair", "--dry-run").stdout, filepath.Base(shard), "nothing was changed")
 	assert.Contains(t, p.exit(exitFailed, "run").stderr, "run crawlplan repair")
 	assert.Contains(t, p.run("repair").stdout, "the text or links of 1 page", "the search index, with 2 pages", "no page is lost")

@@ -23,7 +23,7 @@ import (
 type searchCommand struct {
 	crawlFlags
 	clusterFlags
-	Query   []string `arg:"" help:"Words, \"a phrase\", +required, -excluded, prefix* and site:example.org."`
+	Query   []string `arg:"" help:"Words, \"a phrase\", +required, -excluded, prefix*, site:example.org, lang:de, type:pdf and FIELD:value."`
 	Limit   int      `default:"10" placeholder:"N" help:"The hits to show (${default})."`
 	Offset  int      `placeholder:"N" help:"The hits to skip."`
 	PerSite int      `placeholder:"N" help:"The most hits from one site."`
@@ -42,12 +42,12 @@ func (c *searchCommand) Run(ctx context.Context) error {
 	if err := request.Check(); err != nil {
 		return usageError{err}
 	}
-	index, err := c.openIndex(ctx)
-	if err != nil {
+	var result search.Result
+	err := c.withIndex(ctx, func(index search.Index) (err error) {
+		defer index.Close()
+		result, err = index.Search(ctx, request)
 		return err
-	}
-	defer index.Close()
-	result, err := index.Search(ctx, request)
+	})
 	if errors.As(err, new(*search.MissingError)) && !c.Partial && (len(c.Etcd) > 0 || c.Servers != "") {
 		return fmt.Errorf("%w\nwith --partial, the rest is searched", err)
 	} else if err != nil {
@@ -68,34 +68,49 @@ func (c *searchCommand) Run(ctx context.Context) error {
 	return out.Flush()
 }
 
-func (c *searchCommand) openIndex(ctx context.Context) (search.Index, error) {
+// withIndex opens the index that the flags name. A crawl's own is safe from gc until use returns.
+func (c *searchCommand) withIndex(ctx context.Context, use func(search.Index) error) error {
+	if len(c.Etcd) > 0 || c.Servers != "" {
+		index, err := c.openRemote(ctx)
+		if err != nil {
+			return err
+		}
+		return use(index)
+	}
+	if c.Index != "" {
+		return usageError{errors.New("--index names an index in a cluster: add --etcd, or pick a crawl with --crawl")}
+	}
+	return c.read(ctx, func(ctx context.Context, opened openCrawl) error {
+		index, err := indexing.Open(ctx, opened.Snapshot)
+		if err != nil {
+			return err
+		}
+		return use(index)
+	})
+}
+
+func (c *searchCommand) openRemote(ctx context.Context) (search.Index, error) {
 	name := cmp.Or(c.Index, filepath.Base(c.Crawl))
 	switch {
-	case len(c.Etcd) > 0 && c.Servers != "":
-		return nil, usageError{errors.New("give --etcd or --servers, not both")}
-	case len(c.Etcd) > 0:
+	case c.Servers == "":
 		return cluster.Open(ctx, c.access(c.Token), name)
-	case c.Servers != "":
-		client, err := node.NewClient(c.Token, c.CAFile)
-		if err != nil {
-			return nil, err
-		}
-		return node.ReadServers(c.Servers, name, client)
-	case c.Index != "":
-		return nil, usageError{errors.New("--index names an index in a cluster: add --etcd, or pick a crawl with --crawl")}
+	case len(c.Etcd) > 0:
+		return nil, usageError{errors.New("give --etcd or --servers, not both")}
 	}
-	var index search.Index
-	err := c.read(ctx, func(ctx context.Context, opened openCrawl) (err error) {
-		index, err = indexing.Open(ctx, opened.Snapshot)
-		return err
-	})
-	return index, err
+	client, err := node.NewClient(c.Token, c.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	return node.ReadServers(c.Servers, name, client)
 }
 
 func hitsHeading(result search.Result, offset int) string {
 	heading := text.Plural(result.Total, "hit")
 	if len(result.Hits) > 0 && len(result.Hits) < result.Total {
 		heading += fmt.Sprintf(", showing %d to %d", offset+1, offset+len(result.Hits))
+	}
+	if result.Suggestion != "" {
+		heading += "\nDid you mean: " + text.Escape(result.Suggestion)
 	}
 	return heading
 }
@@ -108,7 +123,11 @@ func writeHits(out io.Writer, result search.Result, offset int) {
 	}
 	fmt.Fprintln(out, hitsHeading(result, offset))
 	for i, hit := range result.Hits {
-		fmt.Fprintf(out, "\n%2d. %s  (%.2f)\n    %s\n    ", offset+i+1, text.Escape(cmp.Or(hit.Title, hit.URL)), hit.Score, text.Escape(hit.URL))
+		label := cmp.Or(hit.Title, hit.URL)
+		if hit.Section != "" {
+			label += " › " + hit.Section
+		}
+		fmt.Fprintf(out, "\n%2d. %s  (%.2f)\n    %s\n    ", offset+i+1, text.Escape(label), hit.Score, text.Escape(hit.Link))
 		for passage, matches := range hit.Passages() {
 			passage = text.Escape(passage)
 			if matches {

@@ -118,7 +118,7 @@ func TestRankChangesTheOrderAndAnalysesNothing(t *testing.T) {
 	})
 	p := newProject(t, map[string]string{"crawl.yaml": indexingPlan(site.URL, "  - {uses: index, with: {rank_weight: 0}}\n")})
 	wantIndexed(p, 4, 0, 4)
-	segments := func() []string { files, _ := filepath.Glob(p.path(".crawlplan/crawls/main/index/*.zap")); return files }
+	segments := func() []string { files, _ := filepath.Glob(p.path(".crawlplan/crawls/main/index/*.seg")); return files }
 	before, plain := segments(), searchHits(p, "words")
 	p.write("crawl.yaml", indexingPlan(site.URL, "  - uses: dat\n  - uses: index\n"))
 	wantIndexed(p, 0, 0, 4)

@@ -1,9 +1,12 @@
 package search
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
-// Fields is the number of ranked fields: title, text, URL and anchors.
-const Fields = 4
+// Fields is the number of ranked fields: title, text, URL, anchors and headings.
+const Fields = 5
 
 // Shard is a part of an index, in this process or behind a node. A search calls its methods in order.
 type Shard interface {
@@ -13,8 +16,10 @@ type Shard interface {
 	Count(ctx context.Context, call Call) (Statistics, error)
 	// Rank gives the shard's call.Top best hits under call.Statistics, with only URL and score.
 	Rank(ctx context.Context, call Call) (Ranked, error)
-	// Describe gives a hit with title and snippet for each of call.URLs.
+	// Describe gives a hit with title, snippet and section for each of call.URLs.
 	Describe(ctx context.Context, call Call) ([]Hit, error)
+	// Spell says what the shard knows of each of call.Words.
+	Spell(ctx context.Context, call Call) ([]Spelling, error)
 }
 
 // Call holds the arguments of a Shard's methods.
@@ -24,6 +29,7 @@ type Call struct {
 	Top        int        `json:"top,omitempty"`
 	PerSite    int        `json:"per_site,omitempty"`
 	URLs       []string   `json:"urls,omitempty"`
+	Words      []string   `json:"words,omitempty"` // in lower case
 }
 
 // Statistics is all that a score depends on beyond the page itself. Deleted pages never count, and the figures are
@@ -32,11 +38,15 @@ type Statistics struct {
 	Documents      int64         `json:"documents"`
 	Words          [Fields]int64 `json:"words"`    // in each field, over all documents
 	DocsWithField  [Fields]int64 `json:"having"`   // documents with a word in each field
-	DocsWithClause []int64       `json:"matching"` // documents for each clause of the query
+	DocsWithClause []int64       `json:"matching"` // documents for each clause of the query, less those that have it only in a menu
+	// PageFields are those names before a colon in the query that are page fields in the index. They change how the
+	// query reads, so a search that learns of one counts again.
+	PageFields []string `json:"page_fields,omitempty"`
 }
 
 func (s *Statistics) add(other Statistics) {
 	s.Documents += other.Documents
+	s.PageFields = slices.Compact(slices.Sorted(slices.Values(append(s.PageFields, other.PageFields...))))
 	for field := range Fields {
 		s.Words[field] += other.Words[field]
 		s.DocsWithField[field] += other.DocsWithField[field]
@@ -50,4 +60,11 @@ func (s *Statistics) add(other Statistics) {
 type Ranked struct {
 	Total int   `json:"total"`
 	Hits  []Hit `json:"hits"`
+}
+
+// Spelling is what a shard knows of a word that may be misspelt.
+type Spelling struct {
+	Known bool `json:"known,omitempty"` // a page has it
+	// Near is all words that an unknown one may have meant, each with the number of pages that have it.
+	Near map[string]int64 `json:"near,omitempty"`
 }

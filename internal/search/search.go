@@ -3,6 +3,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,16 +51,20 @@ func (r Request) parse() (query.Query, error) {
 
 // Result is one page of hits.
 type Result struct {
-	Total   int      `json:"total"` // the pages that match, whatever the limit for each site
-	Hits    []Hit    `json:"hits"`
-	More    bool     `json:"more"`              // another page follows
-	Missing []string `json:"missing,omitempty"` // what a partial answer lacks, and why
+	Total int   `json:"total"` // the pages that match, whatever the limit for each site
+	Hits  []Hit `json:"hits"`
+	More  bool  `json:"more"` // another page follows
+	// Suggestion is the query with the words that no page has put right, if there are such words and likely ones.
+	Suggestion string   `json:"suggestion,omitempty"`
+	Missing    []string `json:"missing,omitempty"` // what a partial answer lacks, and why
 }
 
 // Hit is a page that matches. Its title and snippet are plain text.
 type Hit struct {
 	URL        string   `json:"url"`
+	Link       string   `json:"link"` // the URL, with the fragment of the snippet's section if that has one
 	Title      string   `json:"title"`
+	Section    string   `json:"section,omitempty"` // that section's heading
 	Score      float64  `json:"score"`
 	Snippet    string   `json:"snippet"`
 	Highlights [][2]int `json:"highlights"` // start and end of each match in Snippet, in bytes, in order
@@ -94,8 +99,8 @@ func Run(ctx context.Context, shards []Shard, missing []string, request Request)
 	}
 	for len(missing) == 0 || request.Partial && len(shards) > 0 {
 		// A shard lost halfway is in the statistics already, so the search starts again without it.
-		s := search{request: request, shards: shards, failures: make([]error, len(shards))}
-		result, complete := s.run(ctx, len(parsed.Clauses))
+		s := search{request: request, query: parsed, shards: shards, failures: make([]error, len(shards))}
+		result, complete := s.run(ctx)
 		if complete {
 			result.Missing = missing
 			return result, nil
@@ -118,20 +123,21 @@ func Run(ctx context.Context, shards []Shard, missing []string, request Request)
 // search is one attempt at a request.
 type search struct {
 	request  Request
+	query    query.Query
 	shards   []Shard
 	failures []error
 }
 
-func (s *search) run(ctx context.Context, clauses int) (result Result, complete bool) {
+func (s *search) run(ctx context.Context) (result Result, complete bool) {
 	end := s.request.Offset + s.request.Limit
 	call := Call{Query: s.request.Query, Top: end + 1, PerSite: s.request.PerSite}
-	counts, complete := askAll(s, func(i int) (Statistics, error) { return s.shards[i].Count(ctx, call) })
+	call.Statistics, complete = s.count(ctx, nil)
+	if fields := call.Statistics.PageFields; complete && len(fields) > 0 {
+		s.query, _ = query.Parse(s.request.Query, fields...) // the shards report a limit that it is past only now
+		call.Statistics, complete = s.count(ctx, fields)
+	}
 	if !complete {
 		return result, false
-	}
-	call.Statistics.DocsWithClause = make([]int64, clauses)
-	for _, count := range counts {
-		call.Statistics.add(count)
 	}
 	ranked, complete := askAll(s, func(i int) (Ranked, error) { return s.shards[i].Rank(ctx, call) })
 	if !complete {
@@ -147,14 +153,28 @@ func (s *search) run(ctx context.Context, clauses int) (result Result, complete 
 	}
 	hits := best.Hits()
 	result.Hits, result.More = hits[min(s.request.Offset, len(hits)):min(end, len(hits))], len(hits) > end
-	complete = s.describe(ctx, call, result.Hits, owners)
-	for i, hit := range result.Hits { // a crawl of format 1 with no normalizer may have kept a seed's login
-		result.Hits[i].URL = credential.Strip(hit.URL)
+	if !s.describe(ctx, call, result.Hits, owners) {
+		return result, false
 	}
+	for i, hit := range result.Hits { // a crawl of format 1 with no normalizer may have kept a seed's login
+		result.Hits[i].URL, result.Hits[i].Link = credential.Strip(hit.URL), credential.Strip(cmp.Or(hit.Link, hit.URL))
+	}
+	result.Suggestion, complete = s.suggest(ctx, call.Statistics)
 	return result, complete
 }
 
-// describe fills in titles and snippets, which only the hits that are shown need.
+// count sums the shards' statistics of the query, as it reads with some page fields.
+func (s *search) count(ctx context.Context, fields []string) (sum Statistics, complete bool) {
+	call := Call{Query: s.request.Query, Statistics: Statistics{PageFields: fields}}
+	counts, complete := askAll(s, func(i int) (Statistics, error) { return s.shards[i].Count(ctx, call) })
+	sum = Statistics{DocsWithClause: make([]int64, len(s.query.Clauses)), PageFields: slices.Clone(fields)}
+	for _, count := range counts {
+		sum.add(count)
+	}
+	return sum, complete
+}
+
+// describe fills in titles, snippets and sections, which only the hits that are shown need.
 func (s *search) describe(ctx context.Context, call Call, hits []Hit, owners map[string]int) (complete bool) {
 	_, complete = askAll(s, func(i int) (struct{}, error) {
 		var own []*Hit
@@ -169,7 +189,8 @@ func (s *search) describe(ctx context.Context, call Call, hits []Hit, owners map
 		}
 		described, err := s.shards[i].Describe(ctx, call)
 		for h := range min(len(own), len(described)) {
-			own[h].Title, own[h].Snippet, own[h].Highlights = described[h].Title, described[h].Snippet, described[h].Highlights
+			described[h].URL, described[h].Score = own[h].URL, own[h].Score
+			*own[h] = described[h]
 		}
 		return struct{}{}, err
 	})

@@ -11,7 +11,7 @@ import (
 )
 
 type searchParameters struct {
-	Query   string `key:"q" help:"Words, \"a phrase\", +required, -excluded, prefix* and site:example.org."`
+	Query   string `key:"q" help:"Words, \"a phrase\", +required, -excluded, prefix*, site:example.org, lang:de, type:pdf and FIELD:value."`
 	In      string `key:"in" enum:"local,cluster" help:"Where to search. By default the cluster, if serve was given one for this crawl."`
 	Offset  int    `key:"offset" min:"0" help:"The hits to skip."`
 	Limit   int    `key:"limit" default:"10" min:"1" max:"100" help:"The most hits."`

@@ -134,7 +134,7 @@ steps: [%s]`, *maxBodyMiB, steps))
 		}
 	}
 	if wanted.MatchString("repair") {
-		for _, pattern := range []string{"packs/*.texts.zst", "index/*.zap"} {
+		for _, pattern := range []string{"packs/*.texts.zst", "index/*.seg"} {
 			files, _ := filepath.Glob(filepath.Join(mainCrawl(dir), pattern))
 			for _, file := range files {
 				assert.NoError(b, os.Remove(file))

@@ -285,7 +285,7 @@ func TestRepairDropsADamagedCheckpoint(t *testing.T) {
 
 func TestNoRunSucceedsOverADamagedIndex(t *testing.T) {
 	start := newLibrary(t).firstNight(t)
-	for _, kind := range []string{"index.zap", "index.facts"} {
+	for _, kind := range []string{"index.seg", "index.facts"} {
 		p, name := start.clone(t), start.kindsOfFile(t)[kind]
 		p.harm(t, "flipped", name)
 		if err := p.run(t.Context(), nil); !strings.Contains(fmt.Sprint(err), name+" is damaged: its checksum does not match; run crawlplan repair") {
@@ -297,7 +297,7 @@ func TestNoRunSucceedsOverADamagedIndex(t *testing.T) {
 func TestRepairSurvivesFaults(t *testing.T) {
 	start := newLibrary(t).firstNight(t).recrawl(t)
 	kinds := start.kindsOfFile(t)
-	for _, kind := range []string{"commits.json", "db.parquet", "packs.bodies.zst", "packs.links.zst", "index.zap", "cursors.parquet"} {
+	for _, kind := range []string{"commits.json", "db.parquet", "packs.bodies.zst", "packs.links.zst", "index.seg", "cursors.parquet"} {
 		start.harm(t, "flipped", kinds[kind])
 	}
 	survives(t, start, func(ctx context.Context, p project) error {

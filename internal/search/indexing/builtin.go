@@ -1,6 +1,7 @@
 package indexing
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	basedocument "github.com/crawlplan/crawlplan/internal/base/document"
 	"github.com/crawlplan/crawlplan/internal/base/memory"
 	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/internal/search/shard"
@@ -43,7 +45,8 @@ func Shards(s *crawl.Snapshot) ([]shard.Info, error) {
 	return b.Shards, err
 }
 
-// Open opens a commit's index for searching. It goes on working after gc has removed the commit.
+// Open opens a commit's index for searching. Searches read its files in place, with this context. In a bucket, they
+// fail once gc has removed those files.
 func Open(ctx context.Context, s *crawl.Snapshot) (shard.Set, error) {
 	shards, err := Shards(s)
 	if err != nil {
@@ -78,7 +81,7 @@ func UpdateShard(ctx context.Context, s *crawl.Snapshot, from shard.Info, change
 	}
 	defer update.Close()
 	own := table.Filter(table.Read[change](ctx, s.FS, changes, table.Query{}), func(c *change) bool { return int(c.Shard) == from.Number })
-	err = eachWithText(ctx, s, own, shard.TextCopies, func(c *change, text string) error {
+	err = eachWithText(ctx, s, own, shard.TextCopies, func(c *change, text string, packs *pack.Reader) error {
 		url := escapeInvalidUTF8(c.URL)
 		if !c.Add && !c.Remove {
 			return update.SetRank(url, c.Rank)
@@ -89,12 +92,35 @@ func UpdateShard(ctx context.Context, s *crawl.Snapshot, from shard.Info, change
 			}
 		}
 		added()
-		return update.Add(ctx, shard.Document{URL: url, Title: c.Title, Text: text, Language: c.Language, Anchors: shard.Anchors(c.Anchors), Rank: c.Rank})
+		doc, err := c.forShard(url, text, packs)
+		if err != nil {
+			return err
+		}
+		return update.Add(ctx, doc)
 	})
 	if err != nil {
 		return shard.Info{}, err
 	}
 	return update.Finish(ctx)
+}
+
+func (d *document) firstValue() pack.Ref { return cmp.Or(d.Text, d.Menus) }
+
+// forShard reads the outline and the menus, which follow a page's content in its pack.
+func (d *document) forShard(url, text string, packs *pack.Reader) (shard.Document, error) {
+	doc := shard.Document{
+		URL: url, Title: d.Title, Text: text, MediaType: d.MediaType, Fields: d.Fields, Language: d.Language, Anchors: shard.Anchors(d.Anchors), Rank: d.Rank,
+	}
+	outline, err := packs.Read(d.Outline)
+	if err != nil {
+		return doc, err
+	}
+	if doc.Outline, err = basedocument.DecodeOutline(outline); err != nil {
+		return doc, err
+	}
+	menus, err := packs.Read(d.Menus)
+	doc.Menus = string(menus)
+	return doc, err
 }
 
 // escapeInvalidUTF8 escapes the bytes of a URL that are not UTF-8, which would not survive the JSON between servers.
@@ -112,16 +138,21 @@ func escapeInvalidUTF8(address string) string {
 
 // eachWithText visits changes in the order in which their texts lie, so deletions come first.
 // It reserves memory for so many copies of each text.
-func eachWithText(ctx context.Context, s *crawl.Snapshot, changes *table.Cursor[change], copies int64, visit func(c *change, text string) error) error {
-	packs := s.Packs(ctx)
+func eachWithText(ctx context.Context, s *crawl.Snapshot, changes *table.Cursor[change], copies int64, visit func(*change, string, *pack.Reader) error) error {
+	packs := s.Packs(ctx).InOrder()
 	defer packs.Close()
-	return crawl.InPackOrder(ctx, changes, func(c *change) pack.Ref { return c.Text }, func(c *change) error {
-		return memory.Pages.Do(ctx, copies*int64(c.Text.Length), func() error {
+	sorter := table.NewSorterBy(ctx, func(a, b *change) int { return a.firstValue().Compare(b.firstValue()) }).WithBuffer(shard.CallerBuffer(ctx))
+	defer sorter.Close()
+	if err := changes.Each(sorter.Add); err != nil {
+		return err
+	}
+	return sorter.Sorted().Each(func(c *change) error {
+		return memory.Pages.Do(ctx, copies*(int64(c.Text.Length)+int64(c.Outline.Length)+int64(c.Menus.Length)), func() error {
 			text, err := packs.Read(c.Text)
 			if err != nil {
 				return err
 			}
-			return visit(c, string(text))
+			return visit(c, string(text), packs)
 		})
 	})
 }

@@ -198,8 +198,10 @@ func (w *comparer) digest(doc *document) int64 {
 	parts := fmt.Appendf(nil, "%q %q %d %q", doc.Title, doc.Language, doc.TextSum, doc.Anchors)
 	if w.isExternal() {
 		parts = fmt.Append(parts, w.fieldsAsString, doc.Signature, doc.ContentType)
-		parts = append(parts, doc.Fields...)
+	} else {
+		parts = fmt.Append(parts, doc.LayoutSum, doc.MediaType)
 	}
+	parts = append(parts, doc.Fields...)
 	if w.Fields["boost"] != "" {
 		// Any new link moves every rank a little, which is not worth sending every page again. A step is about 10%.
 		parts = fmt.Append(parts, int(math.Round(10*math.Log(max(doc.Rank, 1e-9)))))

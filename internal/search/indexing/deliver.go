@@ -10,6 +10,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/search/external"
 	"github.com/crawlplan/crawlplan/internal/search/shard"
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
+	"github.com/crawlplan/crawlplan/internal/store/pack"
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/store/table"
 )
@@ -44,7 +45,7 @@ func (d Delivery) Send(ctx context.Context, s *crawl.Snapshot, changes table.Run
 		}
 		return fmt.Errorf("gave up after %d refused documents; the last was %s", maxRefusals, refusal)
 	}
-	err = eachWithText(ctx, s, table.Read[change](ctx, s.FS, changes, table.Query{}), external.TextCopies, func(c *change, text string) error {
+	err = eachWithText(ctx, s, table.Read[change](ctx, s.FS, changes, table.Query{}), external.TextCopies, func(c *change, text string, _ *pack.Reader) error {
 		d.Sent()
 		if !c.Add {
 			return writer.Delete(ctx, escapeInvalidUTF8(c.URL))

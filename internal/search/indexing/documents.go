@@ -34,6 +34,10 @@ type document struct {
 	ContentType string   `parquet:"content_type,dict"`
 	Text        pack.Ref `parquet:"text"` // the page's content
 	TextSum     int64    `parquet:"text_sum"`
+	Outline     pack.Ref `parquet:"outline"`
+	Menus       pack.Ref `parquet:"menus"`
+	LayoutSum   int64    `parquet:"layout_sum"`
+	MediaType   string   `parquet:"media_type,dict"`
 	Fields      string   `parquet:"fields"`
 	Anchors     string   `parquet:"anchors"` // as shard.Anchors
 	Rank        float64  `parquet:"rank"`
@@ -46,7 +50,9 @@ func eachDocument(ctx context.Context, s *crawl.Snapshot, keys urlkey.Range, acc
 	pages := table.Filter(s.Pages(ctx, table.Query{Range: keys, Columns: columns}), func(page *record.Page) bool {
 		return isIndexable(s, page, entries.Find(page.Key))
 	}, entries)
-	extracts := s.Extracted(ctx, table.Query{Range: keys, Columns: []string{"skip", "has_title", "title", "content", "content_sum", "fields"}})
+	extracts := s.Extracted(ctx, table.Query{Range: keys, Columns: []string{
+		"skip", "has_title", "title", "content", "content_sum", "outline", "menus", "layout_sum", "media_type", "fields",
+	}})
 	defer extracts.Close()
 	inlinks := s.Inlinks(ctx, table.Query{Range: keys, Columns: []string{"source", "anchor", "nofollow"}})
 	defer inlinks.Close()
@@ -62,7 +68,11 @@ func eachDocument(ctx context.Context, s *crawl.Snapshot, keys urlkey.Range, acc
 			p.Title = e.TitleOr(p.Title)
 			isBlank := p.Parsed && p.Title == "" && e.Content.Length == 0 && e.Fields == ""
 			if accepted[i] && !e.Skip && !isBlank {
-				err = visit(&document{p.Key, p.Stamp, p.Parsed, p.Title, p.Language, p.ContentType, e.Content, e.ContentSum, e.Fields, anchorsOf(inlinks, p.Key), p.Score})
+				err = visit(&document{
+					Key: p.Key, Stamp: p.Stamp, Parsed: p.Parsed, Title: p.Title, Language: p.Language, ContentType: p.ContentType,
+					Text: e.Content, TextSum: e.ContentSum, Outline: e.Outline, Menus: e.Menus, LayoutSum: e.LayoutSum, MediaType: e.MediaType,
+					Fields: e.Fields, Anchors: anchorsOf(inlinks, p.Key), Rank: p.Score,
+				})
 			}
 		}
 		return err

@@ -119,6 +119,11 @@ func (r Replicas) Describe(ctx context.Context, call search.Call) ([]search.Hit,
 	return callAnyReplica[[]search.Hit](ctx, r, "describe", call)
 }
 
+// Spell implements search.Shard.
+func (r Replicas) Spell(ctx context.Context, call search.Call) ([]search.Spelling, error) {
+	return callAnyReplica[[]search.Spelling](ctx, r, "spell", call)
+}
+
 // callAnyReplica tries the replicas in turn. One that is slow is passed over, and waited for only if all others fail.
 func callAnyReplica[T any](ctx context.Context, r Replicas, phase string, call search.Call) (result T, err error) {
 	body, err := json.Marshal(call)

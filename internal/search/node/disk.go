@@ -110,7 +110,7 @@ func (d *Disk) Open(ctx context.Context, info shard.Info) (*shard.Reader, error)
 	for _, file := range info.Segments {
 		here.Segments = append(here.Segments, localCopy(file))
 	}
-	reader, err := shard.Open(ctx, d.folder, here)
+	reader, err := shard.OpenVerified(ctx, d.folder, here)
 	if err != nil {
 		d.Scrub(ctx, info)
 	}

@@ -72,7 +72,7 @@ func (f *Follower) Refresh(ctx context.Context) error {
 
 func (f *Follower) open(ctx context.Context, info shard.Info) (*shard.Reader, error) {
 	if f.Disk == nil {
-		return shard.Open(ctx, f.Crawl, info)
+		return shard.OpenVerified(ctx, f.Crawl, info)
 	}
 	f.Disk.Scrub(ctx, info)
 	for _, file := range f.Disk.Missing(info) {

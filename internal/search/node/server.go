@@ -46,6 +46,7 @@ func NewServer() *Server {
 	s.HandleFunc("POST /v1/shards/{id}/count", phase(s, (*shard.Reader).Count))
 	s.HandleFunc("POST /v1/shards/{id}/rank", phase(s, (*shard.Reader).Rank))
 	s.HandleFunc("POST /v1/shards/{id}/describe", phase(s, (*shard.Reader).Describe))
+	s.HandleFunc("POST /v1/shards/{id}/spell", phase(s, (*shard.Reader).Spell))
 	return s
 }
 

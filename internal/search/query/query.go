@@ -40,27 +40,46 @@ type Clause struct {
 	Times  int // how often the query has it
 }
 
+// Word is a word that a query asks for.
+type Word struct {
+	Lower      string
+	Start, End int // in Query.Text, in bytes
+}
+
 // Query is a parsed query.
 type Query struct {
+	Text    string // with plain quotes
 	Clauses []Clause
 	// Pairs are the single words that stand side by side, as indexes into Clauses.
 	Pairs           [][2]int
+	Words           []Word // of the clauses that are not excluded, as they were typed
 	Sites, NotSites []Site
+	Filters         []Filter
+	// UnknownFields are the names before a colon that were read as words, as they are no fields. They are in lower case.
+	UnknownFields []string
+}
+
+// IsListing tells whether a query has no words to rank by, and asks for all pages of some sites or filters.
+func (q Query) IsListing() bool {
+	return len(q.Words) == 0 && (len(q.Sites) > 0 || slices.ContainsFunc(q.Filters, func(f Filter) bool { return f.Role != Excluded }))
 }
 
 type parser struct {
 	Query
+	fields          []string
 	previous        int // the clause that the next word would pair with, or -1
 	words, prefixes int
 }
 
-// Parse fails only for a query that is past a limit.
-func Parse(text string) (Query, error) {
+var plainQuotes = strings.NewReplacer("“", `"`, "”", `"`, "„", `"`)
+
+// Parse fails only for a query that is past a limit. The fields, in lower case, are the page fields that it may name.
+func Parse(text string, fields ...string) (Query, error) {
 	if len(text) > MaxBytes {
 		return Query{}, fmt.Errorf("%w: it has %d bytes, and the limit is %d", ErrTooLarge, len(text), MaxBytes)
 	}
-	p := parser{previous: -1}
-	text = strings.NewReplacer("“", `"`, "”", `"`, "„", `"`).Replace(text)
+	text = plainQuotes.Replace(text)
+	p := parser{Query: Query{Text: text}, fields: fields, previous: -1}
 	for text != "" {
 		text = p.item(strings.TrimLeftFunc(text, unicode.IsSpace))
 	}
@@ -81,13 +100,15 @@ func (p *parser) item(text string) (rest string) {
 		if !closed {
 			return inner
 		}
-		p.add(Clause{Words: lowerOf(slices.Concat(p.groups(phrase)...)), Role: max(role, Required)})
+		words := slices.Concat(p.groups(phrase)...)
+		p.noteWords(words, inner, role)
+		p.add(Clause{Words: lowerOf(words), Role: max(role, Required)})
 		return rest
 	}
-	end := strings.IndexFunc(text, func(r rune) bool { return r == '"' || unicode.IsSpace(r) })
-	if end < 0 {
-		end = len(text)
+	if rest, isFilter := p.filter(text, role); isFilter {
+		return rest
 	}
+	end := endOfRun(text)
 	site, isSite := parseSite(text[:end])
 	switch {
 	case isSite && role == Excluded:
@@ -95,9 +116,30 @@ func (p *parser) item(text string) (rest string) {
 	case isSite:
 		p.Sites = append(p.Sites, site)
 	default:
-		p.run(text[:end], role)
+		groups := p.groups(text[:end])
+		p.noteWords(slices.Concat(groups...), text, role)
+		p.run(text[:end], groups, role)
 	}
 	return text[end:]
+}
+
+// endOfRun gives the place of the first space or quote.
+func endOfRun(text string) int {
+	if end := strings.IndexFunc(text, func(r rune) bool { return r == '"' || unicode.IsSpace(r) }); end >= 0 {
+		return end
+	}
+	return len(text)
+}
+
+// noteWords takes words whose places count from the start of rest, which is an end of the query.
+func (p *parser) noteWords(words []tokens.Word, rest string, role Role) {
+	if role == Excluded {
+		return
+	}
+	offset := len(p.Text) - len(rest)
+	for _, word := range words {
+		p.Words = append(p.Words, Word{string(word.Lower), offset + word.Start, offset + word.End})
+	}
 }
 
 // sign takes a leading - or + off a word or phrase. Elsewhere, as in "--help" or "a - b", they are punctuation.
@@ -113,8 +155,7 @@ func sign(text string) (Role, string) {
 	return Optional, text
 }
 
-func (p *parser) run(text string, role Role) {
-	groups := p.groups(text)
+func (p *parser) run(text string, groups [][]tokens.Word, role Role) {
 	if role != Optional && len(groups) > 1 { // -read-only excludes the two words together
 		groups = [][]tokens.Word{slices.Concat(groups...)}
 	}

@@ -27,6 +27,22 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestFilters(t *testing.T) {
+	for text, want := range map[string]string{
+		`a LANG:de, -type:text/html`:       "[a] [{lang de false 0} {type text/html false 2}] []",
+		`+tags:"b c" Tags.name:de* d`:      "[d] [{tags b c false 1} {tags.name de true 0}] []",
+		`tags:"open end`:                   "[end] [{tags open false 0}] []",
+		`error:timeout`:                    "[error] [timeout] pairs[[0 1]] [] [error]",
+		`type: x tags::y`:                  "[type] [x] [tags] [y] pairs[[0 1] [1 2] [2 3]] [] []",
+		`"lang:de" tags://host site:a.org`: "+[lang de] [tags] [host] pairs[[1 2]] in[{a.org  }] [] []",
+	} {
+		parsed, err := Parse(text, "tags", "site")
+		if got := fmt.Sprint(describe(parsed), " ", parsed.Filters, parsed.UnknownFields); err != nil || got != want {
+			t.Errorf("%s: got %s, %v; want %s", text, got, err, want)
+		}
+	}
+}
+
 func describe(q Query) string {
 	var parts []string
 	for _, c := range q.Clauses {

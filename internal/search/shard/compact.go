@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	zap "github.com/blevesearch/zapx/v17"
-
 	"github.com/crawlplan/crawlplan/internal/base/memory"
 )
 
@@ -51,34 +49,19 @@ func (u *Update) dissolve(ctx context.Context, s *segment, keep func(Document) e
 
 // eachDocument reads back all documents, even those that are deleted.
 func (s *segment) eachDocument(ctx context.Context, visit func(doc Document, live bool) error) error {
-	const bytesPerWord, remapEvery = 8, 8 << 20
-	mapped := 0
+	const bytesPerWord = 8
 	for number, known := range s.facts {
 		err := memory.Pages.Do(ctx, TextCopies*bytesPerWord*int64(known.Lengths[textField]), func() error {
 			doc, err := s.document(uint32(number))
 			if err != nil {
 				return err
 			}
-			mapped += len(doc.URL) + len(doc.Title) + len(doc.Text) + len(doc.Anchors)
+			doc.Rank = known.Rank
 			return visit(doc, known.Live)
 		})
-		if err == nil && (mapped > remapEvery || number == len(s.facts)-1) {
-			mapped, err = 0, s.remap()
-		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// remap opens the file anew, since the parts of it that have been read count as the process's memory.
-func (s *segment) remap() error {
-	opened, err := new(zap.ZapPlugin).Open(s.path)
-	if err != nil {
-		return err
-	}
-	old := s.Segment
-	s.Segment = opened
-	return old.Close()
 }

@@ -7,13 +7,28 @@ import (
 	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/base/urlkey"
-	"github.com/crawlplan/crawlplan/internal/search"
+	"github.com/crawlplan/crawlplan/internal/search/segfile"
 )
 
-// rankedTexts gives the texts of each ranked field.
-func rankedTexts(doc Document) [search.Fields][]string {
-	return [...][]string{titleField: {doc.Title}, textField: {doc.Text}, urlField: {wordsOfURL(doc.URL)}, anchorField: doc.Anchors.Texts()}
-}
+// The fields of a segment. The first search.Fields are ranked by BM25F. They and menuField hold stems with positions.
+const (
+	titleField segfile.Field = iota
+	textField
+	urlField
+	anchorField
+	headingField
+	menuField
+	spellingField // the ranked fields' words as spelled, less case and accents
+	accentField   // those of them that had accents, each followed by a separator and its true spelling
+	nameField     // see names.go
+	hostField     // the host, and each domain above it
+	keywordField  // see filters.go
+	valueField    // see filters.go
+	idField       // the URL
+)
+
+// separator stands between the two parts of a term. No word holds it.
+const separator = "\x00"
 
 var pageEnding = regexp.MustCompile(`(?i)(/index)?\.(s?html?|php|aspx?|jsp)$`)
 

@@ -1,176 +1,133 @@
 package shard
 
 import (
-	"cmp"
 	"context"
-	"encoding/binary"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/search"
+	"github.com/crawlplan/crawlplan/internal/search/segfile"
 	"github.com/crawlplan/crawlplan/internal/search/tokens"
+	"github.com/crawlplan/crawlplan/internal/store/storage"
 	"github.com/crawlplan/crawlplan/internal/store/table"
 )
 
-const (
-	// What a term and a cached word take beyond their text, in maps that are half full.
-	termOverhead, wordOverhead = 130, 80
-	// maxPieceBytes keeps rows small, as merging holds one from each run.
-	maxPieceBytes = 16 << 10
-)
-
-// inverter turns documents into each term's occurrences. Whenever its buffer is full, even within a document, it
-// writes a sorted run to a temporary file. So its memory depends on neither the number nor the size of documents.
+// inverter turns documents into the terms of a new segment.
 type inverter struct {
-	terms       [fieldCount]map[string]*occurrences
-	words       map[wordScope]map[string]forms // so that a word is stemmed once, and then costs one look-up
-	used, limit int
-	runs        *table.Sorter[piece]
+	*segfile.Writer
+	vocabulary
+	facts    []facts
+	language tokens.Language // of the document at hand
+	counted  []uint32        // its words whose spelling is yet to be added
+	names    []name          // its names
 }
 
-type wordScope struct {
-	field    field
-	language tokens.Language
-}
-
-// forms is the terms of a word. An English word that is its own stem needs no spelling.
-type forms struct{ stem, spelling *occurrences }
-
-// occurrences lists where a term is found, as varints. An odd one starts a document, and holds its number. An even
-// one is an occurrence, and holds the distance from the last position or, in a field without positions, a weight.
-type occurrences struct {
-	data          []byte
-	doc, position uint32 // the last
-}
-
-// piece is some of a term's occurrences. Sorting is stable, so a term's pieces stay in order.
-type piece struct {
-	Field      int32
-	Term, Data string
-}
-
-func newInverter(ctx context.Context) *inverter {
-	v := &inverter{limit: table.BufferSize(ctx), words: map[wordScope]map[string]forms{}}
-	for f := range v.terms {
-		v.terms[f] = map[string]*occurrences{}
+func newInverter(ctx context.Context, fs storage.FS) (*inverter, error) {
+	file, err := segfile.NewWriter(ctx, fs, 2*table.BufferSize(ctx)-CallerBuffer(ctx))
+	if err != nil {
+		return nil, err
 	}
-	v.runs = table.NewSorterBy(ctx, func(a, b *piece) int {
-		return cmp.Or(cmp.Compare(a.Field, b.Field), strings.Compare(a.Term, b.Term))
-	})
-	return v
+	return &inverter{Writer: file, vocabulary: newVocabulary()}, nil
 }
 
-// add inverts a document, and gives the number of words in each ranked field. Numbers must rise.
-func (v *inverter) add(number uint32, doc Document, language tokens.Language) (lengths [search.Fields]uint32, err error) {
-	for f, values := range rankedTexts(doc) {
-		if lengths[f], err = v.addWords(number, wordScope{field(f), language}, values); err != nil {
-			return lengths, err
+func (v *inverter) add(doc Document, language tokens.Language) error {
+	if err := v.StartDocument(doc.URL, doc.storedValues()...); err != nil {
+		return err
+	}
+	v.language = language
+	known := facts{Live: true, Rank: doc.Rank, Site: search.SiteOf(doc.URL)}
+	anchors, headings := doc.Anchors.Texts(), sectionHeadings(doc)
+	for f, texts := range [...][]string{
+		titleField: {doc.Title}, textField: {doc.Text}, urlField: {wordsOfURL(doc.URL)}, anchorField: anchors, headingField: headings, menuField: {doc.Menus},
+	} {
+		length, err := v.addWords(segfile.Field(f), texts)
+		if err != nil {
+			return err
+		}
+		if f < search.Fields {
+			known.Lengths[f] = length
 		}
 	}
+	v.facts = append(v.facts, known)
+	v.addSpellings()
+	v.addNames(doc, anchors, headings)
 	for _, domain := range domainsOf(doc.URL) {
-		v.record(v.term(hostField, domain), number, 1)
+		v.AddCount(v.Term(hostField, domain), 1)
 	}
-	v.record(v.term(idField, doc.URL), number, 1)
-	return lengths, v.spillIfFull()
+	v.AddCount(v.Term(idField, doc.URL), 1)
+	if err := v.addFilters(doc); err != nil {
+		return err
+	}
+	return v.spillIfFull()
 }
 
-func (v *inverter) addWords(doc uint32, scope wordScope, values []string) (length uint32, err error) {
-	if v.words[scope] == nil {
-		v.words[scope] = map[string]forms{}
-	}
-	cached, position := v.words[scope], uint32(0)
-	for _, value := range values {
-		for word := range tokens.All(value) {
-			form, known := cached[string(word.Lower)]
-			if !known {
-				form = v.cacheWord(scope, string(word.Lower))
+// addWords inverts the texts of one field, and counts their words.
+func (v *inverter) addWords(f segfile.Field, texts []string) (length uint32, err error) {
+	weight := spellingWeights[f]
+	for _, text := range texts {
+		for token := range tokens.All(text) {
+			index := v.wordIndex(token.Lower)
+			w := &v.words[index]
+			if w.stems[f] == 0 {
+				v.addTerms(index, f, token.Lower)
 			}
-			if form.stem.doc != doc {
-				form.stem.position = 0
+			v.AddWord(w.stems[f])
+			if w.count == 0 && weight > 0 {
+				v.counted = append(v.counted, index)
 			}
-			v.record(form.stem, doc, position-form.stem.position)
-			form.stem.position = position
-			if form.spelling != nil {
-				v.record(form.spelling, doc, uint32(fieldWeights[scope.field]))
-			}
+			w.count += weight
 			length++
-			position++
-			if err := v.spillIfFull(); err != nil {
-				return 0, err
+			if v.Full() {
+				if err := v.spill(); err != nil {
+					return 0, err
+				}
 			}
 		}
-		position++ // no phrase runs from one anchor into the next
+		v.AddWord(0)
 	}
 	return length, nil
 }
 
-func (v *inverter) cacheWord(scope wordScope, lower string) forms {
-	stem := scope.language.Term(lower)
-	form := forms{stem: v.term(scope.field, stem)}
-	if spelling := tokens.Fold(lower); stem != tokens.English.Tag(spelling) {
-		form.spelling = v.term(spellingField, spelling)
+func (v *inverter) wordIndex(lower []byte) uint32 {
+	index, added := v.find(v.language, lower)
+	if added {
+		v.Charge(wordOverhead + 2*len(lower))
 	}
-	v.words[scope][lower] = form
-	v.used += wordOverhead + len(lower)
-	return form
+	return index
 }
 
-func (v *inverter) term(f field, text string) *occurrences {
-	found := v.terms[f][text]
-	if found == nil {
-		found = &occurrences{}
-		v.terms[f][text] = found
-		v.used += termOverhead + len(text)
+func (v *inverter) addTerms(index uint32, f segfile.Field, lower []byte) {
+	w, forms := &v.words[index], v.forms[index]
+	w.stems[f] = v.Term(f, forms.stem)
+	if f == menuField || w.spelling != 0 {
+		return
 	}
-	return found
+	w.spelling = v.Term(spellingField, forms.folded)
+	if forms.folded != string(lower) {
+		w.accented = v.Term(accentField, forms.folded+separator+string(lower))
+	}
 }
 
-func (v *inverter) record(o *occurrences, doc, value uint32) {
-	before := cap(o.data)
-	if o.data == nil || o.doc != doc {
-		o.data, o.doc = binary.AppendUvarint(o.data, uint64(doc)<<1|1), doc
+// addSpellings adds the words that have been counted.
+func (v *inverter) addSpellings() {
+	for _, index := range v.counted {
+		w := &v.words[index]
+		v.AddCount(w.spelling, w.count)
+		if w.accented != 0 {
+			v.AddCount(w.accented, w.count)
+		}
+		w.count = 0
 	}
-	o.data = binary.AppendUvarint(o.data, uint64(value)<<1)
-	v.used += cap(o.data) - before
+	v.counted = v.counted[:0]
 }
 
 func (v *inverter) spillIfFull() error {
-	if v.used < v.limit {
+	if !v.Full() {
 		return nil
 	}
 	return v.spill()
 }
 
 func (v *inverter) spill() error {
-	v.used = 0
-	for _, cached := range v.words {
-		clear(cached)
-	}
-	return v.runs.AddSorted(func(add func(*piece) error) error {
-		var row piece
-		for f, terms := range v.terms {
-			for _, term := range slices.Sorted(maps.Keys(terms)) {
-				for data := terms[term].data; len(data) > 0; data = data[len(row.Data):] {
-					end := min(len(data), maxPieceBytes)
-					for data[end-1] >= 0x80 { // within a varint
-						end++
-					}
-					row = piece{int32(f), term, string(data[:end])}
-					if err := add(&row); err != nil {
-						return err
-					}
-				}
-			}
-			clear(terms)
-		}
-		return nil
-	})
-}
-
-// sorted ends the adding, and gives all pieces by field and term.
-func (v *inverter) sorted() (*table.Cursor[piece], error) {
-	err := v.spill()
-	v.terms, v.words = [fieldCount]map[string]*occurrences{}, nil
-	return v.runs.Sorted(), err
+	v.addSpellings()
+	v.vocabulary = newVocabulary()
+	return v.Spill()
 }

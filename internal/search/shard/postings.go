@@ -6,191 +6,121 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	segmentapi "github.com/blevesearch/scorch_segment_api/v2"
-	zap "github.com/blevesearch/zapx/v17"
+
+	"github.com/crawlplan/crawlplan/internal/search/segfile"
 )
-
-func (s *segment) postings(f field, term string) (*zap.PostingsList, error) {
-	dictionary, err := s.Dictionary(fieldNames[f])
-	if err != nil {
-		return nil, err
-	}
-	list, err := dictionary.PostingsList([]byte(term), nil, nil)
-	if err != nil {
-		return nil, err
-	}
-	return list.(*zap.PostingsList), nil
-}
-
-// docsWith gives the documents that have a term, deleted ones included.
-func (s *segment) docsWith(f field, term string) (*roaring.Bitmap, error) {
-	list, err := s.postings(f, term)
-	if err != nil {
-		return nil, err
-	}
-	docs := roaring.New()
-	list.OrInto(docs)
-	return docs, nil
-}
 
 // termQuery is a place where a clause may be found: one term, a phrase of several, or all terms with a prefix.
 type termQuery struct {
-	field  field
+	field  segfile.Field
 	terms  []string
-	prefix bool
+	prefix bool // only with one term
 }
 
-// visitor is told how often a document has something.
-type visitor func(doc uint32, times int)
-
-// visit calls found for each document that has the term query; with a prefix, once for each of its terms.
-func (s *segment) visit(ctx context.Context, from termQuery, found visitor) error {
+// visit gives the documents that have a term query, deleted ones included, and how often they have it. With a prefix,
+// it gives those of each term in turn.
+func (s *segment) visit(ctx context.Context, from termQuery, found func(docs, counts []uint32)) error {
 	if len(from.terms) > 1 {
 		return s.visitPhrase(ctx, from, found)
 	}
-	var postings segmentapi.PostingsIterator
-	return s.lists(ctx, from, func(list *zap.PostingsList) error {
-		for postings = list.Iterator(true, false, false, postings); ; {
-			posting, err := postings.Next()
-			if posting == nil {
-				return err
-			}
-			found(uint32(posting.Number()), int(posting.Frequency()))
+	use := func(postings *segfile.Postings, err error) error {
+		if err == nil {
+			found(postings.Docs, postings.Counts)
 		}
-	})
+		return cmp.Or(err, ctx.Err())
+	}
+	if !from.prefix {
+		return use(s.Lookup(from.field, from.terms[0]))
+	}
+	return s.Scan(from.field, from.terms[0], func(_ []byte, read func() (*segfile.Postings, error)) error { return use(read()) })
 }
 
 // matching gives the documents that have any of the term queries, deleted ones included.
 func (s *segment) matching(ctx context.Context, queries []termQuery) (*roaring.Bitmap, error) {
-	docs := roaring.New()
+	all := roaring.New()
 	for _, from := range queries {
-		var err error
-		if len(from.terms) > 1 {
-			err = s.visitPhrase(ctx, from, func(doc uint32, _ int) { docs.Add(doc) })
-		} else {
-			err = s.lists(ctx, from, func(list *zap.PostingsList) error { list.OrInto(docs); return nil })
-		}
-		if err != nil {
+		if err := s.visit(ctx, from, func(docs, _ []uint32) { all.AddMany(docs) }); err != nil {
 			return nil, err
 		}
 	}
-	return docs, nil
+	return all, nil
 }
 
-// lists gives the postings of a term query that is one term or a prefix.
-func (s *segment) lists(ctx context.Context, from termQuery, use func(*zap.PostingsList) error) error {
-	useTerm := func(term string) error {
-		list, err := s.postings(from.field, term)
-		if err != nil {
-			return err
-		}
-		return cmp.Or(ctx.Err(), use(list))
-	}
-	if !from.prefix {
-		return useTerm(from.terms[0])
-	}
-	dictionary, err := s.Dictionary(fieldNames[from.field])
-	if err != nil {
-		return err
-	}
-	terms := dictionary.AutomatonIterator(nil, []byte(from.terms[0]), []byte(from.terms[0]+"\xff"))
-	for {
-		entry, err := terms.Next()
-		if entry == nil {
-			return err
-		}
-		if err := useTerm(entry.Term); err != nil {
-			return err
-		}
-	}
-}
-
-func (s *segment) visitPhrase(ctx context.Context, from termQuery, found visitor) error {
-	var candidates *roaring.Bitmap
-	cursors := make([]*positionIterator, len(from.terms))
+func (s *segment) visitPhrase(ctx context.Context, from termQuery, found func(docs, counts []uint32)) error {
+	words, opened := make([]*positionIterator, len(from.terms)), map[string]*positionIterator{}
 	for i, term := range from.terms {
-		var err error
-		if cursors[i], err = s.positions(from.field, term); err != nil {
-			return err
+		if opened[term] == nil {
+			postings, err := s.Lookup(from.field, term)
+			if err != nil || len(postings.Docs) == 0 {
+				return err
+			}
+			opened[term] = &positionIterator{Postings: postings}
 		}
-		if i == 0 {
-			candidates = cursors[i].docs.Clone()
-		}
-		candidates.And(cursors[i].docs)
-		if candidates.IsEmpty() {
-			return nil
-		}
+		words[i] = opened[term]
 	}
+	rarest := slices.MinFunc(words, func(a, b *positionIterator) int { return len(a.Docs) - len(b.Docs) })
 	var finder phraseFinder
-	for docs := candidates.Iterator(); docs.HasNext(); {
-		doc := docs.Next()
-		times, err := finder.count(doc, cursors...)
+	var docs, counts []uint32
+	for _, doc := range rarest.Docs {
+		times, err := finder.count(doc, words...)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		if times > 0 {
-			found(doc, times)
+			docs, counts = append(docs, doc), append(counts, times)
 		}
 	}
+	found(docs, counts)
 	return nil
 }
 
 // positionIterator gives a term's positions in documents that are asked for in rising order.
 type positionIterator struct {
-	docs      *roaring.Bitmap
-	postings  segmentapi.PostingsIterator
-	doc       uint32
-	positions []uint64
+	*segfile.Postings
+	at        int      // in Docs
+	positions []uint32 // of that document; empty until they are read
 }
 
-func (s *segment) positions(f field, term string) (*positionIterator, error) {
-	list, err := s.postings(f, term)
-	if err != nil {
-		return nil, err
+// seek moves on to a document, and tells whether it has the term.
+func (p *positionIterator) seek(doc uint32) bool {
+	for p.at < len(p.Docs) && p.Docs[p.at] < doc {
+		p.at, p.positions = p.at+1, p.positions[:0]
 	}
-	c := &positionIterator{docs: roaring.New(), postings: list.Iterator(true, false, true, nil)}
-	list.OrInto(c.docs)
-	return c, nil
+	return p.at < len(p.Docs) && p.Docs[p.at] == doc
 }
 
-// seek moves to one of c.docs, and undoes the packing of postingsWriter.
-func (c *positionIterator) seek(doc uint32) error {
-	if c.positions != nil && c.doc == doc {
-		return nil
+func (p *positionIterator) read() (_ []uint32, err error) {
+	if len(p.positions) == 0 {
+		p.positions, err = p.Positions(p.positions, p.at)
 	}
-	posting, err := c.postings.Advance(uint64(doc))
-	if err != nil {
-		return err
-	}
-	location := posting.Locations()[0]
-	gaps := location.ArrayPositions()
-	c.doc, c.positions = doc, slices.Grow(c.positions[:0], len(gaps)+1)[:len(gaps)+1]
-	c.positions[len(gaps)] = location.Pos()
-	for i, gap := range slices.Backward(gaps) {
-		c.positions[i] = c.positions[i+1] - gap
-	}
-	return nil
+	return p.positions, err
 }
 
 // phraseFinder holds the positions at which a phrase may still start.
-type phraseFinder []uint64
+type phraseFinder []uint32
 
-// count tells how often the cursors' terms follow one another in a document that has them all.
-func (f *phraseFinder) count(doc uint32, cursors ...*positionIterator) (int, error) {
-	for i, c := range cursors {
-		if err := c.seek(doc); err != nil {
+// count tells how often some terms follow one another in a document.
+func (f *phraseFinder) count(doc uint32, words ...*positionIterator) (uint32, error) {
+	for _, word := range words {
+		if !word.seek(doc) {
+			return 0, nil
+		}
+	}
+	for i, word := range words {
+		rest, err := word.read()
+		if err != nil {
 			return 0, err
 		}
 		if i == 0 {
-			*f = append((*f)[:0], c.positions...)
+			*f = append((*f)[:0], rest...)
 			continue
 		}
-		starts, rest := (*f)[:0], c.positions
+		starts := (*f)[:0]
 		for _, start := range *f {
-			for len(rest) > 0 && rest[0] < start+uint64(i) {
+			for len(rest) > 0 && rest[0] < start+uint32(i) {
 				rest = rest[1:]
 			}
-			if len(rest) > 0 && rest[0] == start+uint64(i) {
+			if len(rest) > 0 && rest[0] == start+uint32(i) {
 				starts = append(starts, start)
 			}
 		}
@@ -199,5 +129,5 @@ func (f *phraseFinder) count(doc uint32, cursors ...*positionIterator) (int, err
 			break
 		}
 	}
-	return len(*f), nil
+	return uint32(len(*f)), nil
 }

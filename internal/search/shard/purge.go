@@ -9,7 +9,7 @@ import (
 )
 
 // Without gives a shard with no trace of the unwanted hosts: neither their pages, be they live or deleted before, nor
-// the anchors that they gave to other pages.
+// the anchors that they gave to other pages. A shard of format 1 is written anew, as it cannot take a new segment.
 func Without(ctx context.Context, fs storage.FS, info Info, unwanted func(host string) bool) (Info, error) {
 	u, err := StartUpdate(ctx, fs, info)
 	if err != nil {
@@ -17,9 +17,10 @@ func Without(ctx context.Context, fs storage.FS, info Info, unwanted func(host s
 	}
 	defer u.Close()
 	isTheirs := func(doc Document) bool { return unwanted(urlkey.Host(doc.URL)) }
-	changed := false
+	outdated := info.Format != Format
+	changed := outdated
 	for _, s := range slices.Clone(u.shard.segments) {
-		tainted := false
+		tainted := outdated
 		err := s.eachDocument(ctx, func(doc Document, _ bool) error {
 			tainted = tainted || isTheirs(doc) || doc.Anchors.without(unwanted) != doc.Anchors
 			return nil

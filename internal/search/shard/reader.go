@@ -1,27 +1,23 @@
 package shard
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
-
-	segmentapi "github.com/blevesearch/scorch_segment_api/v2"
-	zap "github.com/blevesearch/zapx/v17"
 
 	"github.com/crawlplan/crawlplan/internal/search"
 	"github.com/crawlplan/crawlplan/internal/store/datafile"
 	"github.com/crawlplan/crawlplan/internal/store/storage"
 )
 
-// ErrDamaged is behind the error of a shard whose files changed after they were verified.
+// ErrDamaged is behind the error of a shard whose files are found damaged while it is open.
 var ErrDamaged = errors.New("the shard is damaged")
 
 // repairAdvice allows for a search node, which replaces its own copies.
@@ -35,38 +31,42 @@ type Reader struct {
 	scratch  string // a temporary folder, once one is needed
 	inUse    sync.RWMutex
 	closed   bool
-	faulted  atomic.Bool
+	fault    atomic.Pointer[error] // the damage that a search has met
 }
 
-// segment is an open segment file, with the facts of its documents.
-type segment struct {
-	segmentapi.Segment
-	path  string
-	stat  os.FileInfo // when it was opened
-	file  datafile.File
-	facts []facts
-}
-
-// Open verifies a shard's files and opens them. Files that are not in a local folder are copied to a temporary one.
+// Open opens a shard in place. A search reads and verifies only the parts of its segments that it needs, with this
+// context. Format 1 has no checksums for parts, and is opened as by OpenVerified.
 func Open(ctx context.Context, fs storage.FS, info Info) (*Reader, error) {
-	if info.Format != Format {
-		return nil, fmt.Errorf("the index has format %d, and this crawlplan reads format %d: run the index step with rebuild: true",
+	return open(ctx, fs, info, info.Format == 1)
+}
+
+// OpenVerified first verifies all of a shard's files, and copies those that are not in a local folder to a temporary
+// one. It is for a server, which should refuse a damaged shard before a search meets the damage.
+func OpenVerified(ctx context.Context, fs storage.FS, info Info) (*Reader, error) {
+	return open(ctx, fs, info, true)
+}
+
+func open(ctx context.Context, fs storage.FS, info Info, verify bool) (*Reader, error) {
+	if info.Format < 1 || info.Format > Format {
+		return nil, fmt.Errorf("the index has format %d, and this crawlplan reads up to format %d: run the index step with rebuild: true",
 			info.Format, Format)
 	}
 	r := &Reader{info: info}
-	if err := r.load(ctx, fs); err != nil {
+	if err := r.load(ctx, fs, verify); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
 }
 
-func (r *Reader) load(ctx context.Context, fs storage.FS) error {
+func (r *Reader) load(ctx context.Context, fs storage.FS, verify bool) (err error) {
 	for _, file := range r.info.Segments {
-		path, err := r.localPath(ctx, fs, file)
-		if err != nil {
-			return err
+		home, there := fs, file
+		if verify {
+			if home, there, err = r.verifiedCopy(ctx, fs, file); err != nil {
+				return err
+			}
 		}
-		opened, err := openSegment(path)
+		opened, err := openSegment(ctx, home, there, r.info.Format)
 		if err != nil {
 			return err
 		}
@@ -75,14 +75,12 @@ func (r *Reader) load(ctx context.Context, fs storage.FS) error {
 	if len(r.segments) == 0 {
 		return nil
 	}
-	if err := readFacts(ctx, fs, r.info.Facts, r.segments); err != nil {
+	if err := readFacts(ctx, fs, r.info, r.segments); err != nil {
 		return err
 	}
 	for _, s := range r.segments {
+		r.totals.Documents += int64(s.live())
 		for _, doc := range s.facts {
-			if doc.Live {
-				r.totals.Documents++
-			}
 			for f, length := range doc.Lengths {
 				r.totals.Words[f] += int64(length)
 				r.totals.DocsWithField[f] += int64(min(length, 1))
@@ -92,36 +90,23 @@ func (r *Reader) load(ctx context.Context, fs storage.FS) error {
 	return nil
 }
 
-func (r *Reader) localPath(ctx context.Context, fs storage.FS, file datafile.File) (string, error) {
-	if folder, local := fs.(storage.Folder); local {
-		return folder.Location(file.Name), file.Verify(ctx, fs, io.Discard)
+// verifiedCopy gives a local folder that has the file, and the file under its name there.
+func (r *Reader) verifiedCopy(ctx context.Context, fs storage.FS, file datafile.File) (_ storage.FS, _ datafile.File, err error) {
+	if _, local := fs.(storage.Folder); local {
+		return fs, file, file.Verify(ctx, fs, io.Discard)
 	}
-	copied, err := r.scratchFile()
-	if err != nil {
-		return "", err
-	}
-	return copied.Name(), errors.Join(file.Verify(ctx, fs, copied), copied.Close())
-}
-
-func (r *Reader) scratchFile() (_ *os.File, err error) {
 	if r.scratch == "" {
 		if r.scratch, err = os.MkdirTemp("", "crawlplan-index-"); err != nil {
-			return nil, err
+			return nil, file, err
 		}
 	}
-	return os.CreateTemp(r.scratch, "*.zap")
-}
-
-func openSegment(path string) (*segment, error) {
-	stat, err := os.Stat(path)
+	copied, err := os.CreateTemp(r.scratch, "")
 	if err != nil {
-		return nil, err
+		return nil, file, err
 	}
-	opened, err := new(zap.ZapPlugin).Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
-	}
-	return &segment{Segment: opened, path: path, stat: stat, facts: make([]facts, opened.Count())}, nil
+	err = errors.Join(file.Verify(ctx, fs, copied), copied.Close())
+	file.Name = filepath.Base(copied.Name())
+	return storage.Folder(r.scratch), file, err
 }
 
 // Close waits for the searches under way.
@@ -139,9 +124,9 @@ func (r *Reader) Close() error {
 // Name implements search.Shard.
 func (r *Reader) Name() string { return fmt.Sprint("shard ", r.info.Number) }
 
-// withSegments runs work on the segments. They are mapped into memory, where a file that is overwritten or cut short, or
-// a failing disk, shows as a panic.
-func (r *Reader) withSegments(work func() error) (err error) {
+// withSegments runs work on the segments, each with a cursor of its own, and remembers any damage that it meets.
+// A segment of format 1 is mapped into memory, where a file that is cut short, or a failing disk, shows as a panic.
+func (r *Reader) withSegments(work func([]*segment) error) (err error) {
 	r.inUse.RLock()
 	defer r.inUse.RUnlock()
 	if r.closed {
@@ -150,67 +135,55 @@ func (r *Reader) withSegments(work func() error) (err error) {
 	if changed := slices.IndexFunc(r.segments, (*segment).hasChanged); changed >= 0 {
 		return fmt.Errorf("%w: %s has changed; %s", ErrDamaged, r.segments[changed].path, repairAdvice)
 	}
-	if r.faulted.Load() {
-		return fmt.Errorf("%w; %s", ErrDamaged, repairAdvice)
+	if fault := r.fault.Load(); fault != nil {
+		return *fault
 	}
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if cause := recover(); cause != nil {
-			r.faulted.Store(true)
+		cause := recover()
+		if damage, found := errors.AsType[*datafile.DamageError](err); found {
+			cause = damage.Problem()
+		}
+		if cause != nil {
 			err = fmt.Errorf("%w: %v; %s", ErrDamaged, cause, repairAdvice)
+			r.fault.Store(new(err))
 		}
 	}()
-	return work()
+	own := make([]*segment, len(r.segments))
+	for i, s := range r.segments {
+		own[i] = new(*s)
+		own[i].cursor = s.newCursor()
+	}
+	return work(own)
+}
+
+// eachSegment is withSegments for work that takes one segment at a time.
+func (r *Reader) eachSegment(work func(*segment) error) error {
+	return r.withSegments(func(segments []*segment) error {
+		for _, s := range segments {
+			if err := work(s); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // Damaged tells whether the shard has stopped answering, and must be opened again.
-func (r *Reader) Damaged() bool { return r.withSegments(func() error { return nil }) != nil }
-
-// hasChanged does not mind a file that was removed, as by gc: what is mapped stays as it was.
-func (s *segment) hasChanged() bool {
-	now, err := os.Stat(s.path)
-	return err == nil && (now.Size() != s.stat.Size() || !now.ModTime().Equal(s.stat.ModTime()))
-}
+func (r *Reader) Damaged() bool { return r.withSegments(func([]*segment) error { return nil }) != nil }
 
 // find gives the segment in which a URL is live.
-func (r *Reader) find(url string) (*segment, uint32, error) {
-	for _, s := range r.segments {
-		docs, err := s.docsWith(idField, url)
+func find(segments []*segment, url string) (*segment, uint32, error) {
+	for _, s := range segments {
+		postings, err := s.Lookup(idField, url)
 		if err != nil {
 			return nil, 0, err
 		}
-		for _, doc := range docs.ToArray() {
+		for _, doc := range postings.Docs {
 			if s.facts[doc].Live {
 				return s, doc, nil
 			}
 		}
 	}
-	return nil, 0, fmt.Errorf("%q is not in %s", url, r.Name())
-}
-
-func (s *segment) url(doc uint32) (string, error) {
-	id, err := s.DocID(uint64(doc))
-	return string(id), err
-}
-
-func (s *segment) live() (count int) {
-	for _, doc := range s.facts {
-		if doc.Live {
-			count++
-		}
-	}
-	return count
-}
-
-func readFacts(ctx context.Context, fs storage.FS, file datafile.File, segments []*segment) error {
-	var data bytes.Buffer
-	if err := file.Verify(ctx, fs, &data); err != nil {
-		return err
-	}
-	for _, s := range segments {
-		if err := binary.Read(&data, binary.LittleEndian, s.facts); err != nil {
-			return fmt.Errorf("read %s: %w", fs.Location(file.Name), err)
-		}
-	}
-	return nil
+	return nil, 0, fmt.Errorf("%q is not in the shard", url)
 }

@@ -1,9 +1,8 @@
 // Package shard builds and searches the parts of the built-in index.
 //
-// A shard is a few segment files in Bleve's format, which hold terms and text, and one file of facts that can change while
-// the text does not: whether each document is live, and its link rank. No file is changed once written, so the
-// versions of an index share most of theirs. Scoring is done here, because Bleve's own counts deleted documents and
-// cannot take another shard's statistics.
+// A shard is a few segment files, which hold terms and text, and one file of facts that can change while the text does
+// not: whether each document is live, and its link rank. No file is changed once written, so the versions of an index
+// share most of theirs.
 package shard
 
 import (
@@ -14,13 +13,12 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/crawlplan/crawlplan/internal/search"
 	"github.com/crawlplan/crawlplan/internal/search/tokens"
 	"github.com/crawlplan/crawlplan/internal/store/datafile"
 )
 
 // Format changes whenever the files, or the terms that a text gives, do.
-const Format = 1
+const Format = 2
 
 // Info describes a shard. One with no documents has no files.
 type Info struct {
@@ -29,6 +27,7 @@ type Info struct {
 	Documents  int               `json:"documents"`
 	RankWeight float64           `json:"rank_weight"`
 	Languages  []tokens.Language `json:"languages,omitempty"`
+	Fields     []string          `json:"fields,omitempty"`   // the page fields that a query may name
 	Segments   []datafile.File   `json:"segments,omitempty"` // oldest first
 	Facts      datafile.File     `json:"facts,omitzero"`
 }
@@ -53,6 +52,9 @@ func (i Info) Size() (size int64) {
 func (i Info) ID() string {
 	sum := sha256.New()
 	fmt.Fprintln(sum, i.Format, i.Number, i.RankWeight)
+	for _, name := range i.Fields {
+		fmt.Fprintln(sum, name)
+	}
 	for _, file := range i.Files() {
 		fmt.Fprintln(sum, file.SHA256)
 	}
@@ -61,28 +63,3 @@ func (i Info) ID() string {
 
 // Of gives the number of the shard that holds a URL.
 func Of(url string, shards int) int { return int(xxh3.HashString(url) % uint64(shards)) }
-
-// field is a field of a segment. The first search.Fields are ranked, and hold stems with their positions.
-type field int
-
-const (
-	titleField field = iota
-	textField
-	urlField
-	anchorField
-	spellingField // their words as spelled, less case and accents, where the stem does not tell
-	hostField     // the host, and each domain above it
-	languageField // only stored
-	idField       // the URL
-	fieldCount
-)
-
-var fieldNames = [fieldCount]string{"title", "text", "url", "anchor", "spelling", "host", "language", "_id"}
-
-// facts is a document's record in the facts file. It is zero once the document is deleted or replaced.
-type facts struct {
-	Live    bool
-	Rank    float64
-	Site    search.Site
-	Lengths [search.Fields]uint32 // in words
-}

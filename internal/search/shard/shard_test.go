@@ -32,7 +32,7 @@ type testIndex struct {
 func build(t testing.TB, shards int, pages ...Document) *testIndex {
 	x := &testIndex{fs: storage.Folder(t.TempDir()), memory: memory.Default}
 	for number := range shards {
-		x.shards = append(x.shards, Info{Format: Format, Number: number, RankWeight: 0.5})
+		x.shards = append(x.shards, Info{Format: Format, Number: number, RankWeight: 0.5, Fields: []string{"Brand", "posted", "price", "reviews", "stock", "tags", "type"}})
 	}
 	x.update(t, pages...)
 	return x
@@ -213,13 +213,17 @@ func TestHistoryAndShardsChangeNoAnswer(t *testing.T) {
 				old.Rank = random.Float64()
 				pages[url] = old
 			default:
-				pages[url] = textPage(url, language, randomWords(random, 3), randomWords(random, 30), randomWords(random, 2))
+				page := sectionedPage(url, randomWords(random, 3), "#one "+randomWords(random, 2), randomWords(random, 20), "##two "+randomWords(random, 2), randomWords(random, 9))
+				page.Language, page.Anchors, page.Menus = language, Anchor("a.org", randomWords(random, 2)), randomWords(random, 5)
+				page.Fields = fmt.Sprintf(`{"tags": [%q]}`, randomWords(random, 2))
+				pages[url] = page
 			}
 		}
 		updated.update(t, slices.Collect(maps.Values(pages))...)
 		sharded, whole := updated.open(t), build(t, 1, slices.Collect(maps.Values(pages))...).open(t)
 		for range 25 {
-			text := randomWords(random, 4) + []string{"", ` "the cat"`, " -dog", " ca*", " site:h1.org"}[random.IntN(5)]
+			extras := []string{"", "", "", ` "the cat"`, " -dog", " ca*", " site:h1.org", " lang:en", " -tags:cat", " catz", " hausr delte"}
+			text := randomWords(random, 3) + extras[random.IntN(len(extras))]
 			request := search.Request{Query: text, Offset: random.IntN(5), Limit: 1 + random.IntN(8), PerSite: random.IntN(4)}
 			want := pageOf(assert.Must(whole.Search(t.Context(), search.Request{Query: text, Limit: 1000})), request)
 			if diff := cmp.Diff(want, assert.Must(sharded.Search(t.Context(), request))); diff != "" {
@@ -237,7 +241,7 @@ func pageOf(all search.Result, request search.Request) search.Result {
 		return request.PerSite > 0 && seen[search.SiteOf(hit.URL)] > request.PerSite
 	})
 	end := request.Offset + request.Limit
-	return search.Result{Total: all.Total, Hits: hits[min(request.Offset, len(hits)):min(end, len(hits))], More: len(hits) > end}
+	return search.Result{Total: all.Total, Suggestion: all.Suggestion, Hits: hits[min(request.Offset, len(hits)):min(end, len(hits))], More: len(hits) > end}
 }
 
 func TestAnUpdateWritesOnlyWhatChanged(t *testing.T) {
@@ -297,7 +301,7 @@ func TestDamageIsAnError(t *testing.T) {
 		path := index.fs.Location(file.Name)
 		data := assert.Must(os.ReadFile(path))
 		assert.Must(0, os.WriteFile(path, append([]byte{data[0] ^ 1}, data[1:]...), 0o644))
-		if _, err := OpenSet(t.Context(), index.fs, index.shards); err == nil || !strings.Contains(err.Error(), path) {
+		if _, err := OpenVerified(t.Context(), index.fs, index.shards[0]); err == nil || !strings.Contains(err.Error(), path) {
 			t.Errorf("opening with %s damaged: %v", file.Name, err)
 		}
 		assert.Must(0, os.WriteFile(path, data, 0o644))
@@ -312,10 +316,10 @@ func TestDamageIsAnError(t *testing.T) {
 // elsewhere is a file system that is not a local folder.
 type elsewhere struct{ storage.FS }
 
-func TestARemoteShardIsReadFromACopyThatCloseRemoves(t *testing.T) {
+func TestAServerReadsARemoteShardFromACopyThatCloseRemoves(t *testing.T) {
 	index, temporary := build(t, 1, samplePages()...), t.TempDir()
 	t.Setenv("TMPDIR", temporary)
-	set := assert.Must(OpenSet(t.Context(), elsewhere{index.fs}, index.shards))
+	set := Set{assert.Must(OpenVerified(t.Context(), elsewhere{index.fs}, index.shards[0]))}
 	assert.Must(0, os.RemoveAll(string(index.fs)))
 	total := assert.Must(set.Search(t.Context(), search.Request{Query: "day"})).Total
 	if err := set.Close(); err != nil || total != 3 || len(assert.Must(os.ReadDir(temporary))) > 0 {
@@ -325,11 +329,13 @@ func TestARemoteShardIsReadFromACopyThatCloseRemoves(t *testing.T) {
 
 func FuzzAnyTextIsAPageAndAQuery(f *testing.F) {
 	for _, p := range samplePages() {
-		f.Add(p.Text, p.Language, `"`+p.Title+` site:a.org/ -x* +京 `+p.Text)
+		f.Add(p.Text, p.Language, `"`+p.Title+` site:a.org/ -x* +京 lang:en tags:"a b" `+p.Text)
 	}
 	f.Add(strings.Repeat("é", 400)+"\xff ½ ﬁ", "tr", "éé* 1 fi")
 	f.Fuzz(func(t *testing.T, text, language, typed string) {
-		result, err := build(t, 1, textPage("http://a.org/", language, text, text)).open(t).Search(t.Context(), search.Request{Query: typed, Limit: 1})
+		page := sectionedPage("http://a.org/", text, "#id "+text, text)
+		page.Language, page.Menus, page.MediaType = language, text, language
+		result, err := build(t, 1, page).open(t).Search(t.Context(), search.Request{Query: typed, Limit: 1})
 		if err != nil && !errors.Is(err, query.ErrTooLarge) {
 			t.Fatal(err)
 		}

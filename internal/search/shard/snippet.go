@@ -23,9 +23,9 @@ func (r *Reader) Describe(ctx context.Context, call search.Call) (hits []search.
 		return nil, err
 	}
 	highlighters := map[tokens.Language]*highlighter{}
-	err = r.withSegments(func() error {
+	err = r.withSegments(func(segments []*segment) error {
 		for _, url := range call.URLs {
-			s, doc, err := r.find(url)
+			s, doc, err := find(segments, url)
 			if err != nil {
 				return err
 			}
@@ -33,25 +33,60 @@ func (r *Reader) Describe(ctx context.Context, call search.Call) (hits []search.
 			if err = cmp.Or(err, ctx.Err()); err != nil {
 				return err
 			}
-			language := tokens.Language(page.Language)
+			language := tokens.LanguageOf(page.Language)
 			if highlighters[language] == nil {
 				highlighters[language] = newHighlighter(scorer, language)
 			}
-			hit := search.Hit{URL: url, Title: page.Title}
-			matches := highlighters[language].findMatches(page.Text)
-			if major := slices.DeleteFunc(slices.Clone(matches), func(m match) bool { return isStopWord(scorer.Clauses[m.clause]) }); len(major) > 0 {
-				matches = major // "a" and "the" are marked only where nothing else matches
-			}
-			hit.Snippet, hit.Highlights = excerpt(page.Text, matches[bestPassage(matches, scorer.weights):])
-			hits = append(hits, hit)
+			hits = append(hits, highlighters[language].describe(page))
 		}
 		return nil
 	})
 	return hits, err
 }
 
+// describe gives a page's best passage, and the link to its section.
+func (m *highlighter) describe(page Document) search.Hit {
+	hit := search.Hit{URL: page.URL, Link: page.URL, Title: page.Title}
+	matches := m.withoutStopWords(m.findMatches(page.Text))
+	if len(matches) == 0 {
+		hit.Snippet, hit.Highlights = excerpt(page.Text, 0, nil)
+		return hit
+	}
+	// What the title has holds for the whole page, so only the other clauses tell which section is meant.
+	outline, telling := page.Outline, slices.Clone(m.weights)
+	for _, found := range m.findMatches(page.Title) {
+		telling[found.clause] = 0
+	}
+	if !slices.ContainsFunc(matches, func(found match) bool { return telling[found.clause] > 0 }) {
+		outline = nil
+	}
+	for i := range matches {
+		matches[i].section = sectionAt(outline, matches[i].start)
+	}
+	matches = matches[bestPassage(matches, m.weights, headingBonuses(outline, matches, telling)):]
+	earliest := 0
+	if section := matches[0].section; section >= 0 {
+		hit.Link, hit.Section = linkToSection(page, section)
+		earliest = outline[section].Start
+	}
+	hit.Snippet, hit.Highlights = excerpt(page.Text, earliest, matches)
+	return hit
+}
+
+// withoutStopWords leaves "a" and "the" only where nothing else matches.
+func (m *highlighter) withoutStopWords(matches []match) []match {
+	isMinor := func(found match) bool { return isStopWord(m.Clauses[found.clause]) }
+	if major := slices.DeleteFunc(slices.Clone(matches), isMinor); len(major) > 0 {
+		return major
+	}
+	return matches
+}
+
 // match is where a text has a clause.
-type match struct{ start, end, clause int }
+type match struct {
+	start, end, clause int
+	section            int // an index into the outline, or -1
+}
 
 // highlighter finds a query's clauses in texts of one language.
 type highlighter struct {
@@ -119,9 +154,9 @@ func (m *highlighter) findMatches(text string) (matches []match) {
 			before := m.terms[i][:len(m.terms[i])-1]
 			switch first := len(terms) - len(before); {
 			case len(before) == 0:
-				matches = append(matches, match{word.Start, word.End, i})
+				matches = append(matches, match{start: word.Start, end: word.End, clause: i})
 			case first >= 0 && slices.Equal(terms[first:], before):
-				matches = append(matches, match{starts[first], word.End, i})
+				matches = append(matches, match{start: starts[first], end: word.End, clause: i})
 			}
 		}
 		terms, starts = append(terms, r.term), append(starts, word.Start)
@@ -130,19 +165,21 @@ func (m *highlighter) findMatches(text string) (matches []match) {
 	return matches
 }
 
-// bestPassage gives the first match of the earliest passage with the greatest weight of different clauses.
-func bestPassage(matches []match, weights []float64) (best int) {
+// bestPassage gives the first match of the earliest passage with the greatest weight of different clauses, to which
+// its section's bonus is added. A passage lies within one section.
+func bestPassage(matches []match, weights []float64, bonuses map[int]float64) (best int) {
 	const rounding = 1e-9
 	within, weight, bestWeight, end := make([]int, len(weights)), 0.0, 0.0, 0
 	for first, opening := range matches {
-		for ; end < len(matches) && matches[end].start < opening.start+snippetBytes-2*leadBytes; end++ {
+		limit := opening.start + snippetBytes - 2*leadBytes
+		for ; end < len(matches) && matches[end].start < limit && matches[end].section == opening.section; end++ {
 			within[matches[end].clause]++
 			if within[matches[end].clause] == 1 {
 				weight += weights[matches[end].clause]
 			}
 		}
-		if weight > bestWeight+rounding {
-			best, bestWeight = first, weight
+		if sum := weight + bonuses[opening.section]; sum > bestWeight+rounding {
+			best, bestWeight = first, sum
 		}
 		within[opening.clause]--
 		if within[opening.clause] == 0 {
@@ -152,10 +189,11 @@ func bestPassage(matches []match, weights []float64) (best int) {
 	return best
 }
 
-// excerpt gives the text around the first match on one line, and where the matches lie in that.
-func excerpt(text string, matches []match) (string, [][2]int) {
-	start := 0
-	if len(matches) > 0 && matches[0].start > leadBytes {
+// excerpt gives the text around the first match on one line, and where the matches lie in that. It starts no
+// sooner than earliest.
+func excerpt(text string, earliest int, matches []match) (string, [][2]int) {
+	start := earliest
+	if len(matches) > 0 && matches[0].start > earliest+leadBytes {
 		start = breakNear(text, matches[0].start-leadBytes)
 	}
 	end := breakNear(text, start+snippetBytes)

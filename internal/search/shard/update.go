@@ -1,25 +1,23 @@
 package shard
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"slices"
 
 	"github.com/crawlplan/crawlplan/internal/search/tokens"
-	"github.com/crawlplan/crawlplan/internal/store/datafile"
 	"github.com/crawlplan/crawlplan/internal/store/storage"
+	"github.com/crawlplan/crawlplan/internal/store/table"
 )
 
 // Update makes the next version of a shard. Each URL is given to it at most once, but for a Delete before its Add.
 type Update struct {
 	fs    storage.FS
 	shard *Reader
-	added *segmentWriter // nil until a page is added
+	added *inverter // nil until a page is added
 }
 
-// StartUpdate starts from a shard, or from Info{Format: Format, Number: n} for a new one. Defer its Close.
+// StartUpdate starts from a shard of the current format, or from Info{Format: Format, Number: n} for a new one. Defer its Close.
 func StartUpdate(ctx context.Context, fs storage.FS, from Info) (*Update, error) {
 	shard, err := Open(ctx, fs, from)
 	if err != nil {
@@ -32,7 +30,7 @@ func StartUpdate(ctx context.Context, fs storage.FS, from Info) (*Update, error)
 // Close removes the update's temporary files.
 func (u *Update) Close() error {
 	if u.added != nil {
-		u.added.close()
+		u.added.Close()
 	}
 	return u.shard.Close()
 }
@@ -48,7 +46,7 @@ func (u *Update) SetRank(url string, rank float64) error {
 }
 
 func (u *Update) change(url string, apply func(*facts)) error {
-	s, doc, err := u.shard.find(url)
+	s, doc, err := find(u.shard.segments, url)
 	if err == nil {
 		apply(&s.facts[doc])
 	}
@@ -58,6 +56,9 @@ func (u *Update) change(url string, apply func(*facts)) error {
 // TextCopies is about how many times its text a page takes in memory while it is read and added.
 const TextCopies = 4
 
+// CallerBuffer is what an update leaves to its caller of the two buffers that a task has.
+func CallerBuffer(ctx context.Context) int { return table.BufferSize(ctx) / 4 }
+
 // Add analyses a page that the shard does not hold. The caller has reserved memory for it.
 func (u *Update) Add(ctx context.Context, doc Document) (err error) {
 	language := tokens.LanguageOf(doc.Language)
@@ -65,7 +66,7 @@ func (u *Update) Add(ctx context.Context, doc Document) (err error) {
 		u.shard.info.Languages = slices.Insert(u.shard.info.Languages, at, language)
 	}
 	if u.added == nil {
-		if u.added, err = newSegmentWriter(ctx, u.fs); err != nil {
+		if u.added, err = newInverter(ctx, u.fs); err != nil {
 			return err
 		}
 	}
@@ -79,13 +80,13 @@ func (u *Update) Finish(ctx context.Context) (info Info, err error) {
 	}
 	segments := slices.Clone(u.shard.segments)
 	if u.added != nil {
-		file, err := u.added.finish()
+		file, err := u.added.Finish()
 		if err != nil {
 			return Info{}, err
 		}
 		segments = append(segments, &segment{file: file, facts: u.added.facts})
 	}
-	info = Info{Format: Format, Number: u.shard.info.Number, RankWeight: u.shard.info.RankWeight}
+	info = Info{Format: Format, Number: u.shard.info.Number, RankWeight: u.shard.info.RankWeight, Fields: u.shard.info.Fields}
 	if len(segments) == 0 {
 		return info, nil
 	}
@@ -96,12 +97,4 @@ func (u *Update) Finish(ctx context.Context) (info Info, err error) {
 	info.Languages = u.shard.info.Languages
 	info.Facts, err = storeFacts(ctx, u.fs, segments)
 	return info, err
-}
-
-func storeFacts(ctx context.Context, fs storage.FS, segments []*segment) (datafile.File, error) {
-	var data bytes.Buffer
-	for _, s := range segments {
-		_ = binary.Write(&data, binary.LittleEndian, s.facts) // a buffer does not fail
-	}
-	return datafile.Copy(ctx, fs, datafile.NewName("index/*.facts"), &data)
 }

@@ -24,13 +24,18 @@ type Word struct {
 func All(text string) iter.Seq[Word] {
 	return func(yield func(Word) bool) {
 		var word Word
+		buffer := make([]byte, maxBytes)
 		for start := 0; start < len(text); {
-			first, size := utf8.DecodeRuneInString(text[start:])
-			if !isLetterOrDigit(first) {
-				start += size
+			if text[start] < utf8.RuneSelf && asciiLower[text[start]] == 0 {
+				start++
 				continue
 			}
-			word.read(text, start, first, size)
+			length := lowerASCII(buffer, text[start:])
+			if end := start + length; length < maxBytes && (end == len(text) || text[end] < utf8.RuneSelf) {
+				word.Start, word.End, word.Lower, word.Unspaced = start, end, buffer[:length], false
+			} else {
+				word.read(text, start)
+			}
 			if len(word.Lower) > 0 && !yield(word) {
 				return
 			}
@@ -39,32 +44,45 @@ func All(text string) iter.Seq[Word] {
 	}
 }
 
-func (w *Word) read(text string, start int, first rune, size int) {
-	w.Start, w.End, w.Unspaced = start, start+size, isUnspaced(first)
-	ascii := size == 1
-	for w.End < len(text) {
-		if c := text[w.End]; c < utf8.RuneSelf {
-			if w.Unspaced || !isASCIILetterOrDigit(c) {
-				break
-			}
-			w.End++
-			continue
+// asciiLower has the lower case of each ASCII letter and digit, and 0 for any other byte.
+var asciiLower = func() (lower [256]byte) {
+	for c := range byte(utf8.RuneSelf) {
+		if unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)) {
+			lower[c] = byte(unicode.ToLower(rune(c)))
 		}
+	}
+	return lower
+}()
+
+// lowerASCII copies the ASCII letters and digits at the start of a text, as far as they fit, and counts them.
+func lowerASCII(into []byte, text string) int {
+	into = into[:min(len(into), len(text))]
+	for i := range into {
+		into[i] = asciiLower[text[i]]
+		if into[i] == 0 {
+			return i
+		}
+	}
+	return len(into)
+}
+
+// read takes any word. Where none starts, it passes over one character and leaves Lower empty.
+func (w *Word) read(text string, start int) {
+	first, size := utf8.DecodeRuneInString(text[start:])
+	w.Start, w.End, w.Lower, w.Unspaced = start, start+size, w.Lower[:0], false
+	if !isLetterOrDigit(first) {
+		return
+	}
+	w.Unspaced = isUnspaced(first)
+	for w.End < len(text) {
 		r, size := utf8.DecodeRuneInString(text[w.End:])
 		if !isAttached(r) && (w.Unspaced || !isLetterOrDigit(r) || isUnspaced(r)) {
 			break
 		}
-		w.End, ascii = w.End+size, false
+		w.End += size
 	}
 	spelled := text[start:min(w.End, start+maxBytes)]
-	if !ascii {
-		w.Lower = append(w.Lower[:0], norm.NFKC.String(strings.Map(lowerVisible, norm.NFKC.String(spelled)))...)
-		return
-	}
-	w.Lower = append(w.Lower[:0], spelled...)
-	for i := range w.Lower {
-		w.Lower[i] |= 0x20 // digits have this bit already
-	}
+	w.Lower = append(w.Lower, norm.NFKC.String(strings.Map(lowerVisible, norm.NFKC.String(spelled)))...)
 }
 
 // lowerVisible also drops what is left of a character that maxBytes cut in two.
@@ -75,11 +93,9 @@ func lowerVisible(r rune) rune {
 	return unicode.ToLower(r)
 }
 
-func isASCIILetterOrDigit(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' }
-
 func isLetterOrDigit(r rune) bool {
 	if r < utf8.RuneSelf {
-		return isASCIILetterOrDigit(byte(r))
+		return asciiLower[r] != 0
 	}
 	return unicode.IsLetter(r) || unicode.IsNumber(r)
 }
@@ -87,7 +103,7 @@ func isLetterOrDigit(r rune) bool {
 // isAttached tells whether r belongs to the character before it.
 func isAttached(r rune) bool {
 	const halfWidthVoicing, halfWidthSemiVoicing = '\uff9e', '\uff9f'
-	return unicode.IsMark(r) || isInvisible(r) || r == halfWidthVoicing || r == halfWidthSemiVoicing
+	return r >= utf8.RuneSelf && (unicode.IsMark(r) || isInvisible(r) || r == halfWidthVoicing || r == halfWidthSemiVoicing)
 }
 
 // isInvisible is true of the soft hyphen and the zero-width joiners.

@@ -35,3 +35,15 @@ func TestTerm(t *testing.T) {
 		}
 	}
 }
+
+func TestTypoCountsEdits(t *testing.T) {
+	for pair, want := range map[[2]string]int{
+		{"vacum", "vacuum"}: 1, {"tabel", "table"}: 1, {"tabel", "stable"}: -1, {"recieved", "receive"}: 2, //nolint:misspell // they are typos
+		{"häusr", "hauser"}: 1, {"книна", "книга"}: 1, {"kitten", "sitting"}: -1, {"cat", "cat"}: 0,
+	} {
+		typo, _ := NewTypo(pair[0])
+		if edits, isNear := typo.Edits(pair[1]); isNear != (want >= 0) || isNear && edits != want {
+			t.Errorf("%s is %d edits from %s (near: %v), want %d", pair[0], edits, pair[1], isNear, want)
+		}
+	}
+}

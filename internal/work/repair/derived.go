@@ -56,7 +56,7 @@ func (r *repairer) repairExtracts(context.Context) error {
 	return nil
 }
 
-// repairIndex builds the index anew, with the shards and the rank weight that it had.
+// repairIndex builds the index anew, with the shards, the rank weight and the fields that it had.
 func (r *repairer) repairIndex(ctx context.Context) error {
 	if r.Index == nil || !slices.ContainsFunc(r.Index.Files, r.isDamaged) {
 		return nil
@@ -86,7 +86,7 @@ func (r *repairer) repairIndex(ctx context.Context) error {
 	}
 	rebuilt := indexing.Builtin{Ledger: all.Ledger}
 	for number, info := range old.Shards {
-		empty := shard.Info{Format: shard.Format, Number: number, RankWeight: info.RankWeight}
+		empty := shard.Info{Format: shard.Format, Number: number, RankWeight: info.RankWeight, Fields: info.Fields}
 		filled, err := indexing.UpdateShard(ctx, r.Snapshot, empty, all.Changes, func() {})
 		if err != nil {
 			return err

@@ -1,4 +1,4 @@
-package shard
+package segfile
 
 import (
 	"cmp"
@@ -8,7 +8,7 @@ import (
 
 const spoolMemory = 1 << 20
 
-// spool holds a part of a segment file whose length must be written before it. All but its end waits in a
+// spool holds a part of a segment file that is made while another is being written. All but its end waits in a
 // temporary file. Its first error stays, and moveTo gives it.
 type spool struct {
 	tail []byte
