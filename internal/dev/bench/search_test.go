@@ -3,7 +3,6 @@ package bench
 import (
 	"encoding/csv"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -12,9 +11,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/blevesearch/bleve/v2"
-	"github.com/blevesearch/bleve/v2/analysis/lang/en"
 
 	"github.com/crawlplan/crawlplan/internal/dev/assert"
 	"github.com/crawlplan/crawlplan/internal/dev/testenv"
@@ -34,7 +30,7 @@ func openIndex(b *testing.B, dir string) shard.Set {
 	return index
 }
 
-// writeTexts gives the peers each page's URL, title and content, and returns those rows.
+// writeTexts gives the peer each page's URL, title and content, and returns those rows.
 func writeTexts(b *testing.B, dir string) (rows [][]string) {
 	snapshot := latest(b, dir)
 	packs := snapshot.Packs(b.Context())
@@ -71,31 +67,6 @@ func matchAny(query string) string {
 	return `from pages where pages match '"` + strings.Join(plainWord.FindAllString(query, -1), `" OR "`) + `"' order by rank`
 }
 
-// BenchmarkBareBuilder is the peer of BenchmarkIndex, which runs it as a child process.
-func BenchmarkBareBuilder(b *testing.B) {
-	if os.Getenv("CRAWLPLAN_BENCH_PEER") == "" {
-		b.Skip("BenchmarkIndex runs it")
-	}
-	file, err := os.Open(textsFile)
-	assert.NoError(b, err)
-	defer file.Close()
-	field, layout := bleve.NewTextFieldMapping(), bleve.NewIndexMapping()
-	field.Analyzer, field.IncludeInAll, field.DocValues = en.AnalyzerName, false, false
-	layout.DefaultMapping.AddFieldMappingsAt("title", field)
-	layout.DefaultMapping.AddFieldMappingsAt("text", field)
-	builder, err := bleve.NewBuilder("bleve", layout, map[string]any{"buildPathPrefix": "."})
-	assert.NoError(b, err)
-	for rows := csv.NewReader(file); ; {
-		row, err := rows.Read()
-		if err == io.EOF {
-			break
-		}
-		assert.NoError(b, err)
-		assert.NoError(b, builder.Index(row[0], map[string]any{"title": row[1], "text": row[2]}))
-	}
-	assert.NoError(b, builder.Close())
-}
-
 func BenchmarkIndex(b *testing.B) {
 	site := testenv.Serve(b, testenv.JDKDocs(b))
 	dir, _ := crawlJDK(b, site)
@@ -103,25 +74,16 @@ func BenchmarkIndex(b *testing.B) {
 	b.Logf("extract: %s", measure(b, crawlplan(b, dir, "run")).cells())
 	rows := writeTexts(b, dir)
 	writeFile(b, filepath.Join(dir, "crawl.yaml"), "version: 1\nsteps: [{uses: index}]")
-	self, err := os.Executable()
-	assert.NoError(b, err)
 	var indexed string
 	compare(b, "`index` of the JDK's docs, with inverting its links", func() usage {
 		indexed = b.TempDir()
 		assert.NoError(b, os.CopyFS(indexed, os.DirFS(dir)))
 		return measure(b, crawlplan(b, indexed, "run"))
-	}, "Bleve's builder", func() usage {
-		assert.NoError(b, os.RemoveAll(filepath.Join(indexed, "bleve")))
-		peer := command(b, indexed, self, "-test.run=^$", "-test.bench=^BenchmarkBareBuilder$", "-test.benchtime=1x")
-		peer.Env = append(peer.Environ(), "CRAWLPLAN_BENCH_PEER=1")
-		return measure(b, peer)
-	})
-	again, fts5 := measure(b, crawlplan(b, indexed, "run")), buildFTS5(b, indexed)
+	}, "FTS5", func() usage { return buildFTS5(b, indexed) })
 	mebibytes := func(path string) int64 { _, size := folderSize(b, filepath.Join(indexed, path)); return size >> 20 }
-	b.Logf("index again, with no change: %s", again.cells())
-	b.Logf("FTS5's build: %s", fts5.cells())
-	b.Logf("size: ours %d MiB, Bleve's %d MiB, FTS5's %d MiB, the texts %d MiB",
-		mebibytes(".crawlplan/crawls/main/index"), mebibytes("bleve"), mebibytes("fts.db"), mebibytes(textsFile))
+	b.Logf("size: ours %d MiB, FTS5's %d MiB, the texts %d MiB", mebibytes(".crawlplan/crawls/main/index"), mebibytes("fts.db"), mebibytes(textsFile))
+	b.Logf("index again, with no change: %s", measure(b, crawlplan(b, indexed, "run")).cells())
+	b.Logf("one search command: %s", measure(b, crawlplan(b, indexed, "search", "hashmap")).cells())
 	reportLatency(b, indexed, sampleQueries(rows))
 }
 
