@@ -10,7 +10,7 @@ func allSteps() []step {
 	return []step{
 		injectStep(), sitemapStep(), crawlStep(), generateStep(), fetchStep(), parseStep(), updatedbStep(),
 		mergesegsStep(), mergedbStep(), invertlinksStep(), datStep(), extractStep(), dedupStep(), exportStep(), execStep(),
-		indexStep(), deployStep(), notifyStep(), assertStep(),
+		indexStep(), deployStep(), auditStep(), notifyStep(), assertStep(),
 	}
 }
 

@@ -8,6 +8,7 @@ type commandLine struct {
 	Validate validateCommand `cmd:"" group:"Plans" help:"Report every problem of plans. It uses no network, workspace or secret, and runs nothing that they name."`
 	Test     testCommand     `cmd:"" group:"Plans" help:"Check a plan's urls.tests against its real plugins, and its pages.tests against its page rules."`
 	Page     pageCommand     `cmd:"" group:"Plans" help:"Show how one page reads under the plan: its fields and its content. It stores nothing."`
+	Audit    auditCommand    `cmd:"" group:"Plans" help:"Crawl one site, and check its links, anchors, assets and titles. It needs no plan."`
 	Plan     planCommand     `cmd:"" group:"Plans" help:"Show what a run would do. It sends nothing and writes nothing."`
 	Diff     diffCommand     `cmd:"" group:"Plans" help:"Show what a change to a plan does to its steps, its settings and the crawl's URLs."`
 	Graph    graphCommand    `cmd:"" group:"Plans" help:"Draw a plan's steps."`

@@ -118,10 +118,13 @@ func TestExampleLinkCheck(t *testing.T) {
 	t.Parallel()
 	site := newWebsite(t, routes{"/": htmlPage(linksTo("/a")), "/a": htmlPage(linksTo("/missing"))})
 	e := newExample(t, "link-check.yaml", "site="+site.URL+"/")
-	assert.Contains(t, e.crawl(3).stderr, "Some links are broken")
+	assert.Contains(t, e.crawl(3).stderr, "1 broken link")
+	assert.Contains(t, e.read("link-check.md"), site.URL+"/missing")
 	assert.Contains(t, e.run("readlinks", "--broken").stdout, site.URL+"/missing")
 	site.change(routes{"/a": htmlPage("")})
-	newExample(t, "link-check.yaml", "site="+site.URL+"/").crawl(0)
+	e.crawl(0)
+	site.change(routes{"/robots.txt": reply(200, "User-agent: *\nDisallow: /")})
+	assert.Contains(t, e.crawl(3).stderr, "nothing could be checked", "Disallow: /")
 }
 
 func TestExampleWorkflow(t *testing.T) {

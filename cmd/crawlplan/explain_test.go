@@ -53,9 +53,8 @@ func TestWhyAndReadlinks(t *testing.T) {
 		}
 		p.wantLinks(site, []string{"--url", site.URL + "/x/../missing"}, `/ "to /missing" /missing `, `/app "to /./missing#top" /missing `)
 		p.wantLinks(site, []string{"--broken"},
-			`/ "to /forbidden" /forbidden HTTP 403 Forbidden`, `/moved "" /lost HTTP 404 Not Found`,
-			`/ "to /missing" /missing HTTP 404 Not Found`, `/app "to /./missing#top" /missing HTTP 404 Not Found`,
-			`/ "to /moved" /moved HTTP 404 Not Found`)
+			`/ "to /forbidden" /forbidden HTTP 403 Forbidden`, `/ "to /moved" /moved HTTP 404 Not Found`,
+			`/ "to /missing" /missing HTTP 404 Not Found`, `/app "to /./missing#top" /missing HTTP 404 Not Found`)
 		p.exit(exitUsage, "readlinks")
 		if visits := site.takeVisits(); len(visits) > 0 {
 			t.Errorf("explaining asked the site for %v", visits)

@@ -58,7 +58,7 @@ steps:
 		"/a2":     {"not in the index: it is a duplicate of " + site.URL + "/a", "in the export to md"},
 		"/blank":  {"not in the index: it gives no content", "in the export to md"},
 		"/titled": {"in the index: it gives no content, so only its title and the links to it find it", "in the export to md"},
-		"/print":  {"not in the index: it is skipped", "not in the export to md: it is skipped"},
+		"/print":  {"not in the index: a page rule skips it", "not in the export to md: a page rule skips it"},
 		"/hidden": {"not in the index: it says noindex", "in the export to md"},
 		"/file":   {"not in the index: its type, application/x-thing, cannot be read", "not in the export to md: its type, application/x-thing, cannot be read"},
 		"/gone":   {"not in the index: the crawl has no page for it", "not in the export to md: the crawl has no page for it"},
@@ -71,4 +71,18 @@ steps:
 
 	elsewhere := newProject(t, nil)
 	assert.Contains(t, elsewhere.results(typed+"/a", "-w", p.path(".crawlplan")), "in the index\nin the export to "+p.path("md"))
+}
+
+func TestWhyKnowsOfChunksAndPrograms(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, routes{"/": htmlPage("<title>Home</title><p>Some words. " + linksTo("/blank")), "/blank": htmlPage("<title>Blank</title>")})
+	p := newProject(t, map[string]string{"crawl.yaml": sitePlan{seeds: []string{site.URL + "/"}}.String() + `
+  - {uses: export, with: {format: chunks, to: out}}
+  - {uses: exec, id: load, with: {run: [sh, load.sh], pages: {changes: warehouse}}}
+`, "load.sh": "cat >/dev/null; exit 1"})
+	p.exit(exitFailed, "run")
+	assert.Contains(t, p.results(site.URL), "in the export to out\nnot in the rows for sh load.sh: load failed in run ")
+	p.write("load.sh", "cat >/dev/null")
+	p.run("run")
+	assert.Equal(t, "not in the export to out: it gives no content\nin the rows for sh load.sh", p.results(site.URL+"/blank"))
 }

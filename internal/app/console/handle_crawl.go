@@ -18,8 +18,8 @@ func (v *crawlView) urls(r *http.Request, filter browse.Filter) (browse.Listing,
 	return v.crawl.URLs(r.Context(), filter)
 }
 
-func (v *crawlView) broken(r *http.Request, p paging) (browse.BrokenLinks, error) {
-	return v.crawl.Broken(r.Context(), p.Offset, p.Limit)
+func (v *crawlView) broken(r *http.Request, query browse.BrokenQuery) (browse.BrokenLinks, error) {
+	return v.crawl.Broken(r.Context(), query)
 }
 
 type urlParameters struct {

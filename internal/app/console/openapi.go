@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/crawlplan/crawlplan/internal/app/console/browse"
+	"github.com/crawlplan/crawlplan/internal/work/audit"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
@@ -87,7 +88,7 @@ func (types typeSchemas) content(t reflect.Type) object {
 // of describes what encoding/json writes for a type.
 func (types typeSchemas) of(t reflect.Type) object {
 	switch value := reflect.Zero(t); {
-	case t == reflect.TypeFor[time.Time]():
+	case t == reflect.TypeFor[time.Time](), t == reflect.TypeFor[audit.Time]():
 		return object{"type": "string", "format": "date-time"}
 	case t == reflect.TypeFor[[]byte]():
 		return object{"type": "string", "contentEncoding": "base64"}

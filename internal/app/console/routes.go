@@ -29,7 +29,7 @@ func routes() []route {
 		define(routeSpec{name: "body", api: "/api/body", takesCrawl: true, concurrency: 2,
 			summary: "Download the stored body of a version of a URL."}, (*crawlView).body),
 		define(routeSpec{name: "broken", page: "/broken", api: "/api/broken", title: "Broken links", takesCrawl: true,
-			summary: "List the failed URLs that pages link to."}, (*crawlView).broken),
+			summary: "List the broken links, anchors and assets, or the links that could not be checked."}, (*crawlView).broken),
 		define(routeSpec{name: "top", page: "/top", api: "/api/top", title: "Top pages", takesCrawl: true,
 			summary: "List the pages with the best scores."}, (*crawlView).top),
 		define(routeSpec{name: "search", page: "/search", api: "/api/search", title: "Search", takesCrawl: true, concurrency: 8,

@@ -67,15 +67,6 @@ func (c *Crawl) LimitPages(maxPages int64) bool {
 	return c.allowStaleLinks
 }
 
-// allLinks visits every link, by target and then by source.
-func (c *Crawl) allLinks(ctx context.Context, visit func(*record.Inlink) error) error {
-	if rows, all := c.pagesSinceInvert(); len(rows) == 0 && !all {
-		return c.snapshot.Inlinks(ctx, table.Query{}).Each(visit)
-	}
-	pages := c.snapshot.Pages(ctx, table.Query{Columns: frontier.SourceColumns()})
-	return frontier.Invert(ctx, c.snapshot, c.rules, pages, urlkey.Range{}, visit)
-}
-
 // sourcedLink is a link under the key of its source.
 type sourcedLink struct {
 	urlkey.Key

@@ -110,6 +110,9 @@ func (c *Crawl) resultIn(ctx context.Context, to destination, f *facts, report *
 	if err != nil {
 		return result, err
 	}
+	if to.Format == export.Chunks && reading != nil && !reading.Skipped && reading.Content == "" {
+		result.State = Missing // the cursor lists a page that gave no chunk too
+	}
 	unfinished := run.whyUnfinished(to.step)
 	switch {
 	case result.State == Included && excluded != "":
@@ -166,8 +169,10 @@ func (c *Crawl) whyExcluded(ctx context.Context, to destination, f *facts, state
 	}
 	page := f.page
 	switch {
+	case reading.SkipReason != "":
+		return "a page plugin skips it", nil
 	case reading.Skipped:
-		return "it is skipped", nil
+		return "a page rule skips it", nil
 	case page.NoIndex && to.SkipNoIndex:
 		return "it says noindex", nil
 	case to.IsIndex && f.entry.Status == record.Duplicate:
@@ -216,6 +221,8 @@ func whyNothingToGive(to destination, page *record.Page, reading *Reading) strin
 		return "it waits for a parse step"
 	case to.IsIndex:
 		lacks = reading.Title == "" && reading.Content == "" && reading.row.Fields == ""
+	case to.Format == export.Chunks:
+		lacks = reading.Content == ""
 	case to.Format == export.Markdown:
 		lacks = page.Text.Length == 0 && reading.Content == "" && !strings.Contains(record.MediaType(page.ContentType), "html")
 	}

@@ -15,7 +15,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestWhyAndBrokenFollowLinksAndRedirects(t *testing.T) {
+func TestWhyFollowsLinksAndRedirects(t *testing.T) {
 	const site = "https://example.org/"
 	snapshot := testcrawl.New(t)
 	testcrawl.Crawl(t, snapshot,
@@ -30,12 +30,4 @@ func TestWhyAndBrokenFollowLinksAndRedirects(t *testing.T) {
 	for path, want := range map[string]string{"": record.Fetched, "old": outcomes.RedirPerm, "gone": outcomes.Gone, "ad": NoFollow, "other": NeverLinked} {
 		assert.Equal(t, want, assert.Must(crawl.Why(t.Context(), site+path)).State)
 	}
-	var broken []string
-	assert.NoError(t, crawl.Broken(t.Context(), func(link BrokenLink) error {
-		if !link.Redirect {
-			broken = append(broken, link.Source, link.Anchor, link.URL, link.FailedURL)
-		}
-		return nil
-	}))
-	assert.Equal(t, []string{site, "Old", site + "old", site + "gone"}, broken)
 }

@@ -38,6 +38,7 @@ func (a *attempt) failed(ctx context.Context, err error, timeout time.Duration) 
 		a.Code, a.timedOut = outcomes.CodeTimeout, !answered
 	} else {
 		a.Code, a.Reason, a.transient = describe(err)
+		a.hostAbsent = a.Code != outcomes.CodeProxy && isAbsence(err)
 		if answered {
 			a.Code, a.Reason = outcomes.CodeCutOff, "the body was cut off: "+a.Reason
 		}
@@ -81,6 +82,17 @@ func describe(err error) (code, reason string, passing bool) {
 		err = errors.Unwrap(err)
 	}
 	return outcomes.CodeBadAnswer, fmt.Sprintf("%.200s", strings.ToValidUTF8(err.Error(), "?")), false
+}
+
+// isAbsence tells the failures that anyone would meet, wherever they asked from.
+func isAbsence(err error) bool {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		return lookup.IsNotFound
+	}
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok {
+		return invalid.Reason == x509.Expired
+	}
+	return errors.Is(err, syscall.ECONNREFUSED) || errors.As(err, new(x509.HostnameError))
 }
 
 func describeCertificate(err error) string {

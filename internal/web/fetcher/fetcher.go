@@ -46,10 +46,13 @@ type Response struct {
 	Oversize  bool        // it was cut off by the limit on its size
 	Code      string      // why the outcome is Retry, Gone or Denied
 	Reason    string      // the same, for people
-	Sitemaps  []string    // for SitemapsOnly
-	Time      time.Time
-	Duration  time.Duration
-	Turn      *Turn // of a successful answer, under Options.Turns
+	// HostAbsent says that robots.txt is unreachable because the host has no address, refuses connections, or has a
+	// certificate that every browser rejects.
+	HostAbsent bool
+	Sitemaps   []string // for SitemapsOnly
+	Time       time.Time
+	Duration   time.Duration
+	Turn       *Turn // of a successful answer, under Options.Turns
 }
 
 // Options are the settings of one call of Fetch.
@@ -63,6 +66,8 @@ type Options struct {
 	StreamUpTo schema.Size
 	// Turns has each page keep its connection until its handler returns, or ends its Turn.
 	Turns bool
+	// WantsBody, if set, is asked with the Content-Type of a successful answer. A body that is not wanted is not read.
+	WantsBody func(contentType string) bool
 	// Guard, if set, is asked just before each request. An error ends the fetch.
 	Guard func() error
 	// Observe, if set, is told of each request as it ends, from any goroutine.

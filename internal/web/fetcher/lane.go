@@ -88,7 +88,9 @@ func (l *lane) answerOffline(j *job, now time.Time, maxCrawlDelay time.Duration)
 	case l.site.isPutOff(now) && j.earlier > 0:
 		return &Response{Request: j.Request, Outcome: outcomes.Retry, Status: j.lastStatus, Code: j.lastCode, Reason: j.lastReason, Time: now}
 	case l.site.isPutOff(now):
-		return answer(outcomes.Retry, l.site.putOffCode, l.site.putOffReason)
+		putOff := answer(outcomes.Retry, l.site.putOffCode, l.site.putOffReason)
+		putOff.HostAbsent = l.site.absent && putOff.Code == outcomes.CodeRobotsUnreachable
+		return putOff
 	case known && rules.CrawlDelay > max(maxCrawlDelay, l.route.delay):
 		return answer(outcomes.Retry, outcomes.CodePutOff, fmt.Sprintf("host put off: its Crawl-delay of %s is above http.max_crawl_delay (%s)",
 			schema.FormatDuration(rules.CrawlDelay), schema.FormatDuration(maxCrawlDelay)))

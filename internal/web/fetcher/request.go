@@ -30,6 +30,8 @@ type bodyRule struct {
 	stream    bool
 	private   bool // the answer is for a login alone, and is not stored, so the session's secrets stay in it
 	anyStatus bool // the body of a failure is wanted too
+
+	wants func(contentType string) bool // as Options.WantsBody
 }
 
 // attempt is one request and what came of it.
@@ -41,6 +43,7 @@ type attempt struct {
 	secrets *secrets // to hide in the body; nil outside a session
 
 	broken     bool // the exchange ended with an error
+	hostAbsent bool
 	timedOut   bool // before any answer
 	transient  bool // another attempt may fare better
 	overloaded bool // the server seems to be in trouble, so the queue backs off
@@ -69,7 +72,8 @@ func (f *Fetcher) request(ctx context.Context, route *route, request Request, wa
 	}
 	f.maskEchoes(route.header, response.Header)
 	a.classify(response)
-	if a.Outcome != outcomes.Success && !wanted.anyStatus {
+	unwanted := wanted.wants != nil && !wanted.wants(a.Header.Get("Content-Type"))
+	if unwanted || a.Outcome != outcomes.Success && !wanted.anyStatus {
 		if response.ContentLength <= maxDrain {
 			_, _ = io.CopyN(io.Discard, response.Body, maxDrain) // the status stands whatever becomes of the body
 		}

@@ -30,6 +30,7 @@ type site struct {
 	putOffUntil  time.Time
 	putOffCode   string
 	putOffReason string
+	absent       bool // as Response.HostAbsent
 }
 
 func (s *site) isPutOff(now time.Time) bool { return now.Before(s.putOffUntil) }

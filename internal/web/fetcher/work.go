@@ -79,7 +79,7 @@ func (r *fetch) try(j *job, wanted bodyRule) *attempt {
 }
 
 func (r *fetch) fetchPage(j *job) {
-	wanted := bodyRule{limit: r.config.MaxBody, name: "http.max_body"}
+	wanted := bodyRule{limit: r.config.MaxBody, name: "http.max_body", wants: r.options.WantsBody}
 	if r.options.StreamUpTo > 0 {
 		wanted = bodyRule{limit: r.options.StreamUpTo, name: "the limit", stream: true}
 	}
@@ -130,6 +130,7 @@ func (r *fetch) keepRobots(s *site, rules *robots.Rules, j *job, a *attempt) {
 	} else {
 		s.putOffUntil = later(s.putOffUntil, now.Add(putOffTime))
 		s.putOffCode, s.putOffReason = robotsFailure(j, a)
+		s.absent = a.hostAbsent && j.redirects == 0
 	}
 	r.hosts.keep(s)
 }

@@ -11,11 +11,7 @@ import (
 
 // Unstored makes the page that a fetch would store for a response under a URL, but in memory and not yet parsed.
 func Unstored(url string, response *fetcher.Response) *record.FullPage {
-	var tag requestTag
-	if url != response.URL {
-		tag.Row = url
-	}
-	page := &record.FullPage{Page: *rowOf(response, tag)}
+	page := &record.FullPage{Page: *RowOf(url, response)}
 	if page.IsStored() {
 		page.BodyBytes = string(response.Body)
 	}

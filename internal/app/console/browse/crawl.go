@@ -20,7 +20,7 @@ type Crawl struct {
 	background context.Context // of the work in the background
 	cancel     context.CancelFunc
 	summaries  scanCache[summary]
-	broken     scanCache[BrokenLinks]
+	broken     scanCache[audited]
 	index      resourceCache[shard.Set]
 }
 
