@@ -32,7 +32,7 @@ func (h *Host) Check(ctx context.Context, plugin Plugin, samples []string, repor
 		err = fmt.Errorf("%s (%s)", problems[0].What, problems[0].Fix)
 	}
 	s := &suite{program: &program{command: command, timeout: h.timeout, log: h.log}, report: report}
-	s.samples = append(slices.Clone(samples), sampleURLs()...)
+	s.ownURLs, s.samples = samples, append(slices.Clone(samples), sampleURLs()...)
 	defer s.program.close()
 
 	started := s.run("handshake", func() (string, error) {
@@ -70,6 +70,7 @@ func (h *Host) Check(ctx context.Context, plugin Plugin, samples []string, repor
 
 type suite struct {
 	program *program
+	ownURLs []string // the user's
 	samples []string
 	prefix  string
 	report  func(Outcome)

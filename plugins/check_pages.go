@@ -25,7 +25,10 @@ func (s *suite) checkPagePlugin(ctx context.Context, configured *chainPlugin) {
 		}
 		return plugin.readBatch(ctx, s.program, messages, fields, make([]PageEdit, len(pages)))
 	}
-	samples := samplePages(0, 12)
+	samples := samplePages(0, 12+len(s.ownURLs))
+	for i, url := range s.ownURLs {
+		samples[i].URL = url
+	}
 
 	s.run("empty batch", func() (string, error) { return "", oneCall() })
 	s.run("odd pages", func() (string, error) { return "", oneCall(oddPages(types)...) })
@@ -42,7 +45,7 @@ func setsItsFields(plugin *PagePlugin, read readFunc, samples []Page) (string, e
 	edits, err := read(samples)
 	for i, edit := range edits {
 		if names := slices.Sorted(maps.Keys(edit.Mistyped)); len(names) > 0 {
-			return "", fmt.Errorf("the field %s of %s: %s", names[0], samples[i].URL, text.Escape(edit.Mistyped[names[0]]))
+			return "", fmt.Errorf("the field %s of %s: %s", names[0], quoteURL(samples[i].URL), text.Escape(edit.Mistyped[names[0]]))
 		}
 	}
 	var declared []string
@@ -62,7 +65,7 @@ func (s *suite) readsAlike(read readFunc, samples []Page) (string, error) {
 		again, err := read(samples[from:to])
 		for i := range again {
 			if !reflect.DeepEqual(again[i], first[from+i]) {
-				return fmt.Errorf("for %s it said %s, and then %s", samples[from+i].URL, first[from+i].summary(), again[i].summary())
+				return fmt.Errorf("for %s it said %s, and then %s", quoteURL(samples[from+i].URL), first[from+i].summary(), again[i].summary())
 			}
 		}
 		return err

@@ -21,6 +21,14 @@ type entry struct {
 
 func (e entry) isStock() bool { return len(e.Run) == 0 }
 
+// programKey is the same for entries that one process can serve. All stock plugins share one.
+func (e entry) programKey() string {
+	if e.isStock() {
+		return ""
+	}
+	return fmt.Sprintf("%q %q %q %q", e.Run, e.Env, e.Dir, e.SHA256)
+}
+
 func (e entry) path(name string) string { return settings.PathIn(e.Dir, name) }
 
 func (e entry) place(key string) schema.Position { return settings.Places(e.Places).Nearest(key) }

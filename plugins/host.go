@@ -54,6 +54,7 @@ type Host struct {
 	closed   bool
 	programs map[string]*program
 	chains   map[string]*Chain
+	pools    map[string]*pool
 	pages    map[string]*PagePlugin
 	files    map[string][]byte
 }
@@ -65,7 +66,8 @@ func NewHost(log *slog.Logger) *Host {
 	}
 	return &Host{
 		readFile: readSetting, timeout: 10 * time.Second, log: log,
-		programs: map[string]*program{}, chains: map[string]*Chain{}, pages: map[string]*PagePlugin{}, files: map[string][]byte{},
+		programs: map[string]*program{}, chains: map[string]*Chain{}, 
+		pools: map[string]*pool{}, pages: map[string]*PagePlugin{}, files: map[string][]byte{},
 	}
 }
 
@@ -78,8 +80,8 @@ func (h *Host) Close() {
 	for _, program := range h.programs {
 		stopping.Go(program.close)
 	}
-	for _, plugin := range h.pages {
-		stopping.Go(plugin.pool.close)
+	for _, pool := range h.pools {
+		stopping.Go(pool.close)
 	}
 	stopping.Wait()
 }
@@ -122,10 +124,7 @@ func (h *Host) configure(ctx context.Context, entry entry) (*chainPlugin, schema
 	if problems := entry.checkKeys(); len(problems) > 0 {
 		return nil, problems, nil
 	}
-	var key string // all stock plugins share one program
-	if !entry.isStock() {
-		key = fmt.Sprintf("%q %q %q %q", entry.Run, entry.Env, entry.Dir, entry.SHA256)
-	}
+	key := entry.programKey()
 	if h.programs[key] == nil {
 		command, problems, err := h.admit(entry)
 		if err != nil || len(problems) > 0 {

@@ -67,30 +67,46 @@ func (h *Host) PagePlugin(ctx context.Context, written settings.PagePlugin) (*Pa
 	return h.pages[string(key)], nil
 }
 
-// startPagePlugin shares no process with a URL plugin of the same program, whose calls would wait behind slow pages.
 func (h *Host) startPagePlugin(ctx context.Context, written settings.PagePlugin) (*PagePlugin, error) {
 	entry := entry{written.Program(), pb.Kind_KIND_PAGE}
-	if problems := entry.checkKeys(); len(problems) > 0 {
-		return nil, problems
-	}
-	command, problems, err := h.admit(entry)
+	pool, err := h.poolFor(entry, written)
 	if err != nil {
 		return nil, err
 	}
-	if len(problems) > 0 {
-		return nil, problems
-	}
-	first := &program{command: command, timeout: max(h.timeout, written.Timeout), log: h.log.With("plugin", command.name)}
-	configured, problems, err := h.configureIn(ctx, entry, first)
-	if configured == nil {
-		first.close()
-		if err == nil {
-			err = withoutWarnings(problems)
-		}
+	program, err := pool.acquire(ctx)
+	if err != nil {
 		return nil, err
 	}
-	processes := cmp.Or(written.Processes, runtime.GOMAXPROCS(0))
-	return newPagePlugin(configured, newPool(first, processes), cmp.Or(written.Timeout, h.timeout)), nil
+	defer pool.release(program)
+	configured, problems, err := h.configureIn(ctx, entry, program)
+	switch {
+	case err != nil:
+		return nil, err
+	case configured == nil:
+		return nil, withoutWarnings(problems)
+	}
+	return newPagePlugin(configured, pool, cmp.Or(written.Timeout, h.timeout)), nil
+}
+
+// poolFor gives one pool for all settings of a program. It shares no process with a URL plugin of that program, whose
+// calls would wait behind slow pages.
+func (h *Host) poolFor(entry entry, written settings.PagePlugin) (*pool, error) {
+	if problems := entry.checkKeys(); len(problems) > 0 {
+		return nil, problems
+	}
+	key := fmt.Sprintln(entry.programKey(), written.Timeout, written.Processes)
+	if h.pools[key] == nil {
+		command, problems, err := h.admit(entry)
+		if err != nil {
+			return nil, err
+		}
+		if len(problems) > 0 {
+			return nil, problems
+		}
+		first := &program{command: command, timeout: max(h.timeout, written.Timeout), log: h.log.With("plugin", command.name)}
+		h.pools[key] = newPool(first, cmp.Or(written.Processes, runtime.GOMAXPROCS(0)))
+	}
+	return h.pools[key], nil
 }
 
 func newPagePlugin(configured *chainPlugin, pool *pool, timeout time.Duration) *PagePlugin {

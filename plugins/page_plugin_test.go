@@ -88,6 +88,16 @@ func TestASlowPagePluginGetsMoreProcessesUpToItsLimit(t *testing.T) {
 	assert.Equal(t, 2, len(pids))
 }
 
+func TestOneProcessServesAllSettingsOfAPagePlugin(t *testing.T) {
+	t.Parallel()
+	host, plugin, pids := newTestHost(t), fakePage("page"), map[any]bool{}
+	for _, dir := range []string{"a", "b", "c"} {
+		plugin.With = with{"dir": dir}
+		pids[assert.Must(host.read(plugin, Page{}))[0].Fields["pid"]] = true
+	}
+	assert.Equal(t, 1, len(pids))
+}
+
 func TestBatchesOfPagesAreBoundedByBytes(t *testing.T) {
 	third := &pb.Page{Body: make([]byte, maxBatchBytes/3)}
 	assert.Equal(t, 3, len(nextBatch(slices.Repeat([]*pb.Page{third}, 9), maxBatchPages, pageBytes)))

@@ -9,7 +9,7 @@ import (
 // poolPatience is how long a batch waits for a busy process before it gets a new one. A fast plugin keeps to one.
 const poolPatience = 25 * time.Millisecond
 
-// pool is the processes of one page plugin. Each gets one call at a time.
+// pool is the processes of one program's page plugin. Each gets one call at a time.
 type pool struct {
 	idle chan *program // its capacity is the most processes
 
@@ -25,6 +25,11 @@ func newPool(first *program, limit int) *pool {
 }
 
 func (p *pool) acquire(ctx context.Context) (*program, error) {
+	select {
+	case program := <-p.idle:
+		return program, nil
+	default:
+	}
 	patience := time.NewTimer(poolPatience)
 	defer patience.Stop()
 	for {

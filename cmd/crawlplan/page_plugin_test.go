@@ -91,8 +91,10 @@ func TestWhatOnlyAPagePluginKnowsIsCheckedBeforeTheFirstRequest(t *testing.T) {
 	} {
 		p.write("crawl.yaml", plan)
 		p.run("validate")
-		failed := p.exit(exitProblems, "run")
-		assert.Contains(t, failed.stdout+failed.stderr, want)
+		for _, command := range []string{"test", "run"} {
+			failed := p.exit(exitProblems, command)
+			assert.Contains(t, failed.stdout+failed.stderr, want)
+		}
 	}
 	site.wantVisits(t)
 }
@@ -126,6 +128,9 @@ func TestExamplePagePlugins(t *testing.T) {
 	}
 	assert.Contains(t, exported, `"title":"Tide tables"`, "title: Tide tables", `"paragraphs":3`, "## Groups", "Write to hidden@example.invalid")
 	assert.Equal(t, false, strings.Contains(exported, "@example.org"))
+	why := p.run("why", "--var", "python="+python, site.URL+"/tides.rtf").stdout
+	assert.Contains(t, why, "Tide tables", "word_files (crawl.yaml:", "in the index")
+	assert.Equal(t, false, strings.Contains(why, "cannot be read"))
 	assert.Contains(t, p.run("search", "café").stdout, site.URL+"/tides.rtf")
 	assert.Equal(t, false, strings.Contains(p.run("search", "warden").stdout, site.URL))
 }

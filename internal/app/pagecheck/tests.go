@@ -29,6 +29,9 @@ type Results struct {
 
 // Test reads the file of each of a plan's pages.tests under the rules that are in force where the test stands.
 func Test(ctx context.Context, host *plugins.Host, plan *plans.Plan) (results Results, err error) {
+	if err := startPlugins(ctx, host, plan); err != nil {
+		return results, err
+	}
 	suites, err := plan.PageSuites()
 	if err != nil || len(suites) == 0 {
 		return results, err
@@ -50,6 +53,20 @@ func Test(ctx context.Context, host *plugins.Host, plan *plans.Plan) (results Re
 		}
 	}
 	return results, ctx.Err()
+}
+
+// startPlugins has the page plugins of every step check their settings, and the names that the plan gives their fields.
+func startPlugins(ctx context.Context, host *plugins.Host, plan *plans.Plan) error {
+	for _, step := range plan.ContentReaders() {
+		shared, err := plan.Sections(step)
+		if err == nil {
+			_, err = extract.Compile(ctx, host, shared.Pages)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *Reader) test(ctx context.Context, test settings.PageTest) (failures schema.Problems) {
