@@ -66,7 +66,7 @@ func NewHost(log *slog.Logger) *Host {
 	}
 	return &Host{
 		readFile: readSetting, timeout: 10 * time.Second, log: log,
-		programs: map[string]*program{}, chains: map[string]*Chain{}, 
+		programs: map[string]*program{}, chains: map[string]*Chain{},
 		pools: map[string]*pool{}, pages: map[string]*PagePlugin{}, files: map[string][]byte{},
 	}
 }

@@ -119,8 +119,8 @@ func pageNotes(page *record.Page) (notes []string) {
 	if page.Truncated {
 		notes = append(notes, "only the start of it is stored: "+page.Reason)
 	}
-	if note := page.Note(); note != "" {
-		notes = append(notes, "parsing: "+note)
+	if page.ParseNote != "" { // the note for a type that cannot be read waits for what the page plugins make of it
+		notes = append(notes, "parsing: "+page.ParseNote)
 	} else if !page.Parsed {
 		notes = append(notes, "it has not been parsed, so its links are not known")
 	}

@@ -109,6 +109,9 @@ func (c *Crawl) addReading(ctx context.Context, report *Report, f *facts) error 
 			report.Notes = append(report.Notes, note)
 		}
 	}
+	if f.page.UnreadType != "" && (report.Reading == nil || report.Reading.Content == "") {
+		report.Notes = append(report.Notes, "parsing: "+f.page.Note())
+	}
 	if report.Reading != nil {
 		report.Title = report.Reading.Title
 	}
