@@ -146,3 +146,16 @@ func testProgramsOnWorkers(c temporalCluster) {
 	p.run("run", "--temporal", c.temporal.Address)
 	assert.Equal(t, `{"op":"add","fields":{"words":2}}`+"\n", machine.read("rows"))
 }
+
+func TestABasesProgramsStartInItsFolder(t *testing.T) {
+	t.Parallel()
+	site, p := newWebsite(t, routes{"/": htmlPage("<p>two words")}), newProject(t, nil)
+	command := p.newPagePlugin("count", "python")
+	p.write("load.sh", "cat >rows")
+	p.write("base.yaml", planWithPages(site, "pages: {plugins: [{run: ["+strings.Join(command, ", ")+"]}]}",
+		"  - {uses: exec, with: {run: [sh, load.sh], pages: {columns: [fields.words, fields.letters]}}}"))
+	p.write("site/own.py", strings.NewReplacer(`"words"`, `"letters"`, ".split()", "").Replace(p.read(command[1])))
+	p.write("site/crawl.yaml", "version: 1\nextends: ../base.yaml\npages: {plugins: [{run: ["+command[0]+", own.py], env: {PYTHONPATH: ../count}}]}")
+	p.run("run", "site/crawl.yaml")
+	assert.Equal(t, `{"op":"add","fields":{"words":2,"letters":9}}`+"\n", p.read("rows"))
+}
