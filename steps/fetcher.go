@@ -23,12 +23,14 @@ func (j *job) fetchOptions(retries int) fetcher.Options {
 // withFetcher does work with a fetcher whose status is reported, and which knows the pauses that sites have asked for.
 // Each of extras adds to the reports.
 func (j *job) withFetcher(ctx context.Context, work func(*fetcher.Fetcher) error, extras ...func(*runner.Progress)) error {
-	if err := j.engine.browsers.Check(ctx, j.renderSettings()); err != nil {
-		return err
-	}
 	client, err := fetcher.New(j.engine.hosts, j.shared().Agent, j.shared().HTTP)
 	if err != nil {
 		return err
+	}
+	if renderer, err := j.renderer(ctx); err != nil {
+		return err
+	} else if renderer != nil {
+		client.UseBrowser(renderer)
 	}
 	stopRemembering, err := fetch.RememberPauses(ctx, j.engine.options.Workspace, j.engine.hosts)
 	if err != nil {

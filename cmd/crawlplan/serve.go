@@ -173,6 +173,9 @@ func (c *serveCommand) launcher(located openCrawl, memory memorySize, log *slog.
 	for name, value := range c.Vars {
 		args = append(args, "--var="+name+"="+value)
 	}
+	for _, file := range c.VarFiles {
+		args = append(args, "--var-file="+file)
+	}
 	return &control.Launcher{Plan: plan, Workspace: located.workspace, Log: log, Command: func() *exec.Cmd {
 		command := exec.Command(program, args...)
 		command.Stderr = os.Stderr

@@ -130,8 +130,8 @@ func TestWorkers(t *testing.T) {
 	c := temporalCluster{t, testenv.Temporal(t), testenv.S3(t)}
 	tests := map[string]func(temporalCluster){
 		"kills": testKills, "race": testRaceOnS3, "cancel": testCancel, "plugins": testWorkerPlugins, "programs": testProgramsOnWorkers, "mistakes": testClusterMistakes, "tls": testTLS,
-		"rendering": testRenderingOnWorkers,
-		"console":   testConsoleOnTemporal, "console on S3": testConsoleOnS3,
+		"rendering": testRenderingOnWorkers, "login": testLoginOnWorkers,
+		"console": testConsoleOnTemporal, "console on S3": testConsoleOnS3,
 	}
 	if testenv.Full() {
 		maps.Copy(tests, map[string]func(temporalCluster){

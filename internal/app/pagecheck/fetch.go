@@ -42,6 +42,9 @@ func (r *Reader) Fetch(ctx context.Context, address string) (*Page, error) {
 		if err != nil {
 			return nil, err
 		}
+		if renderer != nil {
+			client.UseBrowser(renderer)
+		}
 		row, err := fetchOnce(ctx, client, renderer, target.URL, spelled)
 		switch {
 		case err != nil:

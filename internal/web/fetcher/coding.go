@@ -36,32 +36,39 @@ const (
 
 // open decodes an attempt's body into its Response, and calls use while it is there. It waits for the memory to do so
 // even after the context has ended, so that a page that has arrived is not lost.
-func (h *Hosts) open(ctx context.Context, a *attempt, use func()) (err error) {
-	if codings := contentCodings(a.Header); len(codings) > 0 && a.body.size > 0 && !a.decoded {
-		a.decoded = true
-		h.decoding <- struct{}{}
-		err = a.decode(ctx, codings)
-		<-h.decoding
-	}
-	if err != nil {
+func (h *Hosts) open(ctx context.Context, a *attempt, use func()) error {
+	if err := h.decode(ctx, a); err != nil {
 		return err
 	}
 	cost := BodyCopies * a.body.size
 	if a.wanted.stream {
 		cost = min(cost, maxStreamCost)
 	}
-	return memory.Pages.Do(context.WithoutCancel(ctx), cost, func() (err error) {
-		if a.wanted.stream {
-			a.Stream = a.body.reader()
-		} else if a.Body, err = a.body.bytes(); err != nil {
-			return err
-		}
-		if a.secrets != nil {
-			a.Body = a.secrets.maskBody(a.Header.Get("Content-Type"), a.Body)
-		}
-		use()
+	return memory.Pages.Do(context.WithoutCancel(ctx), cost, func() error { return a.withBody(use) })
+}
+
+func (h *Hosts) decode(ctx context.Context, a *attempt) error {
+	codings := contentCodings(a.Header)
+	if len(codings) == 0 || a.body.size == 0 || a.decoded {
 		return nil
-	})
+	}
+	h.decoding <- struct{}{}
+	defer func() { <-h.decoding }()
+	a.decoded = true
+	return a.decode(ctx, codings)
+}
+
+func (a *attempt) withBody(use func()) (err error) {
+	if a.wanted.stream {
+		a.Stream = a.body.reader()
+	} else if a.Body, err = a.body.bytes(); err != nil {
+		return err
+	}
+	if a.secrets != nil {
+		a.Body = a.secrets.maskBody(a.Header.Get("Content-Type"), a.Body)
+	}
+	use()
+	return nil
 }
 
 // contentCodings lists a body's codings in the order in which they were applied. Like browsers, it ignores other words,

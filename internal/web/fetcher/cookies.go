@@ -29,6 +29,9 @@ type cookies struct {
 	bytes int
 
 	secrets *secrets // set for those of a session
+	// What a login in the browser has left beside its cookies. It is set before the jar is shared.
+	storage       Storage
+	storageOrigin string
 }
 
 type jar struct {

@@ -84,7 +84,8 @@ type Fetcher struct {
 	header   http.Header
 	special  map[string]hostSettings // by host, or host and port
 	network  *network
-	identity string // fetchers with the same one get the same answers from a site
+	browser  Browser // nil unless rendering is on
+	identity string  // fetchers with the same one get the same answers from a site
 
 	// Guarded by hosts.mu.
 	fetches map[*fetch]struct{}

@@ -23,6 +23,9 @@ type job struct {
 	allowedBy *robots.Rules // the rules that were found to allow it
 	robotsFor *lane         // set if this fetches that lane's robots.txt
 	redirects int           // on the way to that robots.txt
+
+	jar      *cookies // of the session in which it was requested
+	unjudged *answer  // its page, if that waits for Turn.CheckSession
 }
 
 // lane holds the URLs of one origin in one fetch.

@@ -94,6 +94,9 @@ func (v *visitor) setFailures(count int) error {
 	return v.ledger().SetFailures(context.WithoutCancel(v.ctx), v.session.name, count)
 }
 
+// countAttempt counts a login as failed before its form is sent, in case this process dies before it knows.
+func (v *visitor) countAttempt() error { return v.setFailures(v.session.failures + 1) }
+
 // giveUp ends the logins of this run.
 func (v *visitor) giveUp(failure error) error {
 	v.session.open, v.session.failure = false, failure
@@ -114,7 +117,7 @@ func (v *visitor) attemptLogin(wanted string) error {
 	case start.page == nil:
 		return &loginFailure{cause: fmt.Errorf("%s is not an HTML page", bare(start.URL))}
 	}
-	end, err := v.sendForms(jar, start)
+	end, err := v.submit(jar, start)
 	if err != nil {
 		return err
 	}
@@ -138,6 +141,31 @@ func (j *journey) failure() *loginFailure {
 	return &loginFailure{cause: fmt.Errorf("%s gives %s", bare(j.URL), cmp.Or(j.Reason, "no page")), transient: j.transient, retryAfter: j.retryAfter}
 }
 
+// submit sends the form without a browser if it can, which is quicker and picks better among several forms.
+func (v *visitor) submit(jar *cookies, start *journey) (*journey, error) {
+	s := v.session
+	needsScripts := s.inBrowser || start.page.NeedsScripts(s.login.Form)
+	hint := "; if its scripts draw or send the form, set render.when to auto"
+	if needsScripts && v.browser != nil {
+		end, err := v.submitInBrowser(jar, start)
+		if !errors.Is(err, ErrNoBrowser) {
+			return end, err
+		}
+		hint = "; " + err.Error()
+	}
+	end, err := v.sendForms(jar, start)
+	if failure, failed := errors.AsType[*loginFailure](err); failed && needsScripts {
+		failure.cause = fmt.Errorf("%w%s", failure.cause, hint)
+	}
+	// These say that the request was malformed, and not that the password is wrong. A script may have had a part in it.
+	malformed := []int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusUnsupportedMediaType}
+	if err == nil && !needsScripts && start.page.Scripts && v.browser != nil && end.post != "" && slices.Contains(malformed, end.Status) {
+		s.inBrowser = true
+		return nil, &loginFailure{cause: end.failure(), transient: true}
+	}
+	return end, err
+}
+
 // sendForms fills in the page's form, and any further one that asks for the rest of the values.
 func (v *visitor) sendForms(jar *cookies, at *journey) (*journey, error) {
 	s, values := v.session, v.session.login.Form
@@ -157,8 +185,7 @@ func (v *visitor) sendForms(jar *cookies, at *journey) (*journey, error) {
 		}
 		if sent == 0 {
 			s.noteForm(submission.Form, at)
-			// It counts as failed from now, in case this process dies before it knows.
-			if err := v.setFailures(s.failures + 1); err != nil {
+			if err := v.countAttempt(); err != nil {
 				return nil, err
 			}
 		}
@@ -210,7 +237,7 @@ func (v *visitor) verify(jar *cookies, start, end *journey, wanted string) (conf
 	case s.witness == "":
 		return false, nil
 	}
-	a, err := v.look(v.route, jar, Request{URL: s.witness})
+	a, err := v.view(jar, s.witness)
 	if err == nil && a.sign != noSign {
 		err = end.refusal("after the form was sent, "+a.describe(), "Check login.form")
 	}
@@ -224,7 +251,7 @@ func (v *visitor) findLoggedIn(jar *cookies, end *journey, wanted string) error 
 		if address == "" || end.sign == certain {
 			continue
 		}
-		other, err := v.follow(jar, Request{URL: address}, nil)
+		other, err := v.view(jar, address)
 		if err != nil || other.page != nil && other.page.LoggedIn {
 			return err
 		}

@@ -35,23 +35,26 @@ type session struct {
 	jar atomic.Pointer[cookies]
 
 	// turn is held while logging in or checking the session, and guards the fields below it.
-	turn     chan struct{}
-	open     bool   // requests may be made with jar
-	failures int    // logins that have failed in a row
-	failure  error  // why the last of them did
-	worked   bool   // some login of this run is known to have worked
-	witness  string // a page that the site serves only within a session
+	turn      chan struct{}
+	open      bool           // requests may be made with jar
+	failures  int            // logins that have failed in a row
+	failure   error          // why the last of them did
+	worked    bool           // some login of this run is known to have worked
+	witness   string         // a page that the site serves only within a session
+	renewals  map[string]int // how many logins each rendered URL has caused
+	inBrowser bool           // the form was refused when it was sent without its scripts
 
-	mu        sync.Mutex
-	confirmed bool     // the session in jar is known to have begun
-	served    bool     // it has given a page
-	landing   string   // the page at which its login ended; a possible witness
-	lastPage  string   // another
-	loginURLs []string // login.url, and where that redirects
-	loginForm *login.Form
-	formTitle string
-	offersOut bool // pages of the session offer to log out
-	logouts   map[string]bool
+	mu         sync.Mutex
+	confirmed  bool     // the session in jar is known to have begun
+	served     bool     // it has given a page
+	landing    string   // the page at which its login ended; a possible witness
+	lastPage   string   // another
+	loginURLs  []string // login.url, and where that redirects
+	loginForm  *login.Form
+	formTitle  string
+	offersOut  bool // pages of the session offer to log out
+	hasScripts bool // its pages are to be judged by what their scripts draw
+	logouts    map[string]bool
 }
 
 // session gives the one session of all fetchers with the same identity and credentials for a host, or nil if there are none.
@@ -73,7 +76,7 @@ func (h *Hosts) session(identity, key string, config settings.Host) (*session, e
 }
 
 func newSession(key string, config settings.Host) (_ *session, err error) {
-	s := &session{name: key, host: settings.HostOfKey(key), login: config.Login, turn: make(chan struct{}, 1), logouts: map[string]bool{}}
+	s := &session{name: key, host: settings.HostOfKey(key), login: config.Login, turn: make(chan struct{}, 1), logouts: map[string]bool{}, renewals: map[string]int{}}
 	if config.Cookies != "" {
 		if s.cookies, err = login.ReadCookies(config.Cookies, s.host, time.Now()); err != nil {
 			return nil, fmt.Errorf("cookies: %w", err)

@@ -14,10 +14,18 @@ import (
 // visitor makes the requests that one job needs of a host with a session. They all use the job's connection, at its pace.
 type visitor struct {
 	*fetch
+	job     *job
 	session *session
 	route   *route
 	delay   time.Duration
 	ended   time.Time // when its last request did
+	hasTurn bool      // it holds the session's turn
+}
+
+func (r *fetch) newVisitor(j *job) *visitor {
+	v := &visitor{fetch: r, job: j, session: j.lane.route.session, route: j.lane.route}
+	r.locked(func() { v.delay = min(j.lane.site.limit(v.route).delay, r.longestDelay(j.lane)) })
+	return v
 }
 
 // requestPage makes a job's request. For a host with a session it first logs in, and does so again if the session has ended.
@@ -29,9 +37,7 @@ func (r *fetch) requestPage(j *job, wanted bodyRule) (*attempt, error) {
 	case route.session == nil || j.robotsFor != nil:
 		return r.request(r.ctx, route, j.Request, wanted)
 	}
-	v := &visitor{fetch: r, session: route.session, route: route}
-	r.locked(func() { v.delay = min(j.lane.site.limit(route).delay, r.longestDelay(j.lane)) })
-	a, err := v.page(j.Request, wanted)
+	a, err := r.newVisitor(j).page(j.Request, wanted)
 	if err == nil {
 		return a, nil
 	}
@@ -71,6 +77,11 @@ func (v *visitor) page(request Request, wanted bodyRule) (*attempt, error) {
 		if err != nil {
 			return nil, err
 		}
+		v.job.jar = jar
+		if v.awaitsScripts(a) {
+			v.job.unjudged = a
+			return a.attempt, nil
+		}
 		if a.sign == noSign {
 			v.session.noteServed(jar, a)
 			return a.attempt, nil
@@ -91,11 +102,22 @@ func (v *visitor) page(request Request, wanted bodyRule) (*attempt, error) {
 	}
 }
 
+// awaitsScripts tells whether a page is judged by Turn.CheckSession, once its scripts may have drawn it.
+func (v *visitor) awaitsScripts(a *answer) (awaits bool) {
+	s := v.session
+	s.locked(func() { awaits = a.sign < certain || s.hasScripts })
+	return awaits && v.options.Turns && v.browser != nil && a.Outcome == outcomes.Success && a.page != nil && a.page.Scripts
+}
+
 // inTurn does work while no other job logs in or checks the session. A failure ends the fetch before the next job's turn.
 func (v *visitor) inTurn(work func() error) error {
 	select {
 	case v.session.turn <- struct{}{}:
-		defer func() { <-v.session.turn }()
+		v.hasTurn = true
+		defer func() {
+			v.hasTurn = false
+			<-v.session.turn
+		}()
 	case <-v.ctx.Done():
 	}
 	if err := v.ctx.Err(); err != nil {
@@ -111,14 +133,10 @@ func (v *visitor) inTurn(work func() error) error {
 // settle decides whether an answer with a sign is the URL's own, or means that the session has ended.
 func (v *visitor) settle(a *answer) (*attempt, error) {
 	s := v.session
-	state, err := v.checkSession()
-	switch {
-	case err != nil:
+	if isOwn, err := v.isOwnAnswer(a); err != nil {
 		return nil, err
-	case state == alive, state == unknown && (a.sign == possible || s.login == nil && login.IsLoginURL(a.URL)):
+	} else if isOwn {
 		return v.conclude(a), nil
-	case s.login == nil:
-		return nil, fmt.Errorf("http.hosts.%s.cookies hold no session, or it has ended: %s. Log in with a browser, and export the cookies again", s.name, a.describe())
 	}
 	if err := v.logIn(a.URL); err != nil {
 		return nil, err
@@ -129,6 +147,11 @@ func (v *visitor) settle(a *answer) (*attempt, error) {
 	if err != nil {
 		return nil, err
 	}
+	v.job.jar = jar
+	if v.awaitsScripts(again) {
+		v.job.unjudged = again
+		return again.attempt, nil
+	}
 	if again.sign == noSign {
 		s.noteServed(jar, again)
 		if again.isPage() && again.body.size <= maxWitness {
@@ -137,8 +160,9 @@ func (v *visitor) settle(a *answer) (*attempt, error) {
 		return again.attempt, nil
 	}
 	if again.sign >= likely && !s.isConfirmed() {
+		var state sessionState
 		if state, err = v.checkSession(); err == nil && state != alive {
-			err = v.giveUp(s.errorf("after the form was sent, %s. Check login.form; if that is right, set login.logged_in", again.describe()))
+			err = v.giveUp(s.stillAsks(again))
 		}
 	}
 	if err != nil {
@@ -149,17 +173,41 @@ func (v *visitor) settle(a *answer) (*attempt, error) {
 	return v.conclude(again), nil
 }
 
+// isOwnAnswer tells whether the site gives an answer within a session too. If not, there is a form to log in with.
+func (v *visitor) isOwnAnswer(a *answer) (bool, error) {
+	s := v.session
+	switch state, err := v.checkSession(); {
+	case err != nil:
+		return false, err
+	case state == alive, state == unknown && (a.sign == possible || s.login == nil && login.IsLoginURL(a.URL)):
+		return true, nil
+	case s.login == nil:
+		return false, fmt.Errorf("http.hosts.%s.cookies hold no session, or it has ended: %s. Log in with a browser, and export the cookies again", s.name, a.describe())
+	}
+	return false, nil
+}
+
+func (s *session) stillAsks(a *answer) error {
+	return s.errorf("after the form was sent, %s. Check login.form; if that is right, set login.logged_in", a.describe())
+}
+
 // conclude gives the attempt for an answer that the site gives within a session too.
 func (v *visitor) conclude(a *answer) *attempt {
-	s := v.session
-	switch {
-	case a.sign != certain, a.Status == http.StatusUnauthorized:
-	case a.page != nil && (login.IsLoginURL(a.URL) || s.login != nil && login.PageKey(s.login.URL) == login.PageKey(a.URL)):
-		a.refuse(outcomes.Denied, outcomes.CodeLoginPage, loginPageReason)
-	default:
-		a.refuse(outcomes.Retry, outcomes.CodeLoginRequired, "it asks for a login even within a session, so this account may not see it")
+	if outcome, code, reason := v.session.refusalOf(a); outcome != "" {
+		a.refuse(outcome, code, reason)
 	}
 	return a.attempt
+}
+
+// refusalOf gives what takes the place of such an answer, or nothing if it may be stored as it is.
+func (s *session) refusalOf(a *answer) (outcome, code, reason string) {
+	switch {
+	case a.sign != certain, a.Status == http.StatusUnauthorized:
+		return "", "", ""
+	case a.page != nil && (login.IsLoginURL(a.URL) || s.login != nil && login.PageKey(s.login.URL) == login.PageKey(a.URL)):
+		return outcomes.Denied, outcomes.CodeLoginPage, loginPageReason
+	}
+	return outcomes.Retry, outcomes.CodeLoginRequired, "it asks for a login even within a session, so this account may not see it"
 }
 
 // refuse replaces an answer, which must not be stored.
@@ -196,7 +244,7 @@ func (v *visitor) checkSession() (sessionState, error) {
 	if err := v.findWitness(); err != nil || s.witness == "" {
 		return unknown, err
 	}
-	a, err := v.look(v.route, s.jar.Load(), Request{URL: s.witness})
+	a, err := v.view(s.jar.Load(), s.witness)
 	switch {
 	case err != nil:
 		return unknown, err
@@ -226,6 +274,9 @@ func (v *visitor) findWitness() error {
 	s.locked(func() { candidates, served, s.landing, s.lastPage = []string{s.landing, s.lastPage}, s.served, "", "" })
 	if !served && cmp.Or(candidates...) == "" {
 		front, err := v.follow(s.jar.Load(), Request{URL: v.route.origin() + "/"}, nil)
+		if err == nil && front.page != nil && front.page.Scripts && v.browser != nil {
+			front, err = v.view(s.jar.Load(), front.URL)
+		}
 		if err != nil {
 			return err
 		}
@@ -238,7 +289,7 @@ func (v *visitor) findWitness() error {
 		if candidate == "" {
 			continue
 		}
-		guest, err := v.follow(s.guestJar(), Request{URL: candidate}, nil)
+		guest, err := v.view(s.guestJar(), candidate)
 		if err != nil {
 			return err
 		}

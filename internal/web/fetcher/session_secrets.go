@@ -23,6 +23,7 @@ const (
 var (
 	sessionCookie = regexp.MustCompile(`(?i)sess|sid$|token|auth|login|logged|jwt|remember|ticket|^sso`)
 	pathSession   = regexp.MustCompile(`(?i);jsessionid=[^/?#;]*`)
+	jsonString    = regexp.MustCompile(`"(\w+)"\s*:\s*"([^"]*)"`)
 	textualType   = regexp.MustCompile(`(?i)^$|^text/|json|xml\b|javascript`)
 )
 
@@ -31,7 +32,7 @@ var (
 type secrets struct {
 	mu        sync.Mutex
 	passwords []string
-	cookies   []string // the latest last
+	tokens    []string // of cookies and storage, the latest last
 }
 
 func (s *secrets) addPasswords(form map[string]string) {
@@ -48,16 +49,36 @@ func (s *secrets) addCookie(cookie *http.Cookie) {
 	if len(value) < minCookieValue || !cookie.HttpOnly && !sessionCookie.MatchString(cookie.Name) {
 		return
 	}
+	s.addToken(value)
+}
+
+// addStorage takes the tokens that a script has stored, by themselves or in JSON.
+func (s *secrets) addStorage(storage Storage) {
+	for _, items := range []map[string]string{storage.Local, storage.Session} {
+		for name, value := range items {
+			for _, match := range jsonString.FindAllStringSubmatch(value, maxSecrets) {
+				if credential.IsName(match[1]) && len(match[2]) >= minCookieValue {
+					s.addToken(match[2])
+				}
+			}
+			if sessionCookie.MatchString(name) && len(value) >= minCookieValue {
+				s.addToken(strings.Trim(value, `"`))
+			}
+		}
+	}
+}
+
+func (s *secrets) addToken(value string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.cookies = append(slices.DeleteFunc(s.cookies, func(known string) bool { return known == value }), value)
-	s.cookies = s.cookies[max(len(s.cookies)-maxSecrets, 0):]
+	s.tokens = append(slices.DeleteFunc(s.tokens, func(known string) bool { return known == value }), value)
+	s.tokens = s.tokens[max(len(s.tokens)-maxSecrets, 0):]
 }
 
 func (s *secrets) all() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Concat(s.passwords, s.cookies)
+	return slices.Concat(s.passwords, s.tokens)
 }
 
 func (s *secrets) maskText(text string) string {

@@ -99,16 +99,14 @@ func (s *session) signOfPage(page *login.Page) sign {
 // resemblesLoginForm is called with mu held.
 func (s *session) resemblesLoginForm(form *login.Form) bool {
 	if s.login == nil {
-		return form.AsksForPassword()
+		return form.IsShownLogin()
 	}
 	fields := form.Fields()
-	if s.loginForm != nil && len(fields) > 0 && slices.Equal(fields, s.loginForm.Fields()) && form.Action == s.loginForm.Action {
-		return true // also the first of two forms, which asks for the name alone
+	if s.loginForm != nil && !form.AsksForPassword() && len(fields) > 0 && slices.Equal(fields, s.loginForm.Fields()) && form.Action == s.loginForm.Action {
+		return true // the first of two forms, which asks for the name alone
 	}
-	return form.AsksForPassword() && !slices.ContainsFunc(form.Passwords(), func(name string) bool {
-		_, given := s.login.Form[name]
-		return !given
-	})
+	isHiddenAtLogin := s.loginForm != nil && s.loginForm.AsksForPassword() && !s.loginForm.IsShownLogin() // as in a dialog
+	return (form.IsShownLogin() || isHiddenAtLogin && form.AsksForPassword()) && form.TakesPassword(s.login.Form)
 }
 
 // maxWitness is the size of the largest page that is requested again to check a session.

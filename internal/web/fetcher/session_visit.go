@@ -18,12 +18,17 @@ import (
 // maxHops bounds the redirects and refreshes on the way to a login's form, and those after it.
 const maxHops = 20
 
+func (v *visitor) pause() error {
+	if v.ended.IsZero() {
+		return nil
+	}
+	return sleep(v.ctx, time.Until(v.ended.Add(v.delay)))
+}
+
 // send makes a request once the connection has had its pause.
 func (v *visitor) send(route *route, request Request, wanted bodyRule) (*attempt, error) {
-	if !v.ended.IsZero() {
-		if err := sleep(v.ctx, time.Until(v.ended.Add(v.delay))); err != nil {
-			return nil, err
-		}
+	if err := v.pause(); err != nil {
+		return nil, err
 	}
 	if v.options.Guard != nil {
 		if err := v.options.Guard(); err != nil {
@@ -50,7 +55,7 @@ func (v *visitor) ask(route *route, jar *cookies, request Request, wanted bodyRu
 	}
 	a := &answer{attempt: sent}
 	if a.body.size > 0 {
-		err = v.hosts.open(v.ctx, sent, func() { a.page = v.readPage(sent) })
+		err = v.open(sent, func() { a.page = v.readPage(sent) })
 		a.Body, a.Stream = nil, nil
 	}
 	if err == nil && a.page == nil {
@@ -63,6 +68,17 @@ func (v *visitor) ask(route *route, jar *cookies, request Request, wanted bodyRu
 	v.session.learn(a.page)
 	a.sign = v.session.signOf(sent, a.page)
 	return a, nil
+}
+
+// open is Hosts.open, but in the session's turn it reserves no memory: pages that wait for that turn may hold it all.
+func (v *visitor) open(a *attempt, use func()) (err error) {
+	if !v.hasTurn {
+		return v.hosts.open(v.ctx, a, use)
+	}
+	if err := v.hosts.decode(v.ctx, a); err != nil {
+		return err
+	}
+	return a.withBody(use)
 }
 
 func (v *visitor) readPage(a *attempt) *login.Page {
@@ -175,7 +191,7 @@ func (v *visitor) robotsOf(route *route) (rules *robots.Rules, err error) {
 		return nil, err
 	}
 	defer a.body.discard()
-	err = v.hosts.open(v.ctx, a, func() { rules = v.readRobots(a, route) })
+	err = v.open(a, func() { rules = v.readRobots(a, route) })
 	if rules != nil && a.Outcome != outcomes.RedirPerm && a.Outcome != outcomes.RedirTemp {
 		v.locked(func() {
 			site := v.hosts.site(v.siteKey(route))

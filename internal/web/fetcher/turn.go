@@ -23,6 +23,7 @@ type Turn struct {
 
 	mu    sync.Mutex
 	gates map[string]chan struct{} // by origin
+	loads loadFacts
 }
 
 // beginTurn gives nil unless the fetch has Options.Turns.
@@ -86,8 +87,11 @@ func (t *Turn) UserAgent() string { return t.job.lane.route.header.Get("User-Age
 
 // ownRoute is the route by which the page was requested.
 func (t *Turn) ownRoute() *route {
-	if t.job.Anonymous {
+	switch {
+	case t.job.Anonymous:
 		return t.job.lane.route.anonymous()
+	case t.job.jar != nil:
+		return t.job.lane.route.withCookies(t.job.jar)
 	}
 	return t.job.lane.route
 }

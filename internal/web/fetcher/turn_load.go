@@ -34,6 +34,8 @@ type Resource struct {
 	RequestBody []byte
 	// Transient says that it failed in a way that may pass.
 	Transient bool
+	// ForGuest says that the site seems to have answered as it does outside the session.
+	ForGuest bool
 
 	unmaskedHeader http.Header
 	unmaskedBody   []byte
@@ -51,6 +53,17 @@ func (r *Resource) IsWhole() bool {
 // page's own origin alone, and a page at a public address reaches no private one. Redirects are not followed.
 // Its error is the end of ctx, or a fault of this machine. It is safe for concurrent use.
 func (t *Turn) Load(ctx context.Context, load Load) (*Resource, error) {
+	if err := t.beforeLoad(load); err != nil {
+		return nil, err
+	}
+	resource, err := t.load(ctx, load)
+	if err == nil {
+		t.noteLoad(load, resource)
+	}
+	return resource, err
+}
+
+func (t *Turn) load(ctx context.Context, load Load) (*Resource, error) {
 	load.URL, load.Method = credential.Strip(load.URL), cmp.Or(load.Method, http.MethodGet)
 	load.method, load.post = load.Method, string(load.Body)
 	client, err := t.client()

@@ -1,6 +1,7 @@
 package login
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,8 +18,10 @@ import (
 	"github.com/crawlplan/crawlplan/internal/web/charset"
 )
 
-// ErrNoForm says that no form of a page has any of the fields to fill in.
-var ErrNoForm = errors.New("it has no form with the fields of login.form")
+// errNoForm says that no form of a page has any of the fields to fill in.
+var errNoForm = errors.New("it has no form with the fields of login.form")
+
+var errSentByScript = errors.New("its form is sent by a script")
 
 // Submission is a filled-in form as a browser would send it.
 type Submission struct {
@@ -37,9 +40,9 @@ func (p *Page) Fill(values map[string]string) (*Submission, error) {
 	form := p.bestForm(values)
 	if form == nil {
 		if i := slices.IndexFunc(p.Forms, (*Form).AsksForPassword); i >= 0 {
-			return nil, fmt.Errorf("%w: its login form has %s", ErrNoForm, quoteAll(p.Forms[i].Fields()))
+			return nil, fmt.Errorf("%w: its login form has %s", errNoForm, quoteAll(p.Forms[i].Fields()))
 		}
-		return nil, ErrNoForm
+		return nil, errNoForm
 	}
 	left := maps.Clone(values)
 	maps.DeleteFunc(left, func(name, _ string) bool { return form.hasField(name) })
@@ -48,7 +51,7 @@ func (p *Page) Fill(values map[string]string) (*Submission, error) {
 	}
 	button := form.button(values)
 	fields := form.fields(values, button)
-	if len(form.Passwords()) > 0 { // the last form, to which a script might have added the rest
+	if len(form.passwords()) > 0 { // the last form, to which a script might have added the rest
 		for _, name := range slices.Sorted(maps.Keys(left)) {
 			fields = append(fields, field{name, left[name]})
 		}
@@ -58,12 +61,25 @@ func (p *Page) Fill(values map[string]string) (*Submission, error) {
 	if button != nil {
 		to = button.target
 	}
-	if to.Action == "" {
-		return nil, fmt.Errorf("%w: its form is sent by a script", ErrNoForm)
+	if to.Action == "" || p.Scripts && to.method == "" { // which would put the password in a URL
+		return nil, errSentByScript
 	}
 	submission := to.encode(form.inCharset(fields))
 	submission.Form, submission.Left = form, left
 	return submission, nil
+}
+
+// NeedsScripts tells whether the page's scripts seem to draw, complete or send the form for values.
+func (p *Page) NeedsScripts(values map[string]string) bool {
+	submission, err := p.Fill(values)
+	if !p.Scripts || err != nil {
+		return p.Scripts && (errors.Is(err, errNoForm) || errors.Is(err, errSentByScript))
+	}
+	isFilledByScript := func(c control) bool {
+		return c.kind == "hidden" && c.value == "" && strings.Contains(p.inlineScripts, cmp.Or(c.id, c.name))
+	}
+	return submission.Body == "" || submission.Form.hasHandler || slices.ContainsFunc(submission.Form.controls, isFilledByScript) ||
+		strings.Contains(p.inlineScripts, "preventDefault") && strings.Contains(p.inlineScripts, "submit")
 }
 
 // bestForm picks the form with most of the names. Among equals, a login form asks for less than one that signs up.
@@ -116,7 +132,7 @@ func (f *Form) looksLikeLogin() int {
 // unfilled lists the controls that a user would type in, and that would stay empty.
 func (f *Form) unfilled(values map[string]string) (names []string) {
 	for _, c := range f.controls {
-		if _, given := values[c.name]; c.isTyped() && !given && c.value == "" {
+		if _, given := values[c.name]; c.isTyped() && c.name != "" && !given && c.value == "" {
 			names = append(names, c.name)
 		}
 	}
@@ -130,8 +146,7 @@ func (f *Form) checkNames(values, left map[string]string) error {
 		name := slices.Min(slices.Collect(maps.Keys(left)))
 		return fmt.Errorf("its form has no field named %q: it has %s", name, quoteAll(f.Fields()))
 	}
-	isGiven := func(c control) bool { _, given := values[c.name]; return c.kind == "password" && given }
-	if len(f.Passwords()) > 0 && !slices.ContainsFunc(f.controls, isGiven) {
+	if len(f.passwords()) > 0 && !f.TakesPassword(values) {
 		return fmt.Errorf("login.form leaves out the password: the form has %s", quoteAll(f.Fields()))
 	}
 	return nil

@@ -16,6 +16,7 @@ type Form struct {
 	acceptCharset string
 	pageEncoding  encoding.Encoding // nil for UTF-8
 	controls      []control
+	hasHandler    bool // it has onsubmit
 }
 
 // target is where and how a form is sent.
@@ -28,6 +29,8 @@ type target struct {
 type control struct {
 	kind    string // an input's type, or select or textarea
 	name    string
+	id      string
+	hidden  bool // of a password
 	value   string
 	label   string // of a button
 	checked bool
@@ -46,14 +49,12 @@ func readForms(root *html.Node, pageURL string) (forms []*Form) {
 	byNode, byID := map[*html.Node]*Form{}, map[string]*Form{}
 	for node := range root.Descendants() {
 		if node.DataAtom == atom.Form {
-			form := &Form{target: target{Action: pageURL}.overriddenBy(node, ""), acceptCharset: attribute(node, "accept-charset")}
+			form := &Form{target: target{Action: pageURL}.overriddenBy(node, ""), acceptCharset: attribute(node, "accept-charset"), hasHandler: has(node, "onsubmit")}
 			forms, byNode[node] = append(forms, form), form
 			byID[attribute(node, "id")] = cmp.Or(byID[attribute(node, "id")], form)
 		}
 	}
-	if forms == nil {
-		return nil
-	}
+	loose := &Form{} // the controls of no form, which only a script can send
 	// A form that opens between the rows of a table is left empty in the tree, and still owns the controls that follow.
 	var inTable *Form
 	for node := range root.Descendants() {
@@ -72,10 +73,13 @@ func readForms(root *html.Node, pageURL string) (forms []*Form) {
 			if id := attribute(node, "form"); id != "" {
 				owner = byID[id]
 			}
-			if owner != nil && enabled {
-				owner.add(node)
+			if enabled {
+				cmp.Or(owner, loose).add(node)
 			}
 		}
+	}
+	if len(loose.passwords()) > 0 {
+		forms = append(forms, loose)
 	}
 	return forms
 }
@@ -102,7 +106,7 @@ func inputType(node *html.Node) string {
 }
 
 func (f *Form) add(node *html.Node) {
-	c := control{kind: inputType(node), name: attribute(node, "name"), value: attribute(node, "value"), checked: has(node, "checked")}
+	c := control{kind: inputType(node), name: attribute(node, "name"), id: attribute(node, "id"), value: attribute(node, "value"), checked: has(node, "checked")}
 	switch c.kind {
 	case "button", "reset", "file":
 		return
@@ -112,6 +116,8 @@ func (f *Form) add(node *html.Node) {
 		if !has(node, "value") {
 			c.value = "on"
 		}
+	case "password":
+		c.hidden = isHidden(node)
 	case "select":
 		c.value = chosenOption(node)
 	case "textarea":
@@ -119,7 +125,7 @@ func (f *Form) add(node *html.Node) {
 			c.value = node.FirstChild.Data
 		}
 	}
-	if c.name != "" || c.isButton() {
+	if c.name != "" || c.isButton() || c.isTyped() && c.id != "" {
 		f.controls = append(f.controls, c)
 	}
 }
@@ -144,25 +150,36 @@ func (f *Form) hasField(name string) bool {
 	return slices.ContainsFunc(f.controls, func(c control) bool { return c.name == name })
 }
 
-// Fields lists the names of the controls that a user would type in.
+// Fields lists the controls that a user would type in, by their names or else their ids.
 func (f *Form) Fields() (names []string) {
 	for _, c := range f.controls {
 		if c.isTyped() {
-			names = append(names, c.name)
+			names = append(names, cmp.Or(c.name, c.id))
 		}
 	}
 	return names
 }
 
-// AsksForPassword tells a login form from others. One that changes a password, or makes an account, asks twice.
-func (f *Form) AsksForPassword() bool { return len(f.Passwords()) == 1 }
-
-// Passwords lists the names of the controls that take a password.
-func (f *Form) Passwords() (names []string) {
-	for _, c := range f.controls {
-		if c.kind == "password" {
-			names = append(names, c.name)
-		}
+// passwords gives the controls that take a password. Beside one with a name, one without is a decoy for autofill.
+func (f *Form) passwords() []control {
+	all := slices.DeleteFunc(slices.Clone(f.controls), func(c control) bool { return c.kind != "password" })
+	if slices.ContainsFunc(all, func(c control) bool { return c.name != "" }) {
+		return slices.DeleteFunc(all, func(c control) bool { return c.name == "" })
 	}
-	return names
+	return all
+}
+
+// AsksForPassword tells a login form from others. One that changes a password, or makes an account, asks twice.
+func (f *Form) AsksForPassword() bool { return len(f.passwords()) == 1 }
+
+// IsShownLogin is AsksForPassword for a form that is not hidden.
+func (f *Form) IsShownLogin() bool { return f.AsksForPassword() && !f.passwords()[0].hidden }
+
+// TakesPassword tells whether values have one for the form, by its field's name or id.
+func (f *Form) TakesPassword(values map[string]string) bool {
+	return slices.ContainsFunc(f.passwords(), func(c control) bool {
+		_, byName := values[c.name]
+		_, byID := values[c.id]
+		return byName || byID
+	})
 }

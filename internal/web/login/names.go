@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 )
 
 const logoutWord = `(?:log|sign)[-_ ]?(?:out|off)`
@@ -42,7 +44,7 @@ func hasAny(address string, parts ...string) bool {
 
 // names tells whether the last part of a URL's path, or its query, names an action.
 func names(address string, action *regexp.Regexp) bool {
-	parsed, err := url.Parse(address)
+	parsed, err := parseWithRoute(address)
 	if err != nil {
 		return false
 	}
@@ -58,6 +60,16 @@ func names(address string, action *regexp.Regexp) bool {
 	return false
 }
 
+// parseWithRoute takes the route of a site that scripts draw, as in /#/logout, for more of the path.
+func parseWithRoute(address string) (*url.URL, error) {
+	document, route := urlkey.CutRoute(address)
+	if route = strings.TrimLeft(route, "#!/"); route != "" {
+		document, _, _ = strings.Cut(document, "?")
+		document += "%23/" + route
+	}
+	return url.Parse(document)
+}
+
 func isLogoutLabel(label string) bool {
 	return label != "" && len(label) < 80 && logoutLabel.MatchString(label)
 }
@@ -68,7 +80,7 @@ func isLogoutName(name string) bool {
 
 // PageKey is the same for the links to one page of a host, whatever token or way back each of them carries.
 func PageKey(address string) string {
-	parsed, err := url.Parse(address)
+	parsed, err := parseWithRoute(address)
 	if err != nil {
 		return address
 	}
@@ -84,8 +96,8 @@ func PageKey(address string) string {
 
 // SamePage tells whether address is the page at known, perhaps with more parameters, such as the way back.
 func SamePage(known, address string) bool {
-	a, errA := url.Parse(known)
-	b, errB := url.Parse(address)
+	a, errA := parseWithRoute(known)
+	b, errB := parseWithRoute(address)
 	if errA != nil || errB != nil || !strings.EqualFold(a.Hostname(), b.Hostname()) {
 		return false
 	}

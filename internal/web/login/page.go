@@ -13,12 +13,16 @@ import (
 
 	"github.com/crawlplan/crawlplan/internal/base/selector"
 	"github.com/crawlplan/crawlplan/internal/base/text"
+	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/internal/web/charset"
 	"github.com/crawlplan/crawlplan/internal/web/parse"
 )
 
-// maxText bounds what is read of an element's text.
-const maxText = 200
+const (
+	// maxText bounds what is read of an element's text.
+	maxText          = 200
+	maxInlineScripts = 64 << 10
+)
 
 // Page is what an HTML page says about logging in and out.
 type Page struct {
@@ -32,6 +36,9 @@ type Page struct {
 	Alert       string   // the text of its first error message
 	Refresh     string   // where it sends a browser within a few seconds
 	Scripts     bool
+
+	inlineScripts string
+	showsOut      bool // some way of logging out is not hidden
 }
 
 // ReadPage gives nil for a body that is no HTML page, or too large for a tree. loggedIn may be nil.
@@ -39,9 +46,13 @@ func ReadPage(ctx context.Context, source parse.Source, loggedIn *selector.Selec
 	if mediaType := source.MediaType(); mediaType != "text/html" && mediaType != "application/xhtml+xml" {
 		return nil
 	}
-	page := &Page{URL: source.URL}
+	page, showsLoggedIn := &Page{URL: source.URL}, false
 	root, release, err := parse.EditedTree(ctx, source, func(root *html.Node) {
-		page.LoggedIn = loggedIn != nil && selects(ctx, loggedIn, root) // as the page spells its links
+		if loggedIn != nil {
+			for node := range loggedIn.Select(ctx, root) { // as the page spells its links
+				page.LoggedIn, showsLoggedIn = true, showsLoggedIn || !isHidden(node)
+			}
+		}
 		copyTargetsToHref(root)
 	})
 	if err != nil {
@@ -59,12 +70,25 @@ func ReadPage(ctx context.Context, source parse.Source, loggedIn *selector.Selec
 			form.pageEncoding = charset.ForQueries(from)
 		}
 	}
+	// A script may keep both of a page's states in the tree, and hide one. A closed menu hides its links too.
+	if slices.ContainsFunc(page.Forms, (*Form).IsShownLogin) {
+		page.LoggedIn, page.OffersOut = showsLoggedIn, page.showsOut
+	}
 	return page
 }
 
-func selects(ctx context.Context, s *selector.Selector, root *html.Node) bool {
-	for range s.Select(ctx, root) {
-		return true
+var hidingStyle = regexp.MustCompile(`(?i)display\s*:\s*none|visibility\s*:\s*hidden`)
+
+// isHidden goes by the markup alone, and knows the classes that the common style sheets have for it.
+func isHidden(node *html.Node) bool {
+	isHiding := func(class string) bool {
+		return slices.Contains([]string{"hidden", "d-none", "is-hidden", "ng-hide"}, class)
+	}
+	for ; node != nil; node = node.Parent {
+		if has(node, "hidden") || node.DataAtom == atom.Dialog && !has(node, "open") ||
+			hidingStyle.MatchString(attribute(node, "style")) || slices.ContainsFunc(strings.Fields(attribute(node, "class")), isHiding) {
+			return true
+		}
 	}
 	return false
 }
@@ -96,7 +120,9 @@ func copyTargetsToHref(root *html.Node) {
 }
 
 func (p *Page) note(node *html.Node) {
-	target, _, _ := strings.Cut(attribute(node, "href"), "#")
+	target, route := urlkey.CutRoute(attribute(node, "href"))
+	target, _, _ = strings.Cut(target, "#")
+	target += route
 	switch node.DataAtom {
 	case atom.Title:
 		if p.Title == "" {
@@ -104,6 +130,9 @@ func (p *Page) note(node *html.Node) {
 		}
 	case atom.Script:
 		p.Scripts = true
+		if node.FirstChild != nil && len(p.inlineScripts) < maxInlineScripts {
+			p.inlineScripts += node.FirstChild.Data
+		}
 	case atom.Meta:
 		if target != "" && node.Parent.DataAtom != atom.Noscript {
 			p.Refresh = target
@@ -111,11 +140,15 @@ func (p *Page) note(node *html.Node) {
 	case atom.A, atom.Area:
 		p.noteLink(node, target)
 	case atom.Form:
-		p.OffersOut = p.OffersOut || IsLogoutURL(target)
+		if IsLogoutURL(target) {
+			p.noteWayOut(node)
+		}
 	case atom.Button, atom.Input:
-		p.OffersOut = p.OffersOut || saysLogout(node)
+		if saysLogout(node) {
+			p.noteWayOut(node)
+		}
 	default:
-		if p.Alert == "" && isAlert(node) {
+		if p.Alert == "" && isAlert(node) && !isHidden(node) {
 			p.Alert = textOf(node)
 		}
 	}
@@ -126,10 +159,14 @@ func (p *Page) noteLink(node *html.Node, target string) {
 		p.OffersLogin = p.OffersLogin || IsLoginURL(target)
 		return
 	}
-	p.OffersOut = true
+	p.noteWayOut(node)
 	if target != "" && target != p.URL { // href="#" leaves the work to a script
 		p.Logouts = append(p.Logouts, target)
 	}
+}
+
+func (p *Page) noteWayOut(node *html.Node) {
+	p.OffersOut, p.showsOut = true, p.showsOut || !isHidden(node)
 }
 
 func saysLogout(node *html.Node) bool {
@@ -151,7 +188,7 @@ func isAlert(node *html.Node) bool {
 
 // HasPasswordForm tells whether some form asks for a password.
 func (p *Page) HasPasswordForm() bool {
-	return slices.ContainsFunc(p.Forms, func(f *Form) bool { return len(f.Passwords()) > 0 })
+	return slices.ContainsFunc(p.Forms, func(f *Form) bool { return len(f.passwords()) > 0 })
 }
 
 func attribute(node *html.Node, name string) string {

@@ -31,10 +31,13 @@ func (s *segmentFetch) store(ctx context.Context, response *fetcher.Response) er
 	row := rowOf(response, tag)
 	row.Segment = s.list.Name
 	var links []document.Link
+	rendered, isCutOff, err := renderInTurn(s.Renderer, row, response, tag.Rendered)
+	if rendered.Again {
+		return err
+	}
 	if s.follower != nil {
 		defer func() { s.follower.answered(row, tag, links) }()
 	}
-	rendered, isCutOff, err := renderInTurn(s.Renderer, row, response, tag.Rendered)
 	if isCutOff || err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func (c *cache) get(ctx context.Context, key cacheKey, load func() (*fetcher.Res
 		return known, &entry.script, nil
 	}
 	resource, err := load()
-	if err == nil && (resource.IsWhole() && !resource.Transient || !key.isOwn && resource.Code == outcomes.CodeTimeout) {
+	if err == nil && (resource.IsWhole() && !resource.Transient && !resource.ForGuest || !key.isOwn && resource.Code == outcomes.CodeTimeout) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		entry.resource = resource

@@ -52,7 +52,7 @@ func (v *visit) load(ctx context.Context, request browser.Request) *browser.Resp
 	v.noteLoaded(resource, assetKind(request.Kind))
 	header, body := resource.Unmasked()
 	// With assets.store each page must ask, so that all that it loads is known with its body.
-	isReusable := isShared(request) && resource.Outcome == outcomes.Success && !v.store && !isPageForScript(request, resource)
+	isReusable := isShared(request) && !v.isLogin && resource.Outcome == outcomes.Success && !v.store && !isPageForScript(request, resource)
 	return &browser.Response{Status: resource.Status, Header: header, Body: body, Reusable: isReusable}
 }
 
@@ -84,7 +84,7 @@ func (v *visit) request(ctx context.Context, request browser.Request) (*fetcher.
 		return unanswered(outcomes.Denied, "", refusal), nil, nil
 	}
 	send := func() (*fetcher.Resource, error) { return v.send(ctx, request) }
-	if isShared(request) {
+	if isShared(request) && !v.isLogin {
 		return v.cache.get(ctx, v.keyOf(request.URL, request.Header.Get("Origin")), send)
 	}
 	resource, err := send()

@@ -187,19 +187,20 @@ func StoredOf(page *record.Page) Stored {
 
 // Rendered is what Render gives beside the row.
 type Rendered struct {
-	DOM []byte // nil unless the row is a rendered page
+	// Again says that the session had ended. The page will be fetched anew, and this row is to be dropped.
+	Again bool
+	DOM   []byte // nil unless the row is a rendered page
 }
 
-// Render takes the row of a successful answer with a Turn, and renders the page if the settings choose it. The row may
-// become a redirect or a failure. The error is the end of ctx, or one that concerns more than this page.
-func (r *Renderer) Render(ctx context.Context, row *record.Page, response *fetcher.Response, stored Stored) (Rendered, error) {
+func (v *visit) renderIfChosen(ctx context.Context) (Rendered, error) {
+	r, row, response := v.Renderer, v.row, v.response
 	source := parse.Source{URL: response.URL, ContentType: response.Header.Get("Content-Type"), Body: response.Body}
 	document, route := urlkey.CutRoute(row.URL)
 	isChosen, err := r.mayRender(row.URL)
 	if err != nil {
 		return Rendered{}, err
 	}
-	v := &visit{Renderer: r, row: row, response: response, source: source, stored: stored}
+	v.source = source
 	isChosen = isChosen && isHTML(source.MediaType())
 	if isChosen {
 		v.plain = outlineOf(source)
@@ -226,7 +227,9 @@ type visit struct {
 	response *fetcher.Response
 	source   parse.Source
 	stored   Stored
-	plain    outline // of the response
+	plain    outline        // of the response
+	drawn    *fetcher.Drawn // once the browser has had the page
+	isLogin  bool           // the page is opened for a session, and not for the crawl
 
 	mu       sync.Mutex
 	requests int
@@ -249,6 +252,11 @@ func (v *visit) render(ctx context.Context) (Rendered, error) {
 	}
 	result, err := v.pool.Render(ctx, page)
 	failed, isFailure := errors.AsType[*browser.Failure](err)
+	if isFailure {
+		v.drawn = &fetcher.Drawn{Failure: failed.Reason}
+	} else if err == nil {
+		v.drawn = &fetcher.Drawn{URL: result.URL, DOM: result.DOM, Redirect: result.Redirect}
+	}
 	switch {
 	case v.failure != nil:
 		return Rendered{}, v.failure
@@ -300,7 +308,7 @@ func (v *visit) browserPage() (browser.Page, error) {
 	_, route := urlkey.CutRoute(v.row.URL)
 	return browser.Page{
 		URL: address + route, Response: &browser.Response{Status: http.StatusOK, Header: header, Body: body}, Load: v.load,
-		UserAgent: turn.UserAgent(), Cookies: turn.Cookies(), Images: v.store,
+		UserAgent: turn.UserAgent(), Cookies: turn.Cookies(), Storage: browser.Storage(turn.Storage()), Images: v.store,
 		WaitFor: v.config.WaitFor, Scroll: v.config.Scroll, Click: v.config.Click, Timeout: v.config.Timeout, MaxDOM: v.maxDOM,
 	}, err
 }
