@@ -167,7 +167,7 @@ func (c *serveCommand) launcher(located openCrawl, memory memorySize, log *slog.
 	plan, planErr := filepath.Abs(located.selected.Plan.Path)
 	program, programErr := os.Executable()
 	args := []string{
-		"run", plan, "--json", "--quiet", "--log-format=" + c.LogFormat, "--workspace=" + located.selected.Workspace,
+		"run", located.selected.Plan.Path, "--json", "--quiet", "--log-format=" + c.LogFormat, "--workspace=" + located.selected.Workspace,
 		fmt.Sprintf("--memory=%dB", memory), "--temporal=" + c.Temporal,
 	}
 	for name, value := range c.Vars {

@@ -90,7 +90,7 @@ func (r *fetch) add(request Request) {
 		}
 	})
 	if err != nil {
-		r.deliver(&Response{Request: request, Outcome: outcomes.Retry, Code: outcomes.CodeBadURL, Reason: err.Error(), Time: time.Now()}, 0)
+		r.deliver(&Response{Request: request, Outcome: outcomes.Retry, Code: outcomes.CodeBadURL, Reason: err.Error(), Time: time.Now()})
 	}
 }
 

@@ -249,12 +249,12 @@ func TestStatus(t *testing.T) {
 		seen := make(chan Status, 1)
 		time.AfterFunc(1500*time.Millisecond, func() { seen <- f.Status() })
 		fetchAll(t, f, w.options, withScheme(append(numbered("a.test", 4), "b.test/1", "b.test/2", "c.test/"))...)
-		want := Status{Waiting: 3, Active: 1, Pages: 1, Errors: 1, Done: 2, Bytes: 5, Queued: 4, Queues: 2,
+		want := Status{Waiting: 3, Active: 1, Done: 2, Queued: 4, Queues: 2,
 			Slowest: []QueueStatus{{"a.test", 3, 3 * time.Second}, {"b.test", 1, time.Second}}}
 		if during := <-seen; !reflect.DeepEqual(during, want) {
 			t.Errorf("got %+v\nwant %+v", during, want)
 		}
-		if got, want := f.Status(), (Status{Pages: 5, Errors: 2, Done: 7, Bytes: 20}); !reflect.DeepEqual(got, want) {
+		if got, want := f.Status(), (Status{Done: 7}); !reflect.DeepEqual(got, want) {
 			t.Errorf("at the end: %+v", got)
 		}
 	})

@@ -4,21 +4,16 @@ import (
 	"cmp"
 	"slices"
 	"time"
-
-	"github.com/crawlplan/crawlplan/internal/base/outcomes"
 )
 
 const slowestShown = 3
 
-// Status is the state of a Fetcher's work. Pages, Errors, Done and Bytes add up over all of its fetches.
+// Status is the state of a Fetcher's work. Done adds up over all of its fetches.
 type Status struct {
-	Waiting int   // workers with no URL while some wait for their queues
-	Active  int   // workers at work on a URL
-	Pages   int   // successful answers
-	Errors  int   // answers with the outcome Retry
-	Done    int   // answers of any kind
-	Bytes   int64 // of bodies, decoded
-	Queued  int   // URLs that have been read and not yet started
+	Waiting int // workers with no URL while some wait for their queues
+	Active  int // workers at work on a URL
+	Done    int // answers of any kind
+	Queued  int // URLs that have been read and not yet started
 	Queues  int
 	Slowest []QueueStatus // those that will take longest, first
 }
@@ -28,17 +23,6 @@ type QueueStatus struct {
 	Key    string
 	Queued int
 	Left   time.Duration // an estimate
-}
-
-func (s *Status) count(response *Response, size int64) {
-	s.Done++
-	s.Bytes += size
-	switch response.Outcome {
-	case outcomes.Success:
-		s.Pages++
-	case outcomes.Retry:
-		s.Errors++
-	}
 }
 
 // Status may be called from any goroutine.

@@ -68,7 +68,6 @@ func (t *Turn) Context() context.Context { return t.fetch.ctx }
 func (t *Turn) Abandon() {
 	t.fetch.locked(func() {
 		t.fetch.totals.Done--
-		t.fetch.totals.Pages--
 	})
 }
 

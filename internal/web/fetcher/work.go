@@ -32,7 +32,7 @@ func (r *fetch) do(j *job) (err error) {
 	defer panics.Catch(&err)
 	switch {
 	case j.answer != nil:
-		r.deliver(j.answer, 0)
+		r.deliver(j.answer)
 	case j.robotsFor != nil:
 		r.fetchRobots(j)
 	default:
@@ -41,8 +41,8 @@ func (r *fetch) do(j *job) (err error) {
 	return nil
 }
 
-func (r *fetch) deliver(response *Response, size int64) {
-	r.locked(func() { r.totals.count(response, size) })
+func (r *fetch) deliver(response *Response) {
+	r.locked(func() { r.totals.Done++ })
 	r.fail(r.handle(response))
 }
 
@@ -96,7 +96,7 @@ func (r *fetch) fetchPage(j *job) {
 		})
 		return
 	}
-	r.fail(r.hosts.open(r.ctx, a, func() { r.deliver(&a.Response, a.body.size) }))
+	r.fail(r.hosts.open(r.ctx, a, func() { r.deliver(&a.Response) }))
 }
 
 // fetchRobots makes one request on the way to a robots.txt. Each redirect waits in the queue of its own host.
