@@ -3,14 +3,11 @@ package steps
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/crawlplan/crawlplan/internal/work/export"
-	"github.com/crawlplan/crawlplan/runner"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
@@ -52,7 +49,7 @@ type customResult struct {
 }
 
 func (c Custom) step() step {
-	s := step{Step: c.Step, passes: []phases{pass((*customJob).split, (*customJob).run, (*customJob).commit)}, readOutcome: c.readOutcome}
+	s := step{Step: c.Step, passes: []phases{pass((*customJob).split, (*customJob).run, (*customJob).commit)}, readOutcome: readValues(c.Outputs)}
 	s.Access = uses(nil, nil)
 	if c.ReadsPages {
 		s.Role, s.Settings = schema.ReadsContent, slices.Concat(c.Settings, schema.Describe[customSettings]())
@@ -72,23 +69,6 @@ func (c Custom) choice(with schema.Values) pageChoice {
 	}
 	settings, _ := schema.Decode[customSettings](with) // the plan's check has passed them
 	return settings.Pages
-}
-
-func (c Custom) readOutcome(text json.RawMessage) (runner.Outcome, error) {
-	var ended outcome[schema.Values]
-	err := json.Unmarshal(text, &ended)
-	return runner.Outcome{Outputs: TypedOutputs(c.Outputs, ended.Outputs), Notes: ended.Notes}, err
-}
-
-// TypedOutputs makes integers again of the outputs that JSON has made floats.
-func TypedOutputs(fields []schema.Field, outputs schema.Values) schema.Values {
-	typed := maps.Clone(outputs)
-	for _, field := range fields {
-		if number, isFloat := outputs[field.Key].(float64); isFloat && field.Kind == schema.KindInt {
-			typed[field.Key] = int(number)
-		}
-	}
-	return typed
 }
 
 func (c *customJob) split(ctx context.Context) ([]whole, error) {

@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 	"encoding/json"
+	"maps"
 
 	"github.com/crawlplan/crawlplan/runner"
 	"github.com/crawlplan/crawlplan/schema"
@@ -60,6 +61,26 @@ func define[Work, Outputs any, W interface {
 			return runner.Outcome{Outputs: schema.Encode(ended.Outputs), Notes: ended.Notes}, err
 		},
 	}
+}
+
+// readValues is the readOutcome of a step whose outputs are no fixed struct.
+func readValues(fields []schema.Field) func(json.RawMessage) (runner.Outcome, error) {
+	return func(text json.RawMessage) (runner.Outcome, error) {
+		var ended outcome[schema.Values]
+		err := json.Unmarshal(text, &ended)
+		return runner.Outcome{Outputs: TypedOutputs(fields, ended.Outputs), Notes: ended.Notes}, err
+	}
+}
+
+// TypedOutputs makes integers again of the outputs that JSON has made floats.
+func TypedOutputs(fields []schema.Field, outputs schema.Values) schema.Values {
+	typed := maps.Clone(outputs)
+	for _, field := range fields {
+		if number, isFloat := outputs[field.Key].(float64); isFloat && field.Kind == schema.KindInt {
+			typed[field.Key] = int(number)
+		}
+	}
+	return typed
 }
 
 // phases is one pass, with its tasks and results as JSON.

@@ -2,7 +2,6 @@ package steps
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"slices"
@@ -29,11 +28,7 @@ func execStep() step {
 		Check:  checkExec,
 		Refine: refineExec,
 	}, refreshExtracts(), pass((*execJob).split, (*execJob).run, (*execJob).commit))
-	s.readOutcome = func(text json.RawMessage) (runner.Outcome, error) {
-		var ended outcome[schema.Values]
-		err := json.Unmarshal(text, &ended)
-		return runner.Outcome{Outputs: ended.Outputs, Notes: ended.Notes}, err
-	}
+	s.readOutcome = readValues(nil)
 	return s
 }
 

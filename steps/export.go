@@ -3,6 +3,8 @@ package steps
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/crawlplan/crawlplan/internal/work/export"
 	"github.com/crawlplan/crawlplan/runner"
@@ -10,7 +12,7 @@ import (
 )
 
 func exportStep() step {
-	return define[exportPages, exportOutputs](schema.Step{
+	s := define[exportPages, exportOutputs](schema.Step{
 		Name:    "export",
 		Summary: "Write each URL's newest version as JSON lines, CSV, Parquet, WARC, WACZ, Markdown or chunks.",
 		Doc: "Markdown gives a file for each page, with its main text. Chunks are its sections, sized for retrieval. The other formats give one file, such as `pages.jsonl`. " +
@@ -20,8 +22,11 @@ func exportStep() step {
 		Role:    schema.ReadsContent,
 		Access:  exportAccess,
 		Check:   checkExport,
+		Refine:  refineExport,
 		Recap:   recapExport,
 	}, refreshExtracts(), pass((*exportPages).split, (*exportPages).write, (*exportPages).commit))
+	s.readOutcome = readValues(s.Outputs)
+	return s
 }
 
 type exportSettings struct {
@@ -37,10 +42,21 @@ func (s exportSettings) options() export.Options {
 }
 
 type exportOutputs struct {
-	Pages   int `json:"pages" key:"pages" help:"Pages exported. With changes, only those that are new or changed."`
-	Deleted int `json:"deleted" key:"deleted" help:"Pages that the last export had and this one has not."`
-	Chunks  int `json:"chunks" key:"chunks" help:"Chunks written, in the format chunks."`
-	Assets  int `json:"assets" key:"assets" help:"Assets written, in a WARC or WACZ."`
+	Pages   int `key:"pages" help:"Pages exported. With changes, only those that are new or changed."`
+	Deleted int `key:"deleted" help:"Pages that the last export had and this one has not."`
+	Chunks  int `key:"chunks" help:"Chunks written, in the format chunks."`
+	Assets  int `key:"assets" help:"Assets written, in a WARC or WACZ."`
+}
+
+// lacksOutput tells the outputs that only other formats have.
+func (s exportSettings) lacksOutput(key string) bool {
+	return key == "chunks" && s.Format != export.Chunks || key == "assets" && !export.IsArchive(s.Format)
+}
+
+func refineExport(step schema.Step, with schema.Values) schema.Step {
+	settings, _ := schema.Decode[exportSettings](with)
+	step.Outputs = slices.DeleteFunc(slices.Clone(step.Outputs), func(output schema.Field) bool { return settings.lacksOutput(output.Key) })
+	return step
 }
 
 // exportAccess counts the files as parts, so that two steps that share one must be ordered.
@@ -115,5 +131,7 @@ func (e *exportPages) commit(ctx context.Context, results []export.Result) error
 	if e.isForReplay() && result.Pages > 0 && e.snapshot.Assets.IsEmpty() {
 		e.note(runner.Note{Text: "the archive has no styles, scripts or images, since the crawl was fetched without assets.store", Warning: true, Latest: true})
 	}
-	return e.with.moveCursor(ctx, e.job, e.cursor(), result, exportOutputs{int(result.Pages), int(result.Deleted), int(result.Chunks), int(result.Assets)})
+	outputs := schema.Encode(exportOutputs{int(result.Pages), int(result.Deleted), int(result.Chunks), int(result.Assets)})
+	maps.DeleteFunc(outputs, func(key string, _ any) bool { return e.with.lacksOutput(key) })
+	return e.with.moveCursor(ctx, e.job, e.cursor(), result, outputs)
 }

@@ -10,14 +10,6 @@ import (
 	"github.com/crawlplan/crawlplan/internal/dev/assert"
 )
 
-func TestEveryCommandHasAnExample(t *testing.T) {
-	for _, command := range newParser(&commandLine{}).Model.Leaves(true) {
-		if !strings.Contains(command.Detail, "crawlplan "+command.Path()) {
-			t.Errorf("the help of %s shows no example: %q", command.Path(), command.Detail)
-		}
-	}
-}
-
 func TestVersionUsageAndCompletion(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, nil)

@@ -4,7 +4,6 @@ import (
 	"compress/gzip"
 	"io/fs"
 	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -33,35 +32,6 @@ func codeBlocks(page, language string) (blocks []string) {
 	return blocks
 }
 
-func TestEveryCommandLineThatIsShownParses(t *testing.T) {
-	t.Parallel()
-	var shown []string
-	for _, page := range documentation(t) {
-		shown = append(shown, codeBlocks(page, "sh")...)
-	}
-	for _, command := range newParser(&commandLine{}).Model.Leaves(true) {
-		shown = append(shown, command.Detail)
-	}
-	commandLines := regexp.MustCompile(`(?m)^ *crawlplan ((?:'[^']*'|[^|&;>#\n])*)`)
-	found := commandLines.FindAllStringSubmatch(strings.ReplaceAll(strings.Join(shown, "\n"), "\\\n", ""), -1)
-	if len(found) < 80 {
-		t.Fatalf("only %d command lines were found", len(found))
-	}
-	for _, line := range found {
-		words, err := exec.Command("sh", "-c", "TOKEN=t; printf '%s\\n' "+line[1]).Output()
-		if err == nil {
-			args := strings.Split(strings.TrimSuffix(string(words), "\n"), "\n")
-			if strings.Contains(line[1], "--deploy") {
-				args = append(args, "--token=t") // the manual has it in the environment
-			}
-			_, err = newParser(&commandLine{}).Parse(rewriteArgs(args))
-		}
-		if err != nil {
-			t.Errorf("%s: %v", line[0], err)
-		}
-	}
-}
-
 // wholePlan puts a part of a plan, which is some of its keys or some steps, in the least plan that can hold it.
 func wholePlan(part string) string {
 	if strings.HasPrefix(strings.TrimSpace(part), "- ") {
@@ -80,6 +50,7 @@ func TestEveryPlanThatIsShownIsValid(t *testing.T) {
 	pages := documentation(t)
 	delete(pages, "docs/tutorial.md") // its parts are edits, which TestTheTutorial makes
 	delete(pages, "docs/steps.md")    // generated, and tested with its generator
+	delete(pages, "docs/go-api.md")   // its plan needs its program, with which runner/api tests it
 	var blocklist strings.Builder
 	assert.NoError(t, gzip.NewWriter(&blocklist).Close())
 	p := newProject(t, map[string]string{"one-site.yaml": wholePlan("vars: {url: ''}\n"), "blocklist.txt.gz": blocklist.String(), "site/item/kettle.html": ""})

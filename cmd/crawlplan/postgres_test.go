@@ -33,7 +33,7 @@ func TestTheExampleCrawlsAndRanksThePostgresManual(t *testing.T) {
 			t.Errorf("%s: outcome %s, title %q, %d bytes of text", page.URL, page.Outcome, page.Title, len(page.Text))
 		}
 	}
-	if segments := jsonLines[segmentLine](p, "readseg", "--list"); len(pages) != manualPages || len(requests) != manualPages+1 || len(segments) != 1 {
+	if segments := jsonLines[map[string]any](p, "readseg", "--list"); len(pages) != manualPages || len(requests) != manualPages+1 || len(segments) != 1 {
 		t.Fatalf("%d pages from %d paths, robots.txt included, in %d segments", len(pages), len(requests), len(segments))
 	}
 	want := plainPageRank(pages)

@@ -218,3 +218,11 @@ func (p *testProject) stored(url string) (newest storedPage) {
 	}
 	return newest
 }
+
+// prefixed gives nothing for an empty text.
+func prefixed(prefix, text string) string {
+	if text != "" {
+		text = prefix + text
+	}
+	return text
+}

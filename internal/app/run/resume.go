@@ -5,11 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/internal/store/journal"
 	"github.com/crawlplan/crawlplan/internal/store/storage"
 )
+
+// ResumeWithin is how long after an interruption a run is resumed, by default.
+const ResumeWithin = 12 * time.Hour
 
 // choose decides whether to resume. The journal knows which steps a run did, and the crawls whether that work is still there.
 func (e *execution) choose(ctx context.Context, wish journal.ResumeOptions) (journal.Choice, error) {

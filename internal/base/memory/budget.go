@@ -13,6 +13,9 @@ import (
 // Default is the budget of a context that WithBudget has given none.
 const Default = 256 << 20
 
+// Least is the smallest budget that a user may ask for.
+const Least = 1 << 20
+
 // Pool is a share of the budget.
 type Pool int
 

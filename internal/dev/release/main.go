@@ -55,7 +55,7 @@ func build(version, platform string) (name string, archive []byte, err error) {
 	}
 	defer os.RemoveAll(folder)
 	system, processor, _ := strings.Cut(platform, "/")
-	compile := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w -X main.release="+version, "-o", folder, "./cmd/crawlplan")
+	compile := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w -X github.com/crawlplan/crawlplan/internal/app/cli.release="+version, "-o", folder, "./cmd/crawlplan")
 	compile.Env, compile.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+processor), os.Stderr
 	if err := errors.Join(compile.Run(), copyManual(folder)); err != nil {
 		return "", nil, err

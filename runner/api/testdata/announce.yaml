@@ -1,0 +1,4 @@
+version: 1
+steps:
+  - uses: announce
+    with: {channel: nwes}
