@@ -72,7 +72,7 @@ func indexEntries(t *testing.T, cdxj string) (entries []string) {
 	for line := range strings.Lines(cdxj) {
 		parts := strings.SplitN(line, " ", 3)
 		fields := decoded[map[string]any](t, parts[2])
-		_, digest, _ := strings.Cut("sha1:"+strings.TrimPrefix(fmt.Sprint(fields["digest"]), "sha1:"), ":")
+		digest := strings.TrimPrefix(fmt.Sprint(fields["digest"]), "sha1:")
 		entries = append(entries, fmt.Sprintln(parts[0], parts[1][:14], fields["url"], fields["status"], digest, fields["offset"], fields["length"], fields["requestBody"]))
 	}
 	slices.Sort(entries)

@@ -85,10 +85,6 @@ func (v replayViewer) shows(archive, url, want string) {
 	}
 }
 
-func picture(width int) http.HandlerFunc {
-	return staticFile(fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="5"/>`, width))
-}
-
 func TestArchivesReplayAfterTheSiteHasStopped(t *testing.T) {
 	t.Parallel()
 	if !testenv.Offline(t) {
@@ -97,18 +93,25 @@ func TestArchivesReplayAfterTheSiteHasStopped(t *testing.T) {
 	p, cdn := newProject(t, nil), newWebsiteAt(t, "127.0.0.2", routes{"/far.svg": picture(13)})
 	site := &website{visits: map[string][]time.Time{}, routes: routes{
 		"/": htmlPage(`<!doctype html><title>Home</title><link rel=stylesheet href=site.css><p id=shown>A page of plain markup</p>` +
-			`<img src=old.svg><picture><source srcset=wide.svg><img src=logo.svg></picture><img src="` + cdn.URL + `/far.svg">` + linksTo("/start")),
+			`<img src=old.svg><picture><source srcset=wide.svg><img src=logo.svg></picture><img src="` + cdn.URL + `/far.svg">` + linksTo("/start", "/app/", "/albums")),
 		"/site.css": staticFile(`@import "colours.css";`), "/colours.css": staticFile(`p { color: rgb(1, 2, 3) }`),
 		"/old.svg": movedTo(http.StatusMovedPermanently, "/logo.svg"), "/logo.svg": picture(11), "/wide.svg": picture(12),
 		"/start": movedTo(http.StatusFound, "/"),
 	}}
+	site.change(scriptedApp())
+	if testenv.Full() { // for an index in blocks
+		site.change(manyImages())
+	}
 	server := httptest.NewServer(site)
-	p.write("crawl.yaml", assetPlan{seed: server.URL, rest: bothArchives}.String())
+	p.write("crawl.yaml", assetPlan{seed: server.URL, rest: bothArchives + "render: {when: auto}\n"}.String())
 	p.run("run")
 	server.Close()
 
 	viewer := openReplayViewer(t, p.path("out"))
 	const static = "A page of plain markup | rgb(1, 2, 3) | 11 | 12 | 13"
 	viewer.shows("site.wacz", server.URL+"/start", static)
+	viewer.shows("site.wacz", server.URL+"/app/", "Drawn from data, and the price of tea | rgb(4, 5, 6) | 14")
+	viewer.shows("site.wacz", server.URL+"/app/#/coffee", "Drawn from data, and the price of coffee | rgb(4, 5, 6) | 14")
+	viewer.shows("pages.warc.gz", server.URL+"/app/", "Drawn from data, and the price of tea | rgb(4, 5, 6) | 14")
 	viewer.shows("pages.warc.gz", server.URL+"/", static)
 }
