@@ -41,7 +41,7 @@ func TestWhatRenderingLoadsIsStored(t *testing.T) {
 	testenv.Program(t, "chromium-headless-shell")
 	g := newGallery(t, assetPlan{rest: bothArchives + "render: {when: auto}\n"})
 	g.site.change(scriptedApp())
-	g.site.change(routes{"/": movedTo(http.StatusFound, "/app/")})
+	g.site.change(routes{"/": htmlPage(`<script>location.replace("/app/")</script>`)})
 	asked := []string{"/", "/app/", "/app/", "/app/main.js", "/app/draw.js", "/app/drawn.css", "/app/drawn.svg", "/app/words.json", "/app/words.json", "/app/price", "/app/price"}
 	assert.Contains(t, g.night(), "Assets   7 stored")
 	g.site.wantVisits(t, asked...)

@@ -201,6 +201,8 @@ func TestABadNightCostsNoAsset(t *testing.T) {
 		{nil, "assets kept, though most of their site's seem lost"},
 		{reply(200, "<!doctype html>Back soon"), "held"},
 		{reply(200, "", "Content-Type", "image/png"), "held"},
+		{reply(200, "<main>Back soon"), "held"},
+		{reply(200, "Back soon", "Content-Type", "text/plain"), "held"},
 		{movedTo(http.StatusFound, "/down"), "redirects to something that is not stored"},
 		{reply(200, "half", "Content-Type", "image/png", "Content-Length", "100"), "the body was cut off"},
 	} {

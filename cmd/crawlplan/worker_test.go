@@ -135,7 +135,7 @@ func TestWorkers(t *testing.T) {
 	}
 	if testenv.Full() {
 		maps.Copy(tests, map[string]func(temporalCluster){
-			"crawl step": testCrawlStepOnWorkers, "redirects": testRedirectsAcrossShares, "fetch worker killed": testFetchWorkerKilled, "fetch worker stopped": testFetchWorkerStopped,
+			"assets": testAssetsOnWorkers, "crawl step": testCrawlStepOnWorkers, "redirects": testRedirectsAcrossShares, "fetch worker killed": testFetchWorkerKilled, "fetch worker stopped": testFetchWorkerStopped,
 			"fetch worker paused": testFetchWorkerPaused, "fetch workflow terminated": testFetchWorkflowTerminated,
 		})
 		for name, disturb := range disturbances {

@@ -90,10 +90,10 @@ func (s *spillFile) take(b block) ([]byte, error) {
 	return data, nil
 }
 
-func (j *job) packedFields() ([3]*int, [6]*string, [3]*bool) {
+func (j *job) packedFields() ([3]*int, [7]*string, [4]*bool) {
 	return [...]*int{&j.order, &j.earlier, &j.lastStatus},
-		[...]*string{&j.URL, &j.ETag, &j.LastModified, &j.Tag, &j.lastCode, &j.lastReason},
-		[...]*bool{&j.FailedBefore, &j.SitemapsOnly, &j.Anonymous}
+		[...]*string{&j.URL, &j.ETag, &j.LastModified, &j.Tag, &j.LoadedBy, &j.lastCode, &j.lastReason},
+		[...]*bool{&j.FailedBefore, &j.SitemapsOnly, &j.Anonymous, &j.publicOnly}
 }
 
 func packJob(data []byte, j *job) []byte {

@@ -29,9 +29,12 @@ type Request struct {
 	FailedBefore       bool   // in an earlier run; if the site answers for other URLs, this one's failure is its own
 	SitemapsOnly       bool   // ask for nothing but the site's robots.txt, and answer with its Sitemap lines
 	Anonymous          bool   // with none of the host's own headers, no cookies and no login
+	// LoadedBy is the page that the URL is an asset of. A page's assets that follow each other are one turn of their queue.
+	LoadedBy string
 
-	post   string // the body of a login's form, which makes the request a POST
-	method string // if set, it takes the place of GET or POST
+	publicOnly bool   // it must not reach a private address
+	post       string // the body of a login's form, which makes the request a POST
+	method     string // if set, it takes the place of GET or POST
 }
 
 // Response is the final answer for a Request.
@@ -143,7 +146,7 @@ func (f *Fetcher) Fetch(ctx context.Context, feed func(ctx context.Context, add 
 		defer cancel()
 	}
 	fetch := f.begin(timed, options, handle)
-	if err := feed(fetch.ctx, fetch.add); fetch.ctx.Err() == nil {
+	if err := feed(fetch.ctx, fetch.admit); fetch.ctx.Err() == nil {
 		fetch.fail(err)
 	}
 	return cmp.Or(fetch.finish(), ctx.Err())

@@ -108,7 +108,7 @@ func (l *lane) take(now time.Time) *job {
 	case len(l.robotsJobs) > 0:
 		j, l.robotsJobs = l.robotsJobs[0], l.robotsJobs[1:]
 	case l.head.answer == nil && !l.site.hasRules(now) && (!l.route.ignoresRobots || l.head.SitemapsOnly):
-		j, l.awaitingRobots = &job{Request: Request{URL: l.route.origin() + "/robots.txt"}, robotsFor: l}, true
+		j, l.awaitingRobots = &job{Request: Request{URL: l.route.origin() + "/robots.txt", publicOnly: l.head.publicOnly}, robotsFor: l}, true
 	default:
 		j, l.head = l.head, nil
 	}
@@ -127,9 +127,10 @@ type queue struct {
 	members int
 	readyAt time.Time
 
-	queued  int           // URLs in its lanes
-	limit   limit         // of the lane that was last in front
-	typical time.Duration // a moving average of its requests' durations
+	lastPage string        // the LoadedBy of its last request
+	queued   int           // URLs in its lanes
+	limit    limit         // of the lane that was last in front
+	typical  time.Duration // a moving average of its requests' durations
 }
 
 func (q *queue) before(other *queue) bool { return q.readyAt.Before(other.readyAt) }

@@ -79,6 +79,9 @@ func (r *fetch) readyAt(q *queue, now time.Time) (at time.Time, ok bool) {
 	}
 	q.limit = l.site.limit(l.route)
 	q.limit.delay = min(q.limit.delay, r.longestDelay(l))
+	if l.continuesTurn() {
+		return q.pace.readyAt(limit{connections: q.limit.connections})
+	}
 	at, ok = q.pace.readyAt(q.limit)
 	if !r.options.QueuesIdle {
 		at = later(at, r.began.Add(q.limit.delay))
@@ -106,6 +109,7 @@ func (r *fetch) dispatch() {
 		j := q.lanes[0].take(now)
 		if j.answer == nil {
 			q.pace.acquire()
+			q.lastPage = j.LoadedBy
 		}
 		if j.robotsFor == nil {
 			r.countQueued(j.lane, -1)

@@ -32,6 +32,8 @@ func (r *fetch) newVisitor(j *job) *visitor {
 func (r *fetch) requestPage(j *job, wanted bodyRule) (*attempt, error) {
 	route := j.lane.route
 	switch {
+	case j.publicOnly:
+		return r.requestPublic(j, wanted)
 	case j.Anonymous:
 		return r.request(r.ctx, route.anonymous(), j.Request, wanted)
 	case route.session == nil || j.robotsFor != nil:

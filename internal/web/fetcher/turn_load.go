@@ -96,14 +96,10 @@ func (t *Turn) load(ctx context.Context, load Load) (*Resource, error) {
 
 // client gives the fetcher whose network the page may use.
 func (t *Turn) client() (*Fetcher, error) {
-	f := t.fetch.Fetcher
-	if t.isPrivate || len(f.config.AllowPrivate) == 0 {
-		return f, nil
+	if t.isPrivate {
+		return t.fetch.Fetcher, nil
 	}
-	config := f.config
-	config.AllowPrivate = nil
-	public, err := f.hosts.network(config)
-	return &Fetcher{hosts: f.hosts, agent: f.agent, config: config, header: f.header, special: f.special, network: public}, err
+	return t.fetch.withoutPrivate()
 }
 
 // admit gives the route for a request, or the answer for one that is not made.
@@ -129,7 +125,7 @@ func (t *Turn) admit(ctx context.Context, client *Fetcher, load Load) (*route, *
 		return refuse(outcomes.Denied, code, reason)
 	}
 	if client != t.fetch.Fetcher && t.fetch.isPrivate(route.host) { // its network would refuse too, for a reason that misleads
-		return refuse(outcomes.Retry, outcomes.CodePrivateAddress, "a public page loads nothing from a private address")
+		return refuse(outcomes.Retry, outcomes.CodePrivateAddress, publicPageReason)
 	}
 	rules, err := t.rulesFor(ctx, client, route)
 	if rules.Rules == nil {

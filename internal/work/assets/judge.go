@@ -32,7 +32,7 @@ func (u *update) judge(ctx context.Context) (err error) {
 		switch stored := rows.stored.Find(answer.Key); {
 		case stored == nil:
 		case heldSites[answer.Site().URL] && isLoss(stored, answer):
-			answer.Reason = cmp.Or(answer.Reason, "the answer is empty")
+			answer.Reason = cmp.Or(answer.Reason, "the answer is empty, or of another type")
 			answer.Outcome = outcomes.Held
 		case isNewRedirect(stored, answer) && sound.Find(answer.Key) == nil:
 			answer.Outcome, answer.Code, answer.Reason = outcomes.Retry, outcomes.CodeDeadEnd, "it now redirects to something that is not stored"

@@ -1,9 +1,9 @@
 package assets
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"net/http"
 	"strings"
 	"sync"
 
@@ -115,7 +115,7 @@ func rowOf(response *fetcher.Response, kind string) *record.Asset {
 func readBody(row *record.Asset, body []byte) {
 	mediaType := record.MediaType(row.ContentType)
 	// Many sites answer for a missing file with their home page, and for any file with a maintenance or login page.
-	if row.Kind != string(parse.AssetData) && mediaType == "text/html" && record.MediaType(http.DetectContentType(body)) == "text/html" {
+	if row.Kind != string(parse.AssetData) && mediaType == "text/html" && isHTML(body) {
 		*row = record.Asset{Key: row.Key, Attempt: row.Attempt, Run: row.Run}
 		row.Outcome, row.Code, row.Reason = outcomes.Gone, outcomes.CodePlaceholder, "the answer is an HTML page"
 		return
@@ -126,4 +126,10 @@ func readBody(row *record.Asset, body []byte) {
 		loads, _ = bounded(loads, MaxPerPage+1) // the one more lets the walk see that there are too many
 		row.Loads = record.EncodeLoads(loads)
 	}
+}
+
+// isHTML tells a page from a file that is only labelled as one. Of all assets, SVG alone starts with a tag.
+func isHTML(body []byte) bool {
+	start := bytes.TrimLeft(body[:min(len(body), 1024)], "\uFEFF \t\r\n")
+	return bytes.HasPrefix(start, []byte("<")) && (!bytes.Contains(start, []byte("<svg")) || bytes.Contains(bytes.ToLower(start), []byte("<html")))
 }

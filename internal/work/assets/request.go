@@ -9,7 +9,6 @@ import (
 	"github.com/crawlplan/crawlplan/internal/base/memory"
 	"github.com/crawlplan/crawlplan/internal/base/outcomes"
 	"github.com/crawlplan/crawlplan/internal/base/periodic"
-	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/store/table"
@@ -38,10 +37,7 @@ func (r Requester) Request(ctx context.Context, wave table.Run) (answered int, e
 	}
 	feed := func(ctx context.Context, add func(fetcher.Request)) error {
 		return open.Sorted().Each(func(next *request) error {
-			add(fetcher.Request{
-				URL: next.URL, ETag: next.ETag, LastModified: next.LastModified, FailedBefore: next.Failed, Tag: next.Kind,
-				Anonymous: urlkey.Host(next.URL) != urlkey.Host(next.Page),
-			})
+			add(fetcher.Request{URL: next.URL, LoadedBy: next.Page, ETag: next.ETag, LastModified: next.LastModified, FailedBefore: next.Failed, Tag: next.Kind})
 			return ctx.Err()
 		})
 	}

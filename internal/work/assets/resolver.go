@@ -2,6 +2,7 @@ package assets
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/base/outcomes"
@@ -117,8 +118,15 @@ func (r *resolver) applyFailure(row, answer *record.Asset) {
 	row.Due = (isHeld || !givenUp) && !answer.Oversize && !isScriptRequest(row.URL)
 }
 
+// errorPageTypes are those in which a server says that it is down, whatever it was asked for.
+var errorPageTypes = []string{"text/html", "text/plain", "application/json", "application/xml", "text/xml"}
+
 // isLoss tells whether an answer would leave nothing of an asset that the crawl has.
 func isLoss(stored, answer *record.Asset) bool {
-	emptied := answer.IsStored() && answer.Body.Length == 0 && answer.Signature != stored.Signature
-	return leadsSomewhere(stored) && (emptied || answer.Outcome == outcomes.Gone || answer.Outcome == outcomes.Denied)
+	if !answer.IsStored() {
+		return leadsSomewhere(stored) && (answer.Outcome == outcomes.Gone || answer.Outcome == outcomes.Denied)
+	}
+	newType := record.MediaType(answer.ContentType)
+	isRetyped := slices.Contains(errorPageTypes, newType) && (stored.IsRedirect() || newType != record.MediaType(stored.ContentType))
+	return leadsSomewhere(stored) && answer.Signature != stored.Signature && (answer.Body.Length == 0 || isRetyped)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/base/credential"
 	"github.com/crawlplan/crawlplan/internal/base/outcomes"
@@ -139,12 +140,14 @@ func (p *plan) eachRedirect(visit func(*record.Asset) error) error {
 	}, entries)
 	url := func(row *record.Page) string { return row.URL }
 	err := frontier.EachVerdict(p.ctx, p.Rules, plugins.Filter, redirects, url, func(row *record.Page, verdict plugins.Verdict) error {
-		if !verdict.Accepted {
+		target, _, _ := strings.Cut(row.Redirect, "#")
+		if !verdict.Accepted || target == requestedURL(row) { // from one route of a document to another
 			return nil
 		}
 		redirect := record.Asset{Key: urlkey.Of(requestedURL(row)), Attempt: row.Attempt, Headers: row.Headers}
 		redirect.Redirect = credential.Strip(row.Redirect)
-		if row.HTTPStatus == 0 { // an import keeps only its kind
+		if row.HTTPStatus/100 != 3 { // a script has made it, or an import has kept only its kind
+			redirect.Headers = ""
 			redirect.HTTPStatus = map[string]int32{outcomes.RedirPerm: http.StatusMovedPermanently, outcomes.RedirTemp: http.StatusFound}[row.Outcome]
 		}
 		return visit(&redirect)
