@@ -162,7 +162,7 @@ func TestTheBrowserEndsWithAKilledRunWhichThenResumes(t *testing.T) {
 	run := d.startLive("run")
 	select {
 	case <-spinning:
-	case <-time.After(3 * time.Minute):
+	case <-time.After(time.Minute):
 		t.Fatal("the page was not rendered")
 	}
 	assert.Equal(t, true, len(processesIn(temporary)) > 1)
