@@ -63,8 +63,10 @@ npm_bundle() {
 }
 npm_packages warcio warcio@2.4.11
 npm_bundle replaywebpage 2.5.3
+npm_packages frameworks docsify@5.1.0 esbuild@0.28.2 react@19.3.1 react-dom@19.3.1 react-router-dom@7.18.8 vue@3.5.48 vue-router@5.7.7
 
 if [[ ${CRAWLPLAN_TEST_FULL:-} ]]; then
+	npm_packages crawlee @crawlee/playwright@3.18.1 playwright@1.66.1
 	conda opensearch
 	conda pyspark
 	export CRAWLPLAN_TEST_OPENSEARCH=$tools/opensearch CRAWLPLAN_TEST_SPARK=$tools/pyspark

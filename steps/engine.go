@@ -70,6 +70,11 @@ func (e *Engine) Prepare(ctx context.Context, step plans.Resolved) error {
 	if _, err := e.plugins.Chain(ctx, step.Shared.URLs); err != nil {
 		return err
 	}
+	if e.steps[step.Uses].Fetches {
+		if _, err := e.plugins.Chain(ctx, step.Shared.Assets.Chain()); err != nil {
+			return err
+		}
+	}
 	if e.steps[step.Uses].Role.Has(schema.RunsProgram) {
 		e.warnOfMissingProgram(step)
 	}

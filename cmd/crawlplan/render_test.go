@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -189,4 +190,50 @@ func testRenderingOnWorkers(c temporalCluster) {
 	bare.env = append(bare.env, "PATH="+t.TempDir())
 	c.worker(bare).await("no browser was found")
 	assert.Contains(t, d.exit(exitFailed, c.run()...).stdout, "render.when needs a browser, but no browser was found")
+}
+
+func TestUpkeepKeepsTheDOM(t *testing.T) {
+	t.Parallel()
+	d := newDrawnSite(t)
+	d.write("crawl.yaml", strings.Replace(d.read("crawl.yaml"), "interval: 0s", "interval: 30d", 1))
+	d.night()
+	tides := d.site.URL + "/#/tides"
+	damage := func(suffix string) {
+		for _, name := range d.files(mainCrawl + "/packs") {
+			if strings.HasSuffix(name, suffix) {
+				d.write(name, "damaged")
+			}
+		}
+	}
+	console := startConsole(d.testProject)
+	console.wants(200, "GET /url?url="+url.QueryEscape(tides), "Download the rendered DOM", "rendered in a browser")
+	console.wants(200, "GET /api/dom?url="+url.QueryEscape(tides), "<h1>Tides</h1>")
+	console.wants(200, "GET /api/body?url="+url.QueryEscape(tides), "<div id=app></div>")
+
+	d.step("{uses: parse, with: {again: true}}, {uses: mergesegs, crawl: copy, with: {from: [main]}}")
+	copied := jsonLines[record.PageView](d.testProject, "readseg", "--crawl", "copy", "--body", "--url", tides)[0]
+	assert.Contains(t, copied.Text+copied.DOM, "Tides\nThe moon", "<h1>Tides</h1>")
+
+	damage(".texts.zst")
+	assert.Contains(t, d.run("repair").stdout, "no page is lost")
+	assert.Contains(t, jsonLines[record.PageView](d.testProject, "readseg", "--url", tides)[0].Text, "The moon")
+	damage(".bodies.zst")
+	assert.Contains(t, d.run("repair").stdout, tides)
+	d.night()
+	assert.Equal(t, drawnPages(), d.pages())
+	d.run("gc")
+	d.run("check")
+
+	d.run("purge", "--domain", "127.0.0.1")
+	assert.NoError(t, os.RemoveAll(d.path("out")), os.RemoveAll(d.path(".crawlplan/crawls/copy")))
+	assert.Equal(t, []string{}, d.filesHolding("The moon pulls"))
+}
+
+func TestARenderThatTheTimeLimitCutsOffStaysDue(t *testing.T) {
+	t.Parallel()
+	d := newDrawnSite(t)
+	d.site.change(routes{"/app.js": neverAnswer})
+	d.write("crawl.yaml", strings.Replace(d.read("crawl.yaml"), "retries: 0", "time_limit: 3s", 1))
+	assert.Contains(t, d.night(), "cut short by time_limit: 3s, and leaves 1 URL due")
+	assert.Equal(t, map[string]string{"/": "(unfetched)"}, d.pages())
 }

@@ -44,6 +44,10 @@ func (v *crawlView) body(r *http.Request, p versionParameters) (browse.Download,
 	return v.crawl.Body(r.Context(), p.URL, p.Segment)
 }
 
+func (v *crawlView) dom(r *http.Request, p versionParameters) (browse.Download, error) {
+	return v.crawl.DOM(r.Context(), p.URL, p.Segment)
+}
+
 type compareParameters struct {
 	URL  string `key:"url" required:"true" help:"The URL, as the crawl spells it."`
 	Old  string `key:"old" required:"true" help:"The segment that holds one version."`

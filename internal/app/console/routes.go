@@ -28,6 +28,8 @@ func routes() []route {
 			summary: "Compare two stored versions of a URL."}, (*crawlView).compare),
 		define(routeSpec{name: "body", api: "/api/body", takesCrawl: true, concurrency: 2,
 			summary: "Download the stored body of a version of a URL."}, (*crawlView).body),
+		define(routeSpec{name: "dom", api: "/api/dom", takesCrawl: true, concurrency: 2,
+			summary: "Download the DOM of a rendered version of a URL."}, (*crawlView).dom),
 		define(routeSpec{name: "broken", page: "/broken", api: "/api/broken", title: "Broken links", takesCrawl: true,
 			summary: "List the broken links, anchors and assets, or the links that could not be checked."}, (*crawlView).broken),
 		define(routeSpec{name: "top", page: "/top", api: "/api/top", title: "Top pages", takesCrawl: true,

@@ -77,8 +77,8 @@ type Result struct {
 	DOM      []byte // HTML in UTF-8, with shadow trees in place and without <noscript>
 	URL      string // as the page's scripts left it
 	Thrown   string // the first error that its scripts did not catch
-	// Requested has the URLs of its scripts and styles, with those for which the Loader was not asked again.
-	Requested []string
+	// Requested has its scripts and styles by URL, with those for which the Loader was not asked again.
+	Requested map[string]Kind
 }
 
 // Failure is the error for a page that could not be rendered. Other pages are not affected.

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -106,6 +107,7 @@ func TestAPageLeavesNothingForTheNext(t *testing.T) {
 		{script: `say('a'); const mark = () => { document.cookie = 'a=b'; localStorage.a = sessionStorage.a = name = 'b'; fetch('/late', {keepalive: true}) }; onpagehide = mark`},
 		{script: `for (;;);`, failure: "did not finish within render.timeout (1s)", timeout: time.Second},
 		{script: `const kept = []; for (;;) kept.push(new Uint8Array(64 << 20).fill(1))`, failure: "limit of 1GiB of memory"},
+		{script: `const kept = []; for (;;) kept.push(new Array(1e6).fill(0.5))`, failure: "memory"},
 		{script: `say('x'.repeat(2 << 20))`, failure: "the DOM is longer than http.max_body (1MiB)"},
 	} {
 		s := &site{}
@@ -126,6 +128,16 @@ func TestAPageLeavesNothingForTheNext(t *testing.T) {
 		assert.Equal(t, []string(nil), s.urls())
 	}
 
+	process, crashing := pool.idle[0].command.Process, (&site{}).page("", `fetch('/now')`)
+	crashing.Load = func(context.Context, Request) *Response {
+		killGroup(process)
+		return nil
+	}
+	_, err := pool.Render(t.Context(), crashing)
+	assert.Equal(t, errCrashed, err)
+
+	_, err = pool.Render(t.Context(), (&site{}).page("after a crash", ""))
+	assert.NoError(t, err)
 	killGroup(pool.idle[0].command.Process)
 	next, err := pool.Render(t.Context(), (&site{}).page("after a death between pages", ""))
 	assert.NoError(t, err)

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -57,7 +57,7 @@ type visit struct {
 	unfinished                  map[string]bool
 	ignored                     map[string]bool
 	repeats                     map[string]int
-	requested                   []string
+	requested                   map[string]Kind
 	activity                    int // counts requests and their ends
 	lastActivity                time.Time
 }
@@ -66,6 +66,7 @@ func newVisit(ctx context.Context, t *tab, page Page) *visit {
 	v := &visit{
 		tab: t, page: page, session: t.session, frame: t.target, began: time.Now(), awaited: "the page's scripts did not finish",
 		changed: make(chan struct{}, 1), unfinished: map[string]bool{}, ignored: map[string]bool{}, repeats: map[string]int{},
+		requested: map[string]Kind{},
 	}
 	v.ctx, v.stop = context.WithCancelCause(ctx)
 	return v
@@ -105,7 +106,7 @@ func (v *visit) onEvent(method string, params json.RawMessage) {
 				v.unfinished[event.RequestID] = true
 			}
 			if kind := kinds[event.Type]; (kind == Script || kind == Style) && strings.HasPrefix(event.Request.URL, "http") && len(v.requested) < maxListed {
-				v.requested = append(v.requested, event.Request.URL)
+				v.requested[event.Request.URL] = kind
 			}
 		})
 	case "Network.loadingFinished", "Network.loadingFailed":
@@ -199,5 +200,5 @@ func (v *visit) snapshot(ctx context.Context) (Result, error) {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return Result{DOM: []byte(taken.HTML), URL: taken.URL, Requested: slices.Clone(v.requested), Thrown: firstLine(taken.Thrown)}, nil
+	return Result{DOM: []byte(taken.HTML), URL: taken.URL, Requested: maps.Clone(v.requested), Thrown: firstLine(taken.Thrown)}, nil
 }

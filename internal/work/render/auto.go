@@ -32,6 +32,7 @@ var (
 	scrollers   = []string{"IntersectionObserver", `"scroll"`, `'scroll'`, "onscroll"}
 	redirection = regexp.MustCompile(`\blocation(\.href)?\s*=[^=]|\blocation\.(replace|assign|reload)\(`)
 	imports     = regexp.MustCompile(`\bimport\s*[("'{*]|\bimport \w+ from`)
+	contentID   = regexp.MustCompile(`(?i)^#(main|page)?[-_]?(content|container|view|outlet|results|products|posts|articles|items|feed|list)([-_]?list)?$`)
 	// library matches the scripts that can do anything, and by themselves do nothing.
 	library = regexp.MustCompile(`(?i)^(jquery|underscore|lodash|bootstrap|modernizr|popper|polyfill|mathjax|highlight|prism)`)
 )
@@ -100,6 +101,8 @@ func (o *outline) isFilledByItself() bool {
 	case o.awaitsContent(), o.writesInPlace, bytes.Contains(o.inline, []byte("attachShadow")):
 		return true
 	case o.isThin() && (writes || redirection.Match(o.inline) || imports.Match(o.inline)):
+		return true
+	case len(o.scripts) > 0 && slices.ContainsFunc(o.hooks, contentID.MatchString): // whichever site its script is from
 		return true
 	case o.isThin() && len(o.scripts) > 0 && slices.ContainsFunc(o.hooks, func(hook string) bool { return hook[0] != '.' }):
 		return true

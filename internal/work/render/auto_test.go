@@ -1,26 +1,20 @@
 package render
 
 import (
-	"context"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"testing/fstest"
 
 	"github.com/crawlplan/crawlplan/internal/base/settings"
-	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/internal/dev/assert"
 	"github.com/crawlplan/crawlplan/internal/dev/testenv"
-	"github.com/crawlplan/crawlplan/internal/plan/urlrules"
 	"github.com/crawlplan/crawlplan/internal/store/record"
-	"github.com/crawlplan/crawlplan/internal/web/fetcher"
 	"github.com/crawlplan/crawlplan/internal/web/parse"
-	"github.com/crawlplan/crawlplan/plugins"
 )
 
 // chosenByAuto fetches all pages of a folder with no browser, and gives those that wanted one.
@@ -37,42 +31,25 @@ func chosenByAuto(t *testing.T, files fs.FS, config func(*settings.Render)) (cho
 		_, _ = out.Write(body)
 	}))
 	defer server.Close()
-	shared := settings.Defaults()
-	shared.Agent.Name, shared.HTTP.Delay, shared.HTTP.AllowPrivate = "testbot", 0, []string{"127.0.0.0/8"}
+	var urls []string
+	assert.NoError(t, fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(name, ".html") {
+			urls = append(urls, server.URL+"/"+name)
+		}
+		return err
+	}))
+	shared := loopbackSettings()
 	shared.Render.When.Source, shared.Render.Browser = settings.RenderAuto, "no-such-browser"
 	if config != nil {
 		config(&shared.Render)
 	}
-	hosts := fetcher.NewHosts()
-	defer hosts.Close()
-	assets := assert.Must(urlrules.NewAssets(t.Context(), plugins.NewHost(nil), shared.Assets, nil))
-	renderer := assert.Must(NewHost(nil).Renderer(t.Context(), shared, assets))
-	feed := func(_ context.Context, add func(fetcher.Request)) error {
-		return fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, err error) error {
-			if strings.HasSuffix(name, ".html") {
-				pages++
-				add(fetcher.Request{URL: server.URL + "/" + name, Tag: name})
-			}
-			return err
-		})
-	}
-	var mu sync.Mutex
-	client := assert.Must(fetcher.New(hosts, shared.Agent, shared.HTTP))
-	assert.NoError(t, client.Fetch(t.Context(), feed, fetcher.Options{QueuesIdle: true, Turns: true}, func(response *fetcher.Response) error {
-		row := &record.Page{Key: urlkey.Of(response.URL)}
-		if response.Turn == nil { // a link to a file that is not installed
-			return nil
-		}
-		_, err := renderer.Render(t.Context(), row, response, Stored{})
-		mu.Lock()
-		defer mu.Unlock()
+	for url, row := range renderAll(t, NewHost(nil), shared, Stored{}, urls...) {
 		if row.Render == record.RenderNoBrowser {
-			chosen = append(chosen, response.Tag)
+			chosen = append(chosen, strings.TrimPrefix(url, server.URL+"/"))
 		}
-		return err
-	}))
+	}
 	slices.Sort(chosen)
-	return chosen, pages
+	return chosen, len(urls)
 }
 
 var (
@@ -90,6 +67,7 @@ func TestAutoTellsPagesThatScriptsFillFromThoseThatOnlyHaveScripts(t *testing.T)
 		"custom root":        `<app-root>Loading...</app-root><script src=//cdn.example/main.js></script>`,
 		"placeholder":        article + `<div>Loading…</div><script src=//cdn.example/app.js></script>`,
 		"empty main":         menus + article + `<main></main><script src=//cdn.example/app.js></script>`,
+		"named for content":  article + `<div id=posts></div><script src=//cdn.example/app.js></script>`,
 		"inline fill":        article + `<ul id=reviews></ul><script>document.getElementById('reviews').innerHTML = '<li>Good'</script>`,
 		"inline fetch":       article + `<script>fetch('/a').then(r => r.text()).then(t => document.body.append(t))</script>`,
 		"own script by id":   menus + article + `<section id=prices></section><script src=prices.js></script>`,

@@ -81,8 +81,7 @@ func (v *visit) sortedMisses() []miss {
 
 func (v *visit) notLoaded() string {
 	var lines strings.Builder
-	misses := v.sortedMisses()
-	for _, m := range misses[:min(len(misses), maxMissesKept)] {
+	for _, m := range lacks(v.sortedMisses()) {
 		fmt.Fprintln(&lines, m.url, m.reason)
 	}
 	return lines.String()
@@ -149,10 +148,16 @@ func isSoft404(misses []miss, drawn outline) bool {
 		slices.ContainsFunc(misses, isGoneData) && !slices.ContainsFunc(misses, isOwnScript)
 }
 
-// newMiss finds what the stored page did not lack. Data that is gone is left out: so may the page be.
+// lacks leaves out data that is gone: scripts try files that need not exist, and a page may be gone with its data.
+func lacks(misses []miss) []miss {
+	kept := slices.DeleteFunc(slices.Clone(misses), func(m miss) bool { return m.isGone && !m.isScript })
+	return kept[:min(len(kept), maxMissesKept)]
+}
+
+// newMiss finds what the stored page did not lack.
 func (v *visit) newMiss(misses []miss) *miss {
-	for _, m := range misses[:min(len(misses), maxMissesKept)] {
-		if v.stored.Exists && (m.isScript || !m.isGone) && !strings.Contains("\n"+v.stored.NotLoaded, "\n"+m.url+" ") {
+	for _, m := range lacks(misses) {
+		if v.stored.Exists && !strings.Contains("\n"+v.stored.NotLoaded, "\n"+m.url+" ") {
 			return &m
 		}
 	}

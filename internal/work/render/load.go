@@ -72,7 +72,7 @@ func unanswered(outcome, code, reason string) *fetcher.Resource {
 
 // request puts a request through the plan's rules for assets, the page's limits and the cache, and then to the fetcher.
 func (v *visit) request(ctx context.Context, request browser.Request) (*fetcher.Resource, *scriptFacts, error) {
-	refusal := v.spend()
+	refusal := v.spend(len(request.Body))
 	if refusal == "" {
 		refusals, err := v.assets.Refusals(ctx, v.row.URL, []string{request.URL})
 		if err != nil {
@@ -101,10 +101,11 @@ func (v *visit) keyOf(url, origin string) cacheKey {
 }
 
 // spend counts a request, and says which limit it is past, if any.
-func (v *visit) spend() string {
+func (v *visit) spend(bodySize int) string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.requests++
+	v.bytes += bodySize
 	switch {
 	case v.requests > maxRequests:
 		return fmt.Sprintf("past the limit of %d requests for a page", maxRequests)
@@ -147,11 +148,11 @@ func (v *visit) noteLoaded(resource *fetcher.Resource, kind parse.AssetKind) {
 }
 
 // listLoaded adds what the browser had kept from earlier pages, and so did not ask for.
-func (v *visit) listLoaded(requested []string) string {
+func (v *visit) listLoaded(requested map[string]browser.Kind) string {
 	origin := strings.TrimSuffix(urlkey.Of(v.response.URL).Site().URL, "/")
-	for _, url := range requested {
+	for url, kind := range requested {
 		if kept := cmp.Or(v.cache.peek(v.keyOf(url, "")), v.cache.peek(v.keyOf(url, origin))); !v.store && kept != nil && kept.IsWhole() {
-			v.noteLoaded(kept, parse.AssetData)
+			v.noteLoaded(kept, assetKind(kind))
 		}
 	}
 	var loads []record.Load

@@ -35,10 +35,11 @@ type Parsed struct {
 	Links     []document.Link `json:"links"`
 	LinkCount int             `json:"link_count"`
 	HasBody   bool            `json:"has_body"`
+	HasDOM    bool            `json:"has_dom"`
 }
 
 func parsedOf(page *record.FullPage) Parsed {
-	parsed := Parsed{Text: text.Prefix(page.PlainText, textShown), TextBytes: len(page.PlainText), Links: []document.Link{}, HasBody: page.Body.Length > 0}
+	parsed := Parsed{Text: text.Prefix(page.PlainText, textShown), TextBytes: len(page.PlainText), Links: []document.Link{}, HasBody: page.Body.Length > 0, HasDOM: page.DOM.Length > 0}
 	for link := range record.Links([]byte(page.EncodedLinks)) {
 		parsed.LinkCount++
 		if parsed.LinkCount <= linksShown {
@@ -134,6 +135,18 @@ func (c *Crawl) Body(ctx context.Context, url, segment string) (Download, error)
 		return Download{}, fmt.Errorf("%w for %s", ErrNoBody, url)
 	}
 	return Download{fileName(page.URL, page.ContentType), []byte(page.BodyBytes)}, nil
+}
+
+// DOM is Body for what a rendered page's scripts made of it.
+func (c *Crawl) DOM(ctx context.Context, url, segment string) (Download, error) {
+	page, err := c.storedVersion(ctx, url, segment, true)
+	if err != nil {
+		return Download{}, err
+	}
+	if page.DOM.Length == 0 {
+		return Download{}, fmt.Errorf("%w for the DOM of %s, which was not rendered", ErrNoBody, url)
+	}
+	return Download{fileName(page.URL, page.MarkupType()), page.MarkupBytes()}, nil
 }
 
 // usualExtensions has the types for which the system's table is often missing, or lists a rare extension first.
