@@ -61,6 +61,7 @@ npm_bundle() {
 			echo "$1@$2" >"$folder/installed"
 	fi
 }
+npm_packages mcp @modelcontextprotocol/sdk@1.32.3
 npm_packages warcio warcio@2.4.11
 npm_bundle replaywebpage 2.5.3
 npm_packages frameworks docsify@5.1.0 esbuild@0.28.2 react@19.3.1 react-dom@19.3.1 react-router-dom@7.18.8 vue@3.5.48 vue-router@5.7.7
