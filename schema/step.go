@@ -24,7 +24,7 @@ type Access struct {
 }
 
 // Role is a step's part in the crawl cycle. What lies outside the steps asks for a role, and never for a name.
-type Role uint16
+type Role uint8
 
 // The roles. Most steps have none, and one may have several.
 const (
