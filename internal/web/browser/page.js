@@ -11,11 +11,17 @@
   const MAX_INTERVAL_SKIPS = 10;
 
   // They would outlive the page.
-  delete Navigator.prototype.serviceWorker;
+  if (window.ServiceWorkerContainer) {
+    ServiceWorkerContainer.prototype.register = async () => {
+      throw new DOMException('Service workers are turned off.', 'SecurityError');
+    };
+  }
   window.open = () => null;
   if (window !== top || location.href === 'about:blank') return;
 
-  const { setTimeout, setInterval, clearTimeout, requestAnimationFrame, Date: RealDate } = window;
+  // A page may give its own variables these names.
+  const { setTimeout, setInterval, clearTimeout, requestAnimationFrame, getComputedStyle, Date: RealDate } = window;
+  const { Promise, URL, Node, NodeFilter, Event, MouseEvent, KeyboardEvent } = window;
   const now = performance.now.bind(performance);
   const startURL = location.href;
   const sleep = (ms) => new Promise((done) => setTimeout(done, ms));
@@ -68,17 +74,17 @@
 
   const findAll = (selector) => [...roots()].flatMap((root) => [...root.querySelectorAll(selector)]);
 
-  function pageText() {
-    let text = '';
+  function* textNodes() {
     for (const root of roots(document.body ?? document)) {
       const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
       while (walker.nextNode()) {
-        if (!/^(script|style|noscript)$/.test(walker.currentNode.parentNode.localName)) text += walker.currentNode.data.trim();
+        if (!/^(script|style|noscript)$/.test(walker.currentNode.parentNode.localName)) yield walker.currentNode;
       }
     }
-    return text;
   }
 
+  const pageText = () => [...textNodes()].map((node) => node.data.trim()).join('');
+  const showsLoading = () => [...textNodes()].some((node) => /^loading.{0,24}(\.\.\.|…)$/i.test(node.data.trim()) && node.parentElement?.checkVisibility());
   const pageSize = (text = pageText()) => text.length + findAll('a[href], img').length;
 
   // Timers
@@ -170,6 +176,7 @@
       const text = pageText();
       return {
         blank: document.readyState === 'loading' || !text || (text.length < 60 && /loading|please wait|(\.\.\.|…)$/i.test(text)),
+        loading: showsLoading(),
         size: pageSize(text),
         found: !selector || findAll(selector).length > 0,
       };

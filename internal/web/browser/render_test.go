@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/crawlplan/crawlplan/internal/dev/assert"
+	"github.com/crawlplan/crawlplan/internal/dev/testenv"
 )
 
 const moreOnRequest = `let n = 0; const more = async () => { await fetch('/data.txt'); n++; document.querySelector('ul').insertAdjacentHTML('beforeend', '<li style="height:2000px">item' + n) };`
@@ -26,15 +27,17 @@ func TestWhatScriptsDraw(t *testing.T) {
 		set          func(*Page)
 		want         string
 	}{
-		"late data":       {body: "Title", script: `setTimeout(async () => { const text = await (await fetch('/data.txt')).text(); setTimeout(say, 3000, text) }, 4000)`, want: "Title data"},
-		"a late module":   {body: "Title<p>", script: `setTimeout(() => import('/module.js'), 2000)`, want: "Title module"},
-		"debouncing":      {body: "Title", script: `const end = Date.now() + 2000; const wait = () => new Date() < end ? setTimeout(wait, end - Date.now()) : say('done'); wait()`, want: "Title done"},
-		"a distant timer": {body: "Title", script: `setTimeout(() => location = '/logout', 60000); clearTimeout(setTimeout(say, 900, 'cancelled'))`, want: "Title"},
-		"polling":         {body: "Title", script: `const poll = () => fetch('/data.txt?t=' + Date.now()).then(poll); poll(); new EventSource('/slow.txt')`, want: "Title"},
-		"a worker":        {script: `new Worker('/worker.js').onmessage = (e) => say(e.data)`, want: "data"},
-		"dialogs":         {script: `alert(1); say(confirm('Delete it?')); say(prompt('Name')); onbeforeunload = (e) => e.preventDefault()`, want: "false null"},
-		"the agent":       {body: "<noscript>Turn on scripts</noscript>", script: `say(navigator.userAgent + ' ü')`, want: "tester (crawlplan) ü"},
-		"a hash route":    {script: `say(location.hash)`, set: func(p *Page) { p.URL += "#/guide" }, want: "#/guide"},
+		"late data":        {body: "Title", script: `setTimeout(async () => { const text = await (await fetch('/data.txt')).text(); setTimeout(say, 3000, text) }, 4000)`, want: "Title data"},
+		"a late module":    {body: "Title<p>", script: `setTimeout(() => import('/module.js'), 2000)`, want: "Title module"},
+		"debouncing":       {body: "Title", script: `const end = Date.now() + 2000; const wait = () => new Date() < end ? setTimeout(wait, end - Date.now()) : say('done'); wait()`, want: "Title done"},
+		"a distant timer":  {body: "Title", script: `setTimeout(() => location = '/logout', 60000); clearTimeout(setTimeout(say, 900, 'cancelled'))`, want: "Title"},
+		"polling":          {body: "Title", script: `const poll = () => fetch('/data.txt?t=' + Date.now()).then(poll); poll(); new EventSource('/slow.txt')`, want: "Title"},
+		"a worker":         {script: `new Worker('/worker.js').onmessage = (e) => say(e.data)`, want: "data"},
+		"dialogs":          {script: `alert(1); say(confirm('Delete it?')); say(prompt('Name')); onbeforeunload = (e) => e.preventDefault()`, want: "false null"},
+		"the agent":        {body: "<noscript>Turn on scripts</noscript>", script: `say(navigator.userAgent + ' ü')`, want: "tester (crawlplan) ü"},
+		"a service worker": {script: `navigator.serviceWorker.register('/worker.js').catch(() => say('refused'))`, want: "refused"},
+		"taken names":      {script: `var URL = 'a', Node = 'b', Promise; say(URL + Node)`, want: "ab"},
+		"a hash route":     {script: `say(location.hash)`, set: func(p *Page) { p.URL += "#/guide" }, want: "#/guide"},
 		"shadow trees": {
 			body:   `<x-a><b slot=s>slotted</b>unshown</x-a><div><template shadowrootmode=open>declared</template></div>`,
 			script: `document.querySelector('x-a').attachShadow({mode: 'closed'}).innerHTML = 'before <slot name=s></slot> <slot name=t>fallback</slot>'`,
@@ -75,6 +78,16 @@ func TestWhatScriptsDraw(t *testing.T) {
 			assert.Equal(t, c.want, textOf(result.DOM))
 		})
 	}
+}
+
+func TestAPageThatHoldsARequestOpenIsTaken(t *testing.T) {
+	needBrowser(t)
+	testenv.FullOnly(t)
+	t.Parallel()
+	page := (&site{files: map[string]string{"/poll": "hang"}}).page("", `say('drawn'); fetch('/poll')`)
+	result, err := sharedPool.Render(t.Context(), page)
+	assert.NoError(t, err)
+	assert.Equal(t, "drawn", textOf(result.DOM))
 }
 
 func TestScriptsThatMoveThePage(t *testing.T) {

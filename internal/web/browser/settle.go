@@ -20,9 +20,10 @@ const (
 
 // pageState is what page.js says of a page.
 type pageState struct {
-	Blank bool // it shows no text, or only that it is loading
-	Size  int  // of its text, links and images
-	Found bool // it has the element of wait_for
+	Blank   bool // it shows no text, or only that it is loading
+	Loading bool // some part of it says that it is loading
+	Size    int  // of its text, links and images
+	Found   bool // it has the element of wait_for
 }
 
 // open loads the page, and waits until it is drawn.
@@ -72,7 +73,8 @@ func (v *visit) settle(ctx context.Context) (state pageState, err error) {
 				skipped++
 			}
 		}
-		if skipped == 0 && isStill() || time.Now().After(limit) && !state.Blank {
+		isAwaited := state.Blank || state.Loading && time.Since(v.began) < v.page.Timeout*4/5
+		if skipped == 0 && isStill() || time.Now().After(limit) && !isAwaited {
 			return state, nil
 		}
 	}
