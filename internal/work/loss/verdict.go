@@ -79,7 +79,9 @@ func (r *Review) poll(ctx context.Context, site *siteAnswers, state *record.Site
 		if !p.due.plus(p.probed).clearlyGood() && p.probes < firstProbes {
 			wanted = p.moreProbes()
 		}
-	case p.probes == 0 && p.due.total() == 0 && (others.anyDue || state.HeldSince != 0 || site.newPagesLookWrong()):
+	case p.probes == 0 && state.HeldSince != 0:
+		wanted = firstProbes // the pages that have answered so far may be those that the outage spared
+	case p.probes == 0 && p.due.total() == 0 && (others.anyDue || site.newPagesLookWrong()):
 		wanted = 1 // new URLs cannot show that their site is down, and one stored page can
 	}
 	if wanted == 0 {
