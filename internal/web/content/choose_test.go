@@ -61,3 +61,10 @@ func TestLabelsThatTouchStayApart(t *testing.T) {
 		assert.Equal(t, want, mainOf(t, markup).Text())
 	}
 }
+
+func TestAnApplicationsFrameIsNoContent(t *testing.T) {
+	page := `<title>Harbour</title><main role=presentation><aside><h1><a href=/>Harbour</a></h1></aside><article role=main>
+		<h1 id=tides><a href="#/tides?id=tides">Tides</a></h1><p>Twice a day.<h2 id=é><a href="#%C3%A9">Ebb</a></h2>
+		<h2 id=more><a href="http://other.test/#else">More</a></h2>`
+	assert.Equal(t, "# Tides\n\nTwice a day.\n\n## Ebb\n\n## [More](http://other.test/#else)", assert.Must(mainOf(t, page).Markdown()))
+}

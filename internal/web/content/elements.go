@@ -1,6 +1,8 @@
 package content
 
 import (
+	"cmp"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -120,6 +122,14 @@ func isPermalink(node *html.Node) bool {
 		return true
 	}
 	return false
+}
+
+// linksToItself tells a link around a heading's words that leads to that heading, by a fragment or by a route's query.
+func linksToItself(link *html.Node) bool {
+	id := cmp.Or(idOf(link), idOf(link.Parent))
+	_, fragment, _ := strings.Cut(attribute(link, "href"), "#")
+	fragment, _ = url.PathUnescape(fragment)
+	return id != "" && (fragment == id || strings.HasSuffix(fragment, "="+id))
 }
 
 // textStart returns up to limit bytes of the text below a node. It looks at no more nodes than that.

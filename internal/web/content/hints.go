@@ -104,6 +104,9 @@ func hintsOf(node *html.Node) hints {
 		switch a.Key {
 		case "role":
 			found |= roleHints[a.Val]
+			if a.Val == "presentation" || a.Val == "none" {
+				found &^= hintMain
+			}
 		case "class", "itemprop", "data-testid":
 			found |= hintsInName(a.Val)
 		case "id":

@@ -37,7 +37,9 @@ func (w *writer) inline(node *html.Node) {
 	case atom.Img:
 		w.addImage(node)
 	case atom.A:
-		w.format.link = attribute(node, "href")
+		if w.heading == 0 || !linksToItself(node) {
+			w.format.link = attribute(node, "href")
+		}
 	case atom.B, atom.Strong:
 		w.format.bold = w.heading == 0
 	case atom.I, atom.Em:

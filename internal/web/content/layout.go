@@ -152,7 +152,8 @@ func (p *layout) findHeadline() (best int32) {
 	for i := range p.boxes {
 		b := &p.boxes[i]
 		level := headingLevel(b.node)
-		if level == 0 || level > 3 || b.all.text == 0 || b.inherited&(hintNav|hintFooter) != 0 {
+		isAside := b.inherited&(hintAside|hintMain|hintArticle) == hintAside
+		if level == 0 || level > 3 || b.all.text == 0 || b.inherited&(hintNav|hintFooter) != 0 || isAside {
 			continue
 		}
 		score := 0.0
