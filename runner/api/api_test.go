@@ -99,6 +99,12 @@ func TestSettingsAndOutputsAreChecked(t *testing.T) {
 	}
 }
 
+func TestWarningsDoNotStopAPlan(t *testing.T) {
+	t.Parallel()
+	plan := assert.Must(loadPlan(t, "version: 1\nvars: {spare: 1}\nsteps: [{uses: assert, with: {that: 1 < 2}}]\n"))
+	assert.Contains(t, plan.Warnings().Error(), "crawl.yaml:2", "spare")
+}
+
 type resizeSettings struct {
 	Width int           `key:"width" required:"true" min:"1"`
 	Wait  time.Duration `key:"wait" default:"2s"`

@@ -54,9 +54,8 @@ func depthOf(node ast.Node) (depth int) {
 var frontMatter = regexp.MustCompile(`\A---\n(\w[\w-]*:(?s:.*?))\n---(?:\n|\z)`)
 
 func (s *splitter) read(markdown string) {
-	s.sections = []section{{}}
 	markdown = strings.ReplaceAll(markdown, "\r\n", "\n")
-	if match := frontMatter.FindStringSubmatch(markdown); match != nil {
+	if match := frontMatter.FindStringSubmatch(markdown); match != nil && s.offset == 0 {
 		s.addCode(match[1], "yaml", nil)
 		markdown = markdown[len(match[0]):]
 	}
@@ -141,7 +140,7 @@ func (s *splitter) addHeading(node *ast.Heading, in *container) {
 		return
 	}
 	line := bytes.LastIndexByte(s.source[:node.Lines().At(0).Start], '\n') + 1
-	s.startSection(heading{node.Level, text.Cut(plainText(words, false), maxHeadingBytes), s.fragments[line]})
+	s.startSection(heading{node.Level, text.Cut(plainText(words, false), maxHeadingBytes), s.fragments[s.offset+line]})
 	s.addText(&block{head: strings.Repeat("#", node.Level) + " ", in: in, isText: true, isHeading: true}, words)
 }
 

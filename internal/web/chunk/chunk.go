@@ -45,7 +45,8 @@ type splitter struct {
 	inCell          bool           // of a table with pipes, which escapes those in the text
 	fragments       map[int]string // by the offset of the heading's line
 
-	source   []byte
+	source   []byte // a window of the Markdown
+	offset   int    // of that window
 	pieces   []piece
 	sections []section
 	tight    bool // the next block opens a list item that no blank line precedes
@@ -92,7 +93,16 @@ const (
 )
 
 func (s *splitter) split(markdown string) (chunks []Chunk) {
-	s.read(markdown)
+	s.sections = []section{{}}
+	for offset, window := range windows(markdown) {
+		s.offset, s.pieces, s.sections = offset, nil, []section{{path: s.sections[len(s.sections)-1].path}}
+		s.read(window)
+		chunks = s.appendChunks(chunks)
+	}
+	return chunks
+}
+
+func (s *splitter) appendChunks(chunks []Chunk) []Chunk {
 	for i, section := range s.sections {
 		end := len(s.pieces)
 		if i+1 < len(s.sections) {

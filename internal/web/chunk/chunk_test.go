@@ -97,6 +97,16 @@ func TestAPageServedAsMarkdown(t *testing.T) {
 	}
 }
 
+func TestAPageOfManyWindows(t *testing.T) {
+	code := "```\n" + strings.Repeat("# x\n\n", 100) + "```\n\n"
+	markdown := "# Top\n\n" + strings.Repeat("a\n\n", windowLines/2-10) + code + "b\n\n## End\n\nc"
+	chunks := Split(markdown, document.Outline{{Fragment: "end", Markdown: strings.Index(markdown, "## End")}}, 2000)
+	want := []Chunk{{[]string{"Top"}, "", "b"}, {[]string{"Top", "End"}, "end", "## End\n\nc"}}
+	if diff := cmp.Diff(want, chunks[len(chunks)-2:]); diff != "" || !strings.HasSuffix(chunks[len(chunks)-3].Text+"\n\n", code) {
+		t.Errorf("after %q: %s", chunks[len(chunks)-3].Text, diff)
+	}
+}
+
 func FuzzSplit(f *testing.F) {
 	for _, unit := range []string{
 		"a", "> ", "- ", "1. a\n", "`", "```\n", "`a``", "[", "[a](", "*a ", "<a ", "|", "| a\n|-\n", "\\", "&", " ", "\n", "# a\n", "\xff", "_", "a:\n\n",

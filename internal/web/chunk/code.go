@@ -7,11 +7,14 @@ import (
 	"github.com/crawlplan/crawlplan/internal/web/content"
 )
 
+// maxFence bounds the search for a fence that the code does not hold.
+const maxFence = 64
+
 func (s *splitter) addCode(code, language string, in *container) {
 	if strings.Contains(language, "`") || len(language) > s.size/4 {
 		language = ""
 	}
-	for fence := "```"; len(fence) <= max(s.size/10, 4); fence += "`" {
+	for fence := "```"; len(fence) <= min(max(s.size/10, 4), maxFence); fence += "`" {
 		if !strings.Contains(code, fence) {
 			s.addLines(&block{head: fence + language + "\n", tail: "\n" + fence, in: in}, code)
 			return
