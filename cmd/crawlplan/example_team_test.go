@@ -85,3 +85,13 @@ func TestDiffTakesTheBaseFromEachRevision(t *testing.T) {
 		t.Errorf("the blog has its own interval, and yet:\n%s", got)
 	}
 }
+
+func TestAProgramOfTheBaseStartsInItsFolder(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, map[string]string{
+		"team/base.yaml": "steps: [{id: theirs, uses: exec, with: {run: [sh, mark.sh]}}]", "team/mark.sh": "echo team > mark",
+		"crawl.yaml": "extends: team/base.yaml\nsteps: [{id: ours, uses: exec, with: {run: [sh, mark.sh]}}]", "mark.sh": "echo site > mark",
+	})
+	p.run("run")
+	assert.Equal(t, "team\nsite\n", p.read("team/mark")+p.read("mark"))
+}

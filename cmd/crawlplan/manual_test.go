@@ -54,9 +54,13 @@ func TestEveryPlanThatIsShownIsValid(t *testing.T) {
 	var blocklist strings.Builder
 	assert.NoError(t, gzip.NewWriter(&blocklist).Close())
 	p := newProject(t, map[string]string{"one-site.yaml": wholePlan("vars: {url: ''}\n"), "blocklist.txt.gz": blocklist.String(), "site/item/kettle.html": ""})
+	p.write("team/base.yaml", "vars: {site: ''}")
 	args := []string{"validate"}
 	for name, page := range pages {
 		for i, part := range codeBlocks(page, "yaml") {
+			if strings.HasPrefix(part, "# stages/") { // a var file
+				continue
+			}
 			if strings.HasPrefix(part, "- uses: expr") {
 				part = "urls:\n  filters:\n  " + strings.ReplaceAll(strings.TrimSpace(part), "\n", "\n  ") + "\n"
 			}

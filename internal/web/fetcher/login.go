@@ -19,6 +19,8 @@ const (
 	maxFailedLogins = 3
 	// maxForms is the most forms of one login, such as one for the name and one for the password.
 	maxForms = 3
+
+	asksAgain = "the site asks for the login again"
 )
 
 // LoginLedger lets the processes of a run log in to a host one at a time, and count their failures together.
@@ -61,7 +63,8 @@ func (v *visitor) logIn(wanted string) error {
 	if err != nil {
 		return err
 	}
-	if s.failures = max(s.failures, recorded); s.failures >= maxFailedLogins {
+	s.failures = max(s.failures, recorded)
+	if s.failures >= maxFailedLogins {
 		earlier := cmp.Or(s.failure, s.errorf("an earlier task of this run was not let in"))
 		return fmt.Errorf("%w. It is not tried again in this run, so that the account is not locked", earlier)
 	}
@@ -177,8 +180,11 @@ func (v *visitor) sendForms(jar *cookies, at *journey) (*journey, error) {
 		if err != nil {
 			return nil, &loginFailure{cause: fmt.Errorf("%s: %w", bare(at.URL), err), refused: sent > 0}
 		}
+		for _, password := range submission.Passwords {
+			jar.secrets.addPassword(password)
+		}
 		request, header := formRequest(submission, at.URL)
-		if _, closed, err := v.routeWithin(Request{URL: request.URL, post: "any"}); err != nil {
+		if _, closed, err := v.routeWithin(request.URL, true); err != nil {
 			return nil, err
 		} else if closed != nil {
 			return nil, &loginFailure{cause: fmt.Errorf("the form of %s cannot be sent: %w", bare(at.URL), closed)}
@@ -232,8 +238,10 @@ func (v *visitor) verify(jar *cookies, start, end *journey, wanted string) (conf
 		return true, v.findLoggedIn(jar, end, wanted)
 	case end.page != nil && end.page.OffersOut && !start.page.OffersOut:
 		return true, nil
+	case end.sign == certain && end.page != nil && end.page.Alert != "":
+		return false, end.refusal(asksAgain, "Check login.form")
 	case end.sign == certain:
-		return false, end.refusal("the site asks for the login again", "Check login.form; if pages show the form within a session too, set login.logged_in")
+		return false, end.refusal(asksAgain, "Check login.form; if pages show the form within a session too, set login.logged_in")
 	case s.witness == "":
 		return false, nil
 	}
@@ -260,14 +268,14 @@ func (v *visitor) findLoggedIn(jar *cookies, end *journey, wanted string) error 
 		}
 	}
 	if end.sign == certain {
-		return end.refusal("the site asks for the login again", "Check login.form")
+		return end.refusal(asksAgain, "Check login.form")
 	}
 	return end.refusal(fmt.Sprintf("after the form was sent, no page has %q", s.login.LoggedIn), "Check login.form and login.logged_in")
 }
 
 func (j *journey) refusal(what, advice string) *loginFailure {
 	if j.page != nil && j.page.Alert != "" {
-		what += fmt.Sprintf(", and says %q", j.page.Alert)
+		what += fmt.Sprintf(", and says %q", strings.TrimSuffix(j.page.Alert, "."))
 	}
 	return &loginFailure{cause: fmt.Errorf("%s. %s", what, advice), refused: true}
 }

@@ -33,7 +33,8 @@ func (w *web) wantFailure(want string) (answered int) {
 	err := w.fetcher().fetchAll(w.t.Context(), requests(withScheme(numbered("wiki.a.test", 30))...), w.options, func(r *Response) error {
 		mu.Lock()
 		defer mu.Unlock()
-		if answered++; !strings.Contains(string(r.Body), "private") {
+		answered++
+		if !strings.Contains(string(r.Body), "private") {
 			w.t.Errorf("%s gives %s: %q", r.URL, r.Outcome, r.Body)
 		}
 		return nil
@@ -169,7 +170,8 @@ func TestFailuresCountOnlyInARow(t *testing.T) {
 		k, posts := w.wiki(), 0
 		k.lifetime = 3
 		w.routes["wiki.a.test/session"] = func(out http.ResponseWriter, in *http.Request) {
-			if posts++; posts%3 == 0 {
+			posts++
+			if posts%3 == 0 {
 				k.signIn(out, in)
 			} else {
 				out.WriteHeader(http.StatusServiceUnavailable)

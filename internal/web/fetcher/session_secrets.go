@@ -35,12 +35,21 @@ type secrets struct {
 	tokens    []string // of cookies and storage, the latest last
 }
 
+// addPasswords takes those that can be told by their fields' names.
 func (s *secrets) addPasswords(form map[string]string) {
 	for name, value := range form {
-		isWord := !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) })
-		if credential.IsFormSecret(name) && len(value) >= minPassword && !isWord {
-			s.passwords = append(s.passwords, slices.Compact([]string{value, url.QueryEscape(value), html.EscapeString(value)})...)
+		if credential.IsFormSecret(name) {
+			s.addPassword(value)
 		}
+	}
+}
+
+func (s *secrets) addPassword(value string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	isWord := !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) })
+	if len(value) >= minPassword && !isWord && !slices.Contains(s.passwords, value) {
+		s.passwords = append(s.passwords, slices.Compact([]string{value, url.QueryEscape(value), html.EscapeString(value)})...)
 	}
 }
 

@@ -112,7 +112,7 @@ type journey struct {
 func (v *visitor) follow(jar *cookies, request Request, header http.Header) (*journey, error) {
 	j := &journey{answer: &answer{attempt: &attempt{}}}
 	for range maxHops {
-		route, closed, err := v.routeWithin(request)
+		route, closed, err := v.routeWithin(request.URL, request.post != "")
 		if err != nil || closed != nil {
 			j.stopped = closed
 			return j, err
@@ -140,16 +140,16 @@ func (v *visitor) follow(jar *cookies, request Request, header http.Header) (*jo
 }
 
 // routeWithin gives the route for a request that the session makes for itself, or why that may not be made.
-func (v *visitor) routeWithin(request Request) (route *route, closed, err error) {
-	origin, target := splitURL(credential.Strip(request.URL))
+func (v *visitor) routeWithin(address string, hasForm bool) (route *route, closed, err error) {
+	origin, target := splitURL(credential.Strip(address))
 	route, closed = v.Fetcher.route(origin)
 	switch {
-	case closed != nil || route.session != v.session || request.post != "" && !v.mayGetForm(route):
-		return nil, fmt.Errorf("it leads to %s, and credentials go to their own host and port alone; for single sign-on, use cookies", bare(request.URL)), nil
+	case closed != nil || route.session != v.session || hasForm && !v.mayGetForm(route):
+		return nil, fmt.Errorf("it leads to %s, and credentials go to their own host and port alone; for single sign-on, use cookies", bare(address)), nil
 	case !route.confidential:
-		return nil, fmt.Errorf("it leads to %s, and credentials go over http:// only with plain_http", bare(request.URL)), nil
-	case v.session.isLogout(request.URL) && !login.SamePage(v.loginURL(), request.URL):
-		return nil, fmt.Errorf("it leads to the logout, %s", bare(request.URL)), nil
+		return nil, fmt.Errorf("it leads to %s, and credentials go over http:// only with plain_http", bare(address)), nil
+	case v.session.isLogout(address) && !login.SamePage(v.loginURL(), address):
+		return nil, fmt.Errorf("it leads to the logout, %s", bare(address)), nil
 	case route.ignoresRobots:
 		return route, nil, nil
 	}
@@ -161,7 +161,7 @@ func (v *visitor) routeWithin(request Request) (route *route, closed, err error)
 		return nil, fmt.Errorf("the robots.txt of %s is unreachable", origin), nil
 	}
 	if rule := rules.Forbids(target); rule != nil {
-		return nil, fmt.Errorf("%s is forbidden by %s; if the site is your own, set robots: ignore for it", bare(request.URL), rule), nil
+		return nil, fmt.Errorf("%s is forbidden by %s; if the site is your own, set robots: ignore for it", bare(address), rule), nil
 	}
 	return route, nil, nil
 }

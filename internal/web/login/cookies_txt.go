@@ -97,9 +97,10 @@ func expiry(field string) (time.Time, error) {
 	if field == "" {
 		return time.Time{}, nil
 	}
-	seconds, err := strconv.ParseFloat(field, 64)
+	whole, _, _ := strings.Cut(field, ".")
+	seconds, err := strconv.ParseInt(whole, 10, 64)
 	if err != nil || seconds <= 0 {
 		return time.Time{}, err
 	}
-	return time.Unix(int64(min(seconds, farFuture)), 0), nil
+	return time.Unix(min(seconds, farFuture), 0), nil
 }

@@ -29,6 +29,7 @@ type Submission struct {
 	URL         string
 	ContentType string
 	Body        string            // empty for a GET, whose fields are in the URL
+	Passwords   []string          // the values that have gone into fields for a password
 	Left        map[string]string // the values that are for a later form, as when the password has a page of its own
 }
 
@@ -66,6 +67,9 @@ func (p *Page) Fill(values map[string]string) (*Submission, error) {
 	}
 	submission := to.encode(form.inCharset(fields))
 	submission.Form, submission.Left = form, left
+	for _, c := range form.passwords() {
+		submission.Passwords = append(submission.Passwords, values[c.name])
+	}
 	return submission, nil
 }
 

@@ -64,7 +64,8 @@ func ReadPage(ctx context.Context, source parse.Source, loggedIn *selector.Selec
 			page.note(node)
 		}
 	}
-	if page.Forms = readForms(root, source.URL); page.HasPasswordForm() {
+	page.Forms = readForms(root, source.URL)
+	if page.HasPasswordForm() {
 		_, from := charset.Decode(source.Body, source.ContentType, charset.HTML)
 		for _, form := range page.Forms {
 			form.pageEncoding = charset.ForQueries(from)

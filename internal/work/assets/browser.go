@@ -50,7 +50,7 @@ func (r *Recorder) Load(ctx context.Context, turn *fetcher.Turn, load fetcher.Lo
 		load.ETag, load.LastModified = stored.ETag, stored.LastModified
 	}
 	resource, err := turn.Load(ctx, load)
-	if err != nil || !resource.IsWhole() || KeyOf(resource) == "" {
+	if err != nil || !resource.IsWhole() || resource.ForGuest || KeyOf(resource) == "" {
 		return resource, err
 	}
 	row := rowOf(&resource.Response, string(kind))
