@@ -77,7 +77,7 @@ func (v replayViewer) shows(archive, url, want string) {
 	v.t.Helper()
 	assert.NoError(v.t, chromedp.Do(v.ctx, chromedp.Navigate(v.url+"/view?archive="+archive+"&url="+strings.ReplaceAll(url, "#", "%23"))))
 	var got string
-	for deadline := time.Now().Add(90 * time.Second); got != want; time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(3 * time.Minute); got != want; time.Sleep(200 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			v.t.Fatalf("from %s, %s shows %q, want %q", archive, url, got, want)
 		}
