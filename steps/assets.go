@@ -106,6 +106,7 @@ func (j *job) assetRules(ctx context.Context) (urlrules.Assets, error) {
 func (f *fetchJob) assetUpdate(ctx context.Context) (update assets.Update, err error) {
 	f.Assets.Pages.addTo(f.snapshot.Manifest, f.engine.options.Run)
 	update = assets.Update{Snapshot: f.snapshot, Run: f.engine.options.Run, Recrawl: f.shared().Recrawl, Store: f.shared().Assets.Store}
+	update.DryRun = f.engine.options.DryRun != nil
 	if update.PageRules, err = f.rules(ctx); err == nil {
 		update.Rules, err = f.assetRules(ctx)
 	}
@@ -155,7 +156,7 @@ func (f *fetchJob) nextWave(ctx context.Context, _ whole) (result waveResult, er
 	if update.Store && !cutOff {
 		result.Wave, err = update.Due(ctx, f.Assets.Survey)
 	}
-	if err == nil && result.Wave == nil && f.engine.options.DryRun == nil {
+	if err == nil && result.Wave == nil && !update.DryRun {
 		result.Assets, result.Totals, err = update.Finish(ctx, f.Assets.Survey, update.Store && cutOff)
 	}
 	return result, err

@@ -138,6 +138,7 @@ func TestAssetsOverSeveralNights(t *testing.T) {
 	assert.Contains(t, g.run("why", g.site.URL+"/css/dots.png").stdout, "is an asset, and was stored at", "/css/more.css loads it, as its image")
 	assert.Contains(t, g.run("why", g.site.URL+"/b").stdout, "it loads 3 assets, of which the crawl holds 2", "/absent.png is not stored: HTTP 404")
 
+	assert.Contains(t, g.run("plan").stdout, "it also requests 11 assets")
 	assert.Contains(t, g.night(), "Assets   0 stored, 9 not modified")
 	g.site.wantVisits(t, append(galleryPages(), galleryAssets()...)...)
 

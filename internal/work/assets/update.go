@@ -31,6 +31,8 @@ type Update struct {
 	Recrawl   settings.Recrawl
 	// Store is the plan's assets.store. Without it no asset is added, and those that the crawl has are only dropped.
 	Store bool
+	// DryRun makes the first wave hold all that is known to be due, behind style sheets and redirects too.
+	DryRun bool
 }
 
 // RunName tells a step that is done by hand, and so has no run, from the one before.
@@ -189,7 +191,7 @@ func (u Update) Due(ctx context.Context, survey Survey) (table.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	state.waits = true
+	state.waits = !u.DryRun
 	return table.WriteEach(ctx, u.Snapshot.FS, crawl.WorkFiles, func(add func(*request) error) error {
 		_, err := state.walk(ctx, survey, func(n *need, found resolved) error {
 			if !found.open {
