@@ -32,7 +32,7 @@ func TestExampleIntranet(t *testing.T) {
 	site := strings.TrimSpace(assert.Must(bufio.NewReader(printed).ReadString('\n')))
 
 	e.env = []string{"HANDBOOK_PASSWORD=wrong"}
-	assert.Contains(t, e.exit(3, "run", plan, "--var", "site="+site).stderr, "the login to 127.0.0.1 failed", "That is not the right user and password.")
+	assert.Contains(t, e.exit(3, "run", plan, "--var", "site="+site).stderr, "the login to 127.0.0.1 failed", "That is not the right user and password")
 
 	e.env = []string{password}
 	e.run("run", plan, "--var", "site="+site)
