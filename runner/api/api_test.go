@@ -101,8 +101,8 @@ func TestSettingsAndOutputsAreChecked(t *testing.T) {
 
 func TestWarningsDoNotStopAPlan(t *testing.T) {
 	t.Parallel()
-	plan := assert.Must(loadPlan(t, "version: 1\nvars: {spare: 1}\nsteps: [{uses: assert, with: {that: 1 < 2}}]\n"))
-	assert.Contains(t, plan.Warnings().Error(), "crawl.yaml:2", "spare")
+	plan := assert.Must(loadPlan(t, "version: 1\nsteps: [{uses: inject, with: {urls: ['http://127.0.0.1/']}}, {uses: crawl}]\nagent: {name: bot}\n"))
+	assert.Contains(t, plan.Warnings().Error(), "crawl.yaml:2")
 }
 
 type resizeSettings struct {

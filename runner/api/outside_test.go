@@ -52,7 +52,7 @@ func TestTheManualsProgramsInAnotherModule(t *testing.T) {
 	blocks := regexp.MustCompile("(?s)```(?:go|yaml)\n(.*?)```").FindAllStringSubmatch(read("docs/go-api.md"), -1)
 	write("runs/main.go", blocks[0][1])
 	write("extends/main.go", blocks[1][1])
-	run(t, 0, testenv.Program(t, "go"), "build", "-ldflags=-w", "-o", "bin/", "./...")
+	t.Log(run(t, 0, testenv.Program(t, "go"), "build", "-v", "-ldflags=-w", "-o", "bin/", "./...")) // the packages that were not cached
 
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, map[string]string{"/": `<html><p>TODO: write <a href="care.pdf">this</a>`, "/care.pdf": onePagePDF}[r.URL.Path])

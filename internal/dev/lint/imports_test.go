@@ -31,6 +31,7 @@ var mayImport = map[string]string{
 	"runner":           "internal/base internal/store/journal internal/store/storage plans",
 	"runner/api":       allButDev,
 	"steps":            belowApp,
+	"internal/app/cli": allButDev,
 	"cmd":              allButDev,
 	"examples":         "plans plugins runner/api steps",
 }
