@@ -84,7 +84,7 @@ func recapAudit(_, last map[string]int64) (label, line string) {
 
 // firstAllowance is how long an audit asks before it saves its checks. Each saving costs a new reading of the pages,
 // so the time doubles.
-var firstAllowance = time.Minute
+const firstAllowance = time.Minute
 
 // findingsShown is how many the step's error lists.
 const findingsShown = 10

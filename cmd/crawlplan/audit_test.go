@@ -191,15 +191,23 @@ func TestAMendedLinkGoesAtOnce(t *testing.T) {
 func TestAuditOnALaterNight(t *testing.T) {
 	t.Parallel()
 	good := routes{"/": titled("Home", linksTo("/1", "/2", "/3", "/4", "/5", "/6", "/was")), "/was": titled("Was", linksTo("/6")), "/robots.txt": http.NotFound}
-	bad := routes{"/": http.NotFound, "/was": http.NotFound}
 	for i := 1; i <= 6; i++ {
-		good[fmt.Sprint("/", i)], bad[fmt.Sprint("/", i)] = titled(fmt.Sprint("Page ", i), fmt.Sprint("The words of page ", i, linksTo("/"))), http.NotFound
+		good[fmt.Sprint("/", i)] = titled(fmt.Sprint("Page ", i), fmt.Sprint("The words of page ", i, linksTo("/")))
+	}
+	allAnswer := func(status int) routes {
+		night := routes{}
+		for path := range good {
+			night[path] = reply(status, "")
+		}
+		delete(night, "/robots.txt")
+		return night
 	}
 	site := newWebsite(t, good)
 	p := newProject(t, map[string]string{"crawl.yaml": auditPlan(site, onThisMachine+"recrawl: {interval: 0s}", "")})
 	p.wantBroken(site)
 	for cause, night := range map[string]routes{
-		"answers are held":          bad,
+		"answers are held":          allAnswer(404),
+		"seems to be down":          allAnswer(403),
 		"nothing could be checked":  {"/robots.txt": reply(200, "User-agent: *\nDisallow: /")},
 		"robots.txt is unreachable": {"/robots.txt": reply(503, "")},
 	} {

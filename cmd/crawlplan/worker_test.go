@@ -131,7 +131,7 @@ func TestWorkers(t *testing.T) {
 	tests := map[string]func(temporalCluster){
 		"kills": testKills, "race": testRaceOnS3, "cancel": testCancel, "plugins": testWorkerPlugins, "programs": testProgramsOnWorkers, "mistakes": testClusterMistakes, "tls": testTLS,
 		"rendering": testRenderingOnWorkers, "login": testLoginOnWorkers,
-		"console": testConsoleOnTemporal, "console on S3": testConsoleOnS3,
+		"audit": testAuditOnWorkers, "console": testConsoleOnTemporal, "console on S3": testConsoleOnS3,
 	}
 	if testenv.Full() {
 		maps.Copy(tests, map[string]func(temporalCluster){

@@ -83,11 +83,11 @@ func warnOfGaps(summary journal.Summary) {
 // conclude prints the report or, if that has gone to a file, its counts.
 func (c *auditCommand) conclude(summary journal.Summary, report string) error {
 	counts := map[string]int{}
-	for _, kind := range append(audit.Faults(), audit.Unchecked) {
-		counts[kind] = int(summary.Sum("audit", kind))
+	for output, count := range summary.Steps[len(summary.Steps)-1].Sum { // the plan ends with the audit
+		counts[output] = int(count)
 	}
 	if c.To != "" {
-		found := audit.Summary{Pages: int(summary.Sum("audit", "pages")), Checked: int(summary.Sum("audit", "checked")), Counts: counts}
+		found := audit.Summary{Pages: counts["pages"], Checked: counts["checked"], Counts: counts}
 		_, err := fmt.Printf("%s; %s\n", found.Headline(), audit.Count(audit.Unchecked, counts[audit.Unchecked]))
 		return err
 	}

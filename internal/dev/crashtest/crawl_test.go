@@ -109,6 +109,7 @@ steps:
   - {uses: dat, with: {rounds: 2, parts: "${{ vars.parts }}"}}
   - uses: extract
   - uses: dedup
+  - {uses: audit, with: {to: audit.csv, fail_on: []}}
   - {uses: index, with: {shards: "${{ vars.shards }}"}}
   - {uses: export, with: {format: jsonl, to: out, changes: nightly}}
   - {uses: exec, with: {run: [cat], pages: {changes: program, columns: [url]}}}
@@ -182,6 +183,10 @@ func (p project) content(t *testing.T) string {
 			return err
 		}),
 		writeAssets(ctx, &out, commit),
+		commit.Audit.Rows(ctx, commit.FS).Each(func(check *record.Check) error {
+			_, err := fmt.Fprintln(&out, "check", check.URL, check.Code)
+			return err
+		}),
 		writeHits(ctx, &out, commit),
 	}
 	for _, err := range errs {

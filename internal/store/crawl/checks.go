@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/crawlplan/crawlplan/internal/store/record"
+	"github.com/crawlplan/crawlplan/internal/store/storage"
 	"github.com/crawlplan/crawlplan/internal/store/table"
 )
 
@@ -21,7 +22,7 @@ type Audit struct {
 	EndedBy string `json:"ended_by,omitempty"`
 }
 
-// Checks reads the check table.
-func (s *Snapshot) Checks(ctx context.Context) *table.Cursor[record.Check] {
-	return table.Read[record.Check](ctx, s.FS, s.Audit.Checks, table.Query{})
+// Rows reads the check table.
+func (a Audit) Rows(ctx context.Context, fs storage.FS) *table.Cursor[record.Check] {
+	return table.Read[record.Check](ctx, fs, a.Checks, table.Query{})
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
 )
 
 // The attributes in which common lazy loaders keep what they later move to src, srcset or a background.
@@ -25,15 +25,24 @@ var preloadKinds = map[string]AssetKind{
 // tagAttributes holds the first value of each of a tag's attributes.
 type tagAttributes map[string]string
 
-func (a tagAttributes) read(tokens *html.Tokenizer, more bool) {
+func (a tagAttributes) read(tag *element) {
 	clear(a)
-	for more && len(a) < maxAttributes {
-		var name, value []byte
-		name, value, more = tokens.TagAttr()
-		if _, repeated := a[string(name)]; !repeated {
-			a[string(name)] = string(value)
-		}
+	for _, found := range slices.Backward(tag.attributes) {
+		a[strings.ToLower(string(found.name))] = string(unescapeAttribute(found.value))
 	}
+}
+
+// mayLoad is false for most tags, which have only attributes that never name an asset.
+func mayLoad(tag *element) bool {
+	return slices.ContainsFunc(tag.attributes, func(found attribute) bool {
+		switch string(found.name) {
+		case "class", "id", "title", "name", "target", "role", "align", "valign", "width", "colspan", "tabindex":
+			return false
+		case "href":
+			return tag.name != atom.A
+		}
+		return true
+	})
 }
 
 func (a tagAttributes) keyword(name string) string {
@@ -41,51 +50,48 @@ func (a tagAttributes) keyword(name string) string {
 }
 
 func (f *assetFinder) readMarkup(markup []byte) {
-	tokens, attributes := html.NewTokenizer(bytes.NewReader(markup)), tagAttributes{}
-	var inStyle, inPlayer bool
+	c := acquireCollector("")
+	defer c.release()
+	s, attributes := scanner{markup: markup, out: c, tag: &c.scratch, keepsAttributes: true}, tagAttributes{}
+	s.tag.escaped = true
+	var token Token
+	var inPlayer bool
 	var foreign, inert int // open <svg> and <math> elements, and <template> elements whose content nothing loads
-	for {
-		token := tokens.Next()
-		switch token {
-		case html.ErrorToken:
-			return
-		case html.TextToken:
-			if inStyle && inert == 0 {
-				f.readCSS(tokens.Text())
-			}
-		case html.EndTagToken:
-			switch name, _ := tokens.TagName(); string(name) {
-			case "template":
+	for s.at < len(markup) {
+		if isToken := s.readToken(&token); !isToken || token.Kind == TextToken {
+			continue
+		}
+		if token.Kind == EndTag {
+			switch token.Atom {
+			case atom.Template:
 				inert = max(0, inert-1)
-			case "svg", "math":
+			case atom.Svg, atom.Math:
 				foreign = max(0, foreign-1)
-			case "audio", "video":
+			case atom.Audio, atom.Video:
 				inPlayer = false
 			}
-			inStyle = false
-		case html.StartTagToken, html.SelfClosingTagToken:
-			name, hasAttributes := tokens.TagName()
-			attributes.read(tokens, hasAttributes)
-			if inert == 0 && hasAttributes {
-				f.readElement(string(name), attributes, inPlayer)
+			continue
+		}
+		if inert == 0 && mayLoad(s.tag) {
+			attributes.read(s.tag)
+			f.readElement(strings.ToLower(string(token.Name)), attributes, inPlayer)
+		}
+		if token.SelfClosing && (f.xml || foreign > 0 || token.Atom == atom.Svg) {
+			s.at -= len(token.Text) // it has no content
+			continue
+		}
+		switch token.Atom {
+		case atom.Template:
+			if inert > 0 || len(token.Attribute("shadowrootmode")) == 0 {
+				inert++
 			}
-			if token == html.SelfClosingTagToken && (f.xml || foreign > 0 || string(name) == "svg") {
-				tokens.NextIsNotRawText()
-				continue
-			}
-			switch string(name) {
-			case "noscript": // for a reader without scripts, and often the one plain copy of a lazy image
-				tokens.NextIsNotRawText()
-			case "template":
-				if inert > 0 || attributes["shadowrootmode"] == "" {
-					inert++
-				}
-			case "svg", "math":
-				foreign++
-			case "audio", "video":
-				inPlayer = true
-			case "style":
-				inStyle = slices.Contains([]string{"", "text/css"}, attributes.keyword("type"))
+		case atom.Svg, atom.Math:
+			foreign++
+		case atom.Audio, atom.Video:
+			inPlayer = true
+		case atom.Style:
+			if language := bytes.Trim(token.Attribute("type"), whitespace); inert == 0 && (len(language) == 0 || equalFold(language, "text/css")) {
+				f.readCSS(token.Text)
 			}
 		}
 	}

@@ -21,7 +21,7 @@ type request struct {
 	urlkey.Key
 	Spelled   string
 	Anonymous bool
-	// Withheld notes, with no request, that the URL's site is held. That keeps its last check.
+	// Withheld notes, with no request, that the URL's site has an outage. That keeps its last check.
 	Withheld bool
 
 	// For a page of the crawl that is asked whether it has changed:
@@ -132,10 +132,10 @@ func (a *auditor) refresh(pages *table.Cursor[urlkey.Key]) (changed bool, err er
 		if page == nil || own == nil || page.Type == "" || page.Fresh || page.Rendered || check != nil && a.isCurrent(check) {
 			return nil
 		}
-		if !own.Held && !isSuccess(&page.Attempt) {
+		if own.Outage == "" && !isSuccess(&page.Attempt) {
 			return nil
 		}
-		return requests.Add(&request{Key: *key, Spelled: page.Request, Withheld: own.Held, OfPage: true, ETag: page.ETag, Version: page.Version, Seen: page.Seen})
+		return requests.Add(&request{Key: *key, Spelled: page.Request, Withheld: own.Outage != "", OfPage: true, ETag: page.ETag, Version: page.Version, Seen: page.Seen})
 	})
 	if err = cmp.Or(err, known.Err(), checks.Err(), sites.Err()); err != nil {
 		return false, err

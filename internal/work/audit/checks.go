@@ -15,7 +15,7 @@ import (
 
 // loadChecks takes in an earlier audit's checks, and the answers for the assets that the crawl stores.
 func (a *auditor) loadChecks(last crawl.Audit) error {
-	if err := a.checks.Add(a.ctx, table.Read[record.Check](a.ctx, a.Snapshot.FS, last.Checks, table.Query{})); err != nil {
+	if err := a.checks.Add(a.ctx, last.Rows(a.ctx, a.Snapshot.FS)); err != nil {
 		return err
 	}
 	checks, packs := newSorter[record.Check](a.ctx, nil), a.Snapshot.Packs(a.ctx)

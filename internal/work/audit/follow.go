@@ -149,9 +149,9 @@ func (f *follower) settle(t *trail, known *knownURL, check *record.Check, own *s
 	switch {
 	case f.Snapshot.IsPurged(t.Key):
 		end.Reason = reasonPurged
-	case own != nil && own.Held && (answer == nil || answer.Outcome != outcomes.Gone):
-		end.Reason = reasonHeld
-	case own != nil && own.Held: // it was gone before the bad night
+	case own != nil && own.Outage != "" && (answer == nil || answer.Outcome != outcomes.Gone):
+		end.Reason = own.Outage
+	case own != nil && own.Outage != "": // it was gone before the bad night
 		end.State, end.Reason, end.Answer = broken, describeAnswer(&answer.Attempt), *answer
 		if f.online != nil && !isCrawls {
 			return cmp.Or(f.requests.Add(&request{Key: t.Key, Withheld: true}), f.end(t, end))

@@ -37,7 +37,14 @@ type crawledURL struct {
 // site is a scheme, host and port that the audited pages lie on.
 type site struct {
 	urlkey.Key
-	Held bool
+	Pages, Failing int32
+	Outage         string // why no link to it can be judged tonight
+}
+
+// isDown tells an outage from some pages that are broken.
+func (s *site) isDown() bool {
+	const few = 2
+	return s.Failing > few && 2*s.Failing > s.Pages
 }
 
 // reader takes in the crawl's URLs.
@@ -47,7 +54,7 @@ type reader struct {
 	pages    *table.Sorter[crawledURL] // in the order of their packs
 	answers  *table.Sorter[knownURL]
 	ownSites *table.Sorter[site]
-	lastSite urlkey.Key
+	lastSite site
 }
 
 // readCrawl fills known and sites, and adds the links of every page.
@@ -63,6 +70,9 @@ func (a *auditor) readCrawl(links *table.Sorter[link]) error {
 	if err := table.Pipe(urlrules.BatchSize/8, a.eachCrawled, r.takeAccepted); err != nil {
 		return err
 	}
+	if err := r.endSite(); err != nil {
+		return err
+	}
 	packs := a.Snapshot.Packs(a.ctx).InOrder()
 	defer packs.Close()
 	err := r.pages.Sorted().Each(func(page *crawledURL) error {
@@ -73,9 +83,13 @@ func (a *auditor) readCrawl(links *table.Sorter[link]) error {
 		return err
 	}
 	states := a.Snapshot.SiteStates(a.ctx, table.Query{})
-	sites := table.Filter(distinct(r.ownSites), func(own *site) bool {
-		state := states.Find(own.Key)
-		own.Held = state != nil && state.IsHeld()
+	summed := table.Reduce(r.ownSites.Sorted(), func(sum, more *site) { sum.Pages, sum.Failing = sum.Pages+more.Pages, sum.Failing+more.Failing })
+	sites := table.Filter(summed, func(own *site) bool {
+		if state := states.Find(own.Key); state != nil && state.IsHeld() {
+			own.Outage = reasonHeld
+		} else if own.isDown() {
+			own.Outage = reasonDown
+		}
 		return true
 	}, states)
 	return cmp.Or(a.sites.Add(a.ctx, sites), a.known.Add(a.ctx, r.answers.Sorted()))
@@ -145,7 +159,7 @@ func (r *reader) takeAccepted(batch []crawledURL) error {
 			r.noPages.Add("rejected by "+verdicts[i].By, crawled.URL)
 		case answer.Outcome == record.Pending:
 		case crawled.HasPage && !answer.IsRedirect():
-			err = cmp.Or(r.addSite(crawled.Site()), r.pages.Add(crawled))
+			err = cmp.Or(r.countPage(crawled.Site(), &answer), r.pages.Add(crawled))
 		default:
 			r.noPages.Add(describeAnswer(&answer), crawled.URL)
 			err = r.answers.Add(r.knownOf(crawled))
@@ -162,23 +176,31 @@ func (r *reader) knownOf(crawled *crawledURL) *knownURL {
 	return known
 }
 
-// addSite takes a site with no port of its own to include its other scheme and its www. twin, which lead to it.
-func (r *reader) addSite(key urlkey.Key) error {
-	if key == r.lastSite {
+func (r *reader) countPage(key urlkey.Key, answer *record.Attempt) (err error) {
+	if key != r.lastSite.Key {
+		err = r.endSite()
+		r.lastSite = site{Key: key}
+	}
+	r.lastSite.Pages++
+	if answer.Outcome == outcomes.Retry && answer.Code != outcomes.CodeRobotsUnreachable && (r.online == nil || r.isFresh(answer)) {
+		r.lastSite.Failing++
+	}
+	return err
+}
+
+// endSite takes a site with no port of its own to include its other scheme and its www. twin, which lead to it.
+func (r *reader) endSite() error {
+	if r.lastSite.Pages == 0 {
 		return nil
 	}
-	r.lastSite = key
-	roots := []string{key.URL}
-	if host := urlkey.Host(key.URL); strings.HasSuffix(key.URL, "://"+host+"/") {
-		host = strings.TrimPrefix(host, "www.")
-		roots = []string{"http://" + host + "/", "https://" + host + "/", "http://www." + host + "/", "https://www." + host + "/"}
-	}
-	for _, root := range roots {
-		if err := r.ownSites.Add(&site{Key: urlkey.Of(root)}); err != nil {
-			return err
+	if host := urlkey.Host(r.lastSite.URL); strings.HasSuffix(r.lastSite.URL, "://"+host+"/") {
+		for _, start := range []string{"http://", "https://", "http://www.", "https://www."} {
+			if err := r.ownSites.Add(&site{Key: urlkey.Of(start + strings.TrimPrefix(host, "www.") + "/")}); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
+	return r.ownSites.Add(&r.lastSite)
 }
 
 func (r *reader) readPage(packs *pack.Reader, page *crawledURL) error {

@@ -22,6 +22,7 @@ const (
 	reasonExternal = "it is on another site, which only an audit with external asks"
 	reasonNotAsked = "neither the crawl nor an audit has asked for it"
 	reasonHeld     = "most of its site seems lost, so the site's answers are held and not believed"
+	reasonDown     = "its site seems to be down, since most of its pages failed at the last attempt"
 	reasonPurged   = "its domain has been purged"
 )
 
