@@ -50,6 +50,9 @@ func (l *loader) checkUse(steps []*Node) {
 		if f.key == "urls.filters" || f.key == "urls.normalizers" {
 			fix = "a list further in replaces this one whole: put all of the rules in one list, on the steps that they are meant for"
 		}
+		if strings.HasPrefix(f.key, "render.") {
+			fix = "set render.when on the plan or on a step that fetches, or remove it"
+		}
 		l.warn(f.at, "unused-setting", fmt.Sprintf("%s has no effect: it %s", f.key, f.why), fix)
 	}
 }
@@ -104,6 +107,9 @@ func whyUnused(in *layer, path []string, readers []*Node) string {
 			return "stands where no step reads " + path[0]
 		}
 		return ""
+	}
+	if path[0] == "render" && !slices.ContainsFunc(readers, saysWhenToRender) {
+		return "needs render.when, which is never by default"
 	}
 	own, _ := valueAt([]*layer{in}, path...)
 	var override *layer

@@ -73,3 +73,8 @@ func (p *Plan) placeRendering(shared *settings.Shared, layers []*layer) {
 		p.placePlugin(&shared.Assets.Filters[i], from, fmt.Sprintf("assets.filters.%d", i))
 	}
 }
+
+func saysWhenToRender(step *Node) bool {
+	_, from := valueAt(step.layers, "render", "when")
+	return from != nil
+}

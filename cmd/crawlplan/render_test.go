@@ -188,7 +188,7 @@ func testRenderingOnWorkers(c temporalCluster) {
 
 	bare := c.machine(nil)
 	bare.env = append(bare.env, "PATH="+t.TempDir())
-	c.worker(bare).await("no browser was found")
+	assert.Contains(t, c.worker(bare).seen.String(), "this worker renders no pages, since no browser was found")
 	assert.Contains(t, d.exit(exitFailed, c.run()...).stdout, "render.when needs a browser, but no browser was found")
 }
 
