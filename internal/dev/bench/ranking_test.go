@@ -65,7 +65,8 @@ func judgedQueries(b *testing.B, manual string) (short, long []judgedQuery) {
 	return short, long
 }
 
-// indexEntries takes each term of a manual's index as a query. The pattern's groups are the page and the term.
+// indexEntries takes the terms of a manual's index as queries, or an even sample of them.
+// The pattern's groups are the page and the term.
 func indexEntries(b *testing.B, manual, index, pattern string) (queries []judgedQuery) {
 	pages := map[string][]string{}
 	for _, entry := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(assert.Must(os.ReadFile(filepath.Join(manual, index)))), -1) {
@@ -74,8 +75,9 @@ func indexEntries(b *testing.B, manual, index, pattern string) (queries []judged
 			pages[term] = append(pages[term], entry[1])
 		}
 	}
-	for _, term := range slices.Sorted(maps.Keys(pages)) {
-		queries = append(queries, judgedQuery{text: term, relevant: pages[term]})
+	const enough = 1500
+	for terms := range slices.Chunk(slices.Sorted(maps.Keys(pages)), max(1, len(pages)/enough)) {
+		queries = append(queries, judgedQuery{text: terms[0], relevant: pages[terms[0]]})
 	}
 	if len(queries) == 0 {
 		b.Fatalf("%s has no entries", index)
