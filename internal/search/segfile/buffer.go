@@ -1,18 +1,22 @@
 package segfile
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"slices"
-	"strings"
+
+	"github.com/crawlplan/crawlplan/internal/search/intern"
 )
 
 // Term stands for a term of a field until the writer spills. The zero Term is none.
 type Term uint32
 
 const (
-	// termOverhead is what a term takes beyond its text, in a map that is half full and while the terms are sorted.
-	termOverhead = 104
+	// termOverhead is what a term takes beyond its text, while the terms are sorted.
+	termOverhead = intern.EntryBytes + 24
+	// chunkEntries is the length of the pieces in which the entries are held, so that growing copies nothing.
+	chunkEntries = 1 << 14
 	// entryBytes is what an entry takes, with its place once the entries are sorted.
 	entryBytes = 8
 	// isCount marks an entry that is the count of the term before it.
@@ -25,54 +29,55 @@ const (
 // position is its place in that list. Appending to one list and sorting it once by counting has far fewer cache
 // misses than appending to a list for each term.
 type buffer struct {
-	numbers  map[string]Term
-	keys     []string // by Term
-	entries  []Term
-	firstDoc int   // counted from 1
-	starts   []int // of each document in entries. That of a document which a spill has cut is negative.
-	words    int   // the entries up to the last word or gap
-	used     int   // bytes, less the entries
-	limit    int
-	key      []byte
+	terms   intern.Table // each Term less 1
+	keys    []byte       // of the terms, end to end
+	keyEnds []uint32     // by Term
+
+	full    [][]Term // chunks of entries
+	last    []Term   // the chunk that is being filled
+	entries int
+	words   int // the entries up to the last word or gap
+
+	firstDoc    int   // counted from 1
+	starts      []int // of each document in the entries. That of a document which a spill has cut is negative.
+	used, limit int   // in bytes; used is without the entries
 }
 
 func newBuffer(limit, firstDoc int, starts ...int) buffer {
-	return buffer{limit: limit, numbers: map[string]Term{}, keys: []string{""}, firstDoc: firstDoc, starts: starts}
+	return buffer{terms: intern.NewTable(), keyEnds: []uint32{0}, firstDoc: firstDoc, starts: starts, limit: limit}
 }
 
 // Term finds or adds a term. All terms of a field take AddWord, or all take AddCount.
 func (b *buffer) Term(field Field, text string) Term {
-	b.key = append(append(b.key[:0], byte(field)), text...)
-	term := b.numbers[string(b.key)]
-	if term == 0 {
-		key := string(b.key)
-		term, b.keys = Term(len(b.keys)), append(b.keys, key)
-		b.numbers[key] = term
-		b.used += termOverhead + len(key)
+	key := append(append(b.keys, byte(field)), text...)
+	number, added := b.terms.Add(uint16(field), key[len(b.keys)+1:])
+	if !added {
+		b.keys = key[:len(b.keys)]
+		return Term(number + 1)
 	}
-	return term
+	b.keys, b.keyEnds = key, append(b.keyEnds, uint32(len(key)))
+	b.used += termOverhead + len(text)
+	return Term(number + 1)
 }
+
+func (b *buffer) keyOf(term Term) []byte { return b.keys[b.keyEnds[term-1]:b.keyEnds[term]] }
 
 // AddWord puts a term at the current document's next position. The zero Term leaves a gap, which no phrase crosses.
 func (b *buffer) AddWord(term Term) {
 	b.add(term)
-	b.words = len(b.entries)
+	b.words = b.entries
 }
 
 func (b *buffer) add(entry Term) {
-	if len(b.entries) == cap(b.entries) {
-		b.grow()
+	if len(b.last) == cap(b.last) {
+		b.full, b.last = append(b.full, b.last), make([]Term, 0, chunkEntries)
 	}
-	b.entries = append(b.entries, entry)
-}
-
-// grow takes large steps towards the most entries that the buffer holds, where append would copy them many times.
-func (b *buffer) grow() {
-	b.entries = slices.Grow(b.entries, max(1<<12, min(7*len(b.entries), b.limit/entryBytes-len(b.entries))))
+	b.last = append(b.last, entry)
+	b.entries++
 }
 
 // Full tells whether it is time to spill.
-func (b *buffer) Full() bool { return b.used+entryBytes*len(b.entries) >= b.limit }
+func (b *buffer) Full() bool { return b.used+entryBytes*b.entries >= b.limit }
 
 // AddCount adds to the current document's count for a term without positions. It takes up positions itself, so it
 // may come between the words of a text only just before a spill.
@@ -87,26 +92,32 @@ func (b *buffer) Charge(bytes int) { b.used += bytes }
 // placesByTerm sorts the entries. The places of a term t are places[ends[t-1]:ends[t]], each followed by its count
 // if it has one.
 func (b *buffer) placesByTerm() (places, ends []uint32) {
-	ends = make([]uint32, len(b.keys))
-	term := Term(0)
-	for _, entry := range b.entries {
-		if entry < isCount {
-			term = entry
+	ends = make([]uint32, len(b.keyEnds))
+	chunks, term := append(slices.Clip(b.full), b.last), Term(0)
+	for _, chunk := range chunks {
+		for _, entry := range chunk {
+			if entry < isCount {
+				term = entry
+			}
+			ends[term]++
 		}
-		ends[term]++
 	}
 	total := uint32(0)
 	for term, count := range ends {
 		ends[term], total = total, total+count
 	}
 	places = make([]uint32, total)
-	for place, entry := range b.entries {
-		value := uint32(entry)
-		if entry < isCount {
-			term, value = entry, uint32(place)
+	place := uint32(0)
+	for _, chunk := range chunks {
+		for _, entry := range chunk {
+			value := uint32(entry)
+			if entry < isCount {
+				term, value = entry, place
+			}
+			places[ends[term]] = value
+			ends[term]++
+			place++
 		}
-		places[ends[term]] = value
-		ends[term]++
 	}
 	return places, ends
 }
@@ -117,27 +128,27 @@ type sortedTerm struct {
 }
 
 func (b *buffer) sortedTerms() []sortedTerm {
-	terms := make([]sortedTerm, 0, len(b.keys))
-	for term := 1; term < len(b.keys); term++ {
+	terms := make([]sortedTerm, 0, len(b.keyEnds))
+	for term := Term(1); int(term) < len(b.keyEnds); term++ {
 		var head [8]byte
-		copy(head[:], b.keys[term])
-		terms = append(terms, sortedTerm{binary.BigEndian.Uint64(head[:]), Term(term)})
+		copy(head[:], b.keyOf(term))
+		terms = append(terms, sortedTerm{binary.BigEndian.Uint64(head[:]), term})
 	}
 	slices.SortFunc(terms, func(x, y sortedTerm) int {
 		if x.head != y.head {
 			return cmp.Compare(x.head, y.head)
 		}
-		return strings.Compare(b.keys[x.term], b.keys[y.term])
+		return bytes.Compare(b.keyOf(x.term), b.keyOf(y.term))
 	})
 	return terms
 }
 
 // eachTerm gives the terms in order, with their two lists. Lists that continue those of an earlier spill start with
 // a restart.
-func (b *buffer) eachTerm(continues bool, visit func(key string, docs, positions []byte) error) error {
+func (b *buffer) eachTerm(continues bool, visit func(key, docs, positions []byte) error) error {
 	places, ends := b.placesByTerm()
-	e := encoder{firstDoc: b.firstDoc, starts: append(b.starts, len(b.entries)), continues: continues}
-	for doc, place := 0, 0; place < len(b.entries); place += 1 << stretchBits {
+	e := encoder{firstDoc: b.firstDoc, starts: append(b.starts, b.entries), continues: continues}
+	for doc, place := 0, 0; place < b.entries; place += 1 << stretchBits {
 		for e.starts[doc+1] <= place {
 			doc++
 		}
@@ -149,7 +160,7 @@ func (b *buffer) eachTerm(continues bool, visit func(key string, docs, positions
 			continue
 		}
 		e.encode(own)
-		if err := visit(b.keys[sorted.term], e.docs, e.positions); err != nil {
+		if err := visit(b.keyOf(sorted.term), e.docs, e.positions); err != nil {
 			return err
 		}
 	}

@@ -9,17 +9,16 @@ import (
 // dictionaryWriter takes the terms in order. An entry is the length of the prefix that its key shares with the one
 // before it in the block, the rest of the key, and the sizes of the term's two lists.
 type dictionaryWriter struct {
-	blocks, index spool
-	postings      int64 // where the next term's postings start
-	blockEnd      uint64
-	previous      string
-	entry         []byte
+	blocks, index   spool
+	postings        int64 // where the next term's postings start
+	blockEnd        uint64
+	previous, entry []byte
 }
 
-func (d *dictionaryWriter) add(key string, docsBytes, positionsBytes int) {
+func (d *dictionaryWriter) add(key []byte, docsBytes, positionsBytes int) {
 	if d.blocks.size >= d.blockEnd {
-		d.index.add(appendVarints(nil, int(d.blocks.size), int(d.postings), len(key)), []byte(key))
-		d.blockEnd, d.previous = d.blocks.size+blockBytes, ""
+		d.index.add(appendVarints(nil, int(d.blocks.size), int(d.postings), len(key)), key)
+		d.blockEnd, d.previous = d.blocks.size+blockBytes, nil
 	}
 	shared := 0
 	for shared < min(len(key), len(d.previous)) && key[shared] == d.previous[shared] {
@@ -60,7 +59,7 @@ type Visitor func(term []byte, postings func() (*Postings, error)) error
 
 // Scan visits in order the terms of a field that start with a prefix.
 func (c *Cursor) Scan(field Field, prefix string, visit Visitor) error {
-	from := []byte(keyOf(field, prefix))
+	from := append([]byte{byte(field)}, prefix...)
 	var key []byte
 	var at place
 	postings := func() (*Postings, error) { return c.readPostings(at) }

@@ -20,8 +20,6 @@ import "encoding/binary"
 // Field tells apart the terms of a file. It is the first byte of a term's key in the dictionary.
 type Field uint8
 
-func keyOf(field Field, term string) string { return string([]byte{byte(field)}) + term }
-
 // footer ends a file, and says where its parts start.
 type footer struct {
 	Documents                           int64

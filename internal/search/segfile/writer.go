@@ -73,7 +73,7 @@ func (w *Writer) Close() {
 // StartDocument stores the next document, whose terms follow. Readers number the documents from 0.
 func (w *Writer) StartDocument(url string, values ...string) error {
 	w.documents++
-	w.starts = append(w.starts, len(w.entries))
+	w.starts = append(w.starts, w.entries)
 	w.addTableRow()
 	w.urls.add([]byte(url))
 	size := 0
@@ -101,10 +101,10 @@ func (w *Writer) addTableRow() {
 func (w *Writer) Spill() error {
 	err := w.runs.AddSorted(func(add func(*piece) error) error {
 		var row piece
-		return w.eachTerm(w.spilled, func(key string, docs, positions []byte) error {
+		return w.eachTerm(w.spilled, func(key, docs, positions []byte) error {
 			for list, data := range [...][]byte{docsList: docs, positionsList: positions} {
 				for part := range slices.Chunk(data, maxPieceBytes) {
-					row = piece{key, int32(list), string(part)}
+					row = piece{string(key), int32(list), string(part)}
 					if err := add(&row); err != nil {
 						return err
 					}
@@ -141,7 +141,7 @@ func (w *Writer) Finish() (datafile.File, error) {
 
 func (w *Writer) writePostings(dictionary *dictionaryWriter) error {
 	if !w.spilled {
-		return w.eachTerm(false, func(key string, docs, positions []byte) error {
+		return w.eachTerm(false, func(key, docs, positions []byte) error {
 			w.out.put(docs)
 			w.out.put(positions)
 			dictionary.add(key, len(docs), len(positions))
@@ -158,7 +158,7 @@ func (w *Writer) writePostings(dictionary *dictionaryWriter) error {
 			w.out.put([]byte(next.Data))
 			sizes[next.List] += len(next.Data)
 		}
-		dictionary.add(key, sizes[docsList], sizes[positionsList])
+		dictionary.add([]byte(key), sizes[docsList], sizes[positionsList])
 	}
 	return pieces.Err()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/crawlplan/crawlplan/internal/search"
+	"github.com/crawlplan/crawlplan/internal/search/intern"
 	"github.com/crawlplan/crawlplan/internal/search/segfile"
 	"github.com/crawlplan/crawlplan/internal/search/tokens"
 	"github.com/crawlplan/crawlplan/internal/store/storage"
@@ -19,6 +20,27 @@ type inverter struct {
 	counted  []uint32        // its words whose spelling is yet to be added
 	names    []name          // its names
 }
+
+// vocabulary holds the words that have come since the last spill, so that each is stemmed once.
+type vocabulary struct {
+	indexes intern.Table
+	words   []word
+	forms   []wordForms // of each of words
+}
+
+// wordOverhead is what a word takes in a vocabulary beyond its text.
+const wordOverhead = intern.EntryBytes + 128
+
+// word has the terms of a lower-case word in one language. They are added when they are first needed.
+type word struct {
+	stems              [menuField + 1]segfile.Term // in each field
+	spelling, accented segfile.Term
+	count              uint32 // for spelling, in the document at hand
+}
+
+type wordForms struct{ stem, folded string }
+
+func newVocabulary() vocabulary { return vocabulary{indexes: intern.NewTable()} }
 
 func newInverter(ctx context.Context, fs storage.FS) (*inverter, error) {
 	file, err := segfile.NewWriter(ctx, fs, 2*table.BufferSize(ctx)-CallerBuffer(ctx))
@@ -87,8 +109,10 @@ func (v *inverter) addWords(f segfile.Field, texts []string) (length uint32, err
 }
 
 func (v *inverter) wordIndex(lower []byte) uint32 {
-	index, added := v.find(v.language, lower)
+	index, added := v.indexes.Add(uint16(v.language[0])<<8|uint16(v.language[1]), lower)
 	if added {
+		spelled := string(lower)
+		v.words, v.forms = append(v.words, word{}), append(v.forms, wordForms{v.language.Term(spelled), tokens.Fold(spelled)})
 		v.Charge(wordOverhead + 2*len(lower))
 	}
 	return index

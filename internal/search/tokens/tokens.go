@@ -26,7 +26,7 @@ func All(text string) iter.Seq[Word] {
 		var word Word
 		buffer := make([]byte, maxBytes)
 		for start := 0; start < len(text); {
-			if text[start] < utf8.RuneSelf && asciiLower[text[start]] == 0 {
+			if text[start] < utf8.RuneSelf && !isASCIILetterOrDigit(text[start]) {
 				start++
 				continue
 			}
@@ -42,28 +42,6 @@ func All(text string) iter.Seq[Word] {
 			start = word.End
 		}
 	}
-}
-
-// asciiLower has the lower case of each ASCII letter and digit, and 0 for any other byte.
-var asciiLower = func() (lower [256]byte) {
-	for c := range byte(utf8.RuneSelf) {
-		if unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)) {
-			lower[c] = byte(unicode.ToLower(rune(c)))
-		}
-	}
-	return lower
-}()
-
-// lowerASCII copies the ASCII letters and digits at the start of a text, as far as they fit, and counts them.
-func lowerASCII(into []byte, text string) int {
-	into = into[:min(len(into), len(text))]
-	for i := range into {
-		into[i] = asciiLower[text[i]]
-		if into[i] == 0 {
-			return i
-		}
-	}
-	return len(into)
 }
 
 // read takes any word. Where none starts, it passes over one character and leaves Lower empty.
@@ -95,7 +73,7 @@ func lowerVisible(r rune) rune {
 
 func isLetterOrDigit(r rune) bool {
 	if r < utf8.RuneSelf {
-		return asciiLower[r] != 0
+		return isASCIILetterOrDigit(byte(r))
 	}
 	return unicode.IsLetter(r) || unicode.IsNumber(r)
 }
