@@ -102,7 +102,7 @@ func (s *Store) checkCommits(ctx context.Context, checked *Checked) (map[string]
 	return files, err
 }
 
-// VerifyIndex compares the files of the built-in index with their checksums, as each search does.
+// VerifyIndex compares the files of the built-in index with their checksums. A search verifies only what it reads.
 func (s *Snapshot) VerifyIndex(ctx context.Context) error {
 	if s.Index == nil {
 		return nil
