@@ -16,7 +16,7 @@ import (
 type destination interface {
 	// Replace leaves the old file as it was if anything fails.
 	Replace(name string, write func(io.Writer) error) error
-	// ReplaceOneOfMany is Replace for a file that is sure to outlast a power cut only after Sync.
+	// ReplaceOneOfMany is Replace for a file that may not appear until Sync.
 	// On disk, the file gets the given time of modification.
 	ReplaceOneOfMany(name string, modified time.Time, write func(io.Writer) error) error
 	Sync() error
@@ -36,7 +36,7 @@ func openDestination(ctx context.Context, location string) (destination, error) 
 		return nil, err
 	}
 	root, err := os.OpenRoot(location)
-	return &folder{Root: root}, err
+	return &folder{Root: root, syncAll: syncFileSystem}, err
 }
 
 func buffered(w io.Writer, write func(io.Writer) error) error {

@@ -6,8 +6,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const canSyncFileSystem = true
-
-func syncFileSystem(within *os.File) error {
-	return os.NewSyscallError("syncfs", unix.Syncfs(int(within.Fd())))
+func syncFileSystem(within *os.Root) error {
+	top, err := within.Open(".")
+	if err != nil {
+		return err
+	}
+	defer top.Close()
+	return os.NewSyscallError("syncfs", unix.Syncfs(int(top.Fd())))
 }

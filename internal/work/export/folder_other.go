@@ -4,6 +4,5 @@ package export
 
 import "os"
 
-const canSyncFileSystem = false
-
-func syncFileSystem(*os.File) error { return nil }
+// syncFileSystem is nil, since only Linux has such a call.
+var syncFileSystem func(*os.Root) error
