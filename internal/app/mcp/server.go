@@ -56,13 +56,13 @@ type workspace struct {
 	crawls map[schema.Crawl]*browse.Crawl
 }
 
-// Serve answers one client until its input or the context ends.
-func Serve(ctx context.Context, options Options, in io.ReadCloser, out io.WriteCloser) error {
+// Serve answers one client until the context ends, or its input has ended and each call has its answer.
+func Serve(ctx context.Context, options Options, in io.Reader, out io.WriteCloser) error {
 	s := &server{Options: options, background: ctx, workspaces: map[string]*workspace{}}
 	defer s.close()
 	protocol := sdk.NewServer(&sdk.Implementation{Name: "crawlplan", Version: options.Version}, &sdk.ServerOptions{Instructions: instructions})
 	s.addTools(protocol)
-	return protocol.Run(ctx, &sdk.IOTransport{Reader: in, Writer: out})
+	return protocol.Run(ctx, newTransport(in, out))
 }
 
 func (s *server) close() {
