@@ -1,26 +1,39 @@
 package plugins
 
 import (
+	"os"
 	"os/exec"
 	"runtime"
 )
 
-// startChild starts a program in a process group of its own, which is killed when the program ends. It then calls
-// ended, as it does if the program cannot be started.
+// child is a program in a process group of its own, which is killed when the program ends.
+type child struct {
+	cmd *exec.Cmd
+	// watched gives it a watchdog, for a program that may start others.
+	watched  bool
+	input    *os.File // for the watchdog to hold open; may be nil
+	watchdog *watchdog
+}
+
+// start calls ended once the program has ended, or could not be started.
 //
 // It keeps a thread for the process's whole life, because Linux sends the parent-death signal when the thread that
 // started a child ends.
-func startChild(cmd *exec.Cmd, ended func()) error {
-	cmd.SysProcAttr, cmd.WaitDelay = childAttributes(), exitGrace/2
+func (c *child) start(ended func()) error {
+	c.cmd.SysProcAttr, c.cmd.WaitDelay = childAttributes(), exitGrace/2
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		err := cmd.Start()
+		err := c.cmd.Start()
+		if err == nil && c.watched {
+			c.watchdog = startWatchdog(c.cmd.Process, c.input)
+		}
 		started <- err
 		if err == nil {
-			_ = cmd.Wait() // the outcome is in ProcessState
-			killGroup(cmd.Process)
+			_ = c.cmd.Wait() // the outcome is in ProcessState
+			killGroup(c.cmd.Process)
+			c.watchdog.stop()
 		}
 		ended()
 	}()

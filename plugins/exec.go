@@ -102,7 +102,8 @@ func (h *Host) Exec(ctx context.Context, job Exec) error {
 	stderr, exited := printed.stream(false), make(chan struct{})
 	cmd := exec.Command(c.path, c.args...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.dir, append([]string{}, c.env...), unread, result, stderr
-	err = startChild(cmd, func() {
+	program := child{cmd: cmd, watched: true, input: stdin}
+	err = program.start(func() {
 		stderr.flush()
 		stdin.Close() // only now, so that the program never takes a part of its input for all of it
 		close(exited)
@@ -120,6 +121,7 @@ func (h *Host) Exec(ctx context.Context, job Exec) error {
 	}
 	cutShort := errors.Is(inputErr, os.ErrClosed)
 	if inputErr == nil {
+		program.watchdog.releaseInput()
 		stdin.Close()
 	} else {
 		stop()

@@ -3,6 +3,8 @@ package plugins
 import (
 	"context"
 	"fmt"
+	"io"
+	"log/slog"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -126,6 +128,13 @@ func serveFake(behaviour string) {
 	case "stranger":
 		fmt.Fprintln(os.Stderr, "usage: stranger FILE")
 		os.Exit(2)
+	case "exec": // a host that gives a program a part of its input, and waits to be killed
+		_ = NewHost(nil).Exec(context.Background(), Exec{Program: Plugin{Run: os.Args[3:]}, Log: slog.New(slog.NewTextHandler(os.Stdout, nil)),
+			Input: func(w io.Writer) error {
+				fmt.Fprintln(w, "a row")
+				time.Sleep(time.Hour)
+				return nil
+			}})
 	case "host": // a host that prints its plugin's pid, and waits to be killed
 		chain, _ := NewHost(nil).Chain(context.Background(), filters(settings.Plugin{Run: os.Args[3:]}))
 		verdicts, _ := chain.Decide(context.Background(), []string{"pid"}, Filter)

@@ -1,12 +1,15 @@
 package plugins
 
 import (
+	"bufio"
 	"fmt"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/crawlplan/crawlplan/internal/dev/assert"
 )
 
 func awaitEnd(t *testing.T, pid string) {
@@ -48,4 +51,21 @@ func TestNoPluginOutlivesItsHost(t *testing.T) {
 			t.Errorf("a killed host left %v", left)
 		}
 	}
+}
+
+func TestTheChildrenOfAProgramEndWithAKilledHostAndNeverSeeTheEndOfItsInput(t *testing.T) {
+	t.Parallel()
+	const script = `read row; sleep 600 & sleeper=$!; exec 3<&0; (while read row; do :; done <&3; : >committed) & echo "pids $sleeper $! " >&2; wait`
+	host := exec.Command(fake("obey").Run[0], fakeFlag, "exec", "sh", "-c", script)
+	host.Dir = t.TempDir()
+	printed := assert.Must(host.StdoutPipe())
+	assert.NoError(t, host.Start())
+	line, err := bufio.NewReader(printed).ReadString('\n')
+	_, _ = host.Process.Kill(), host.Wait()
+	assert.NoError(t, err)
+	_, pids, _ := strings.Cut(line, "pids ")
+	for _, pid := range strings.Fields(pids)[:2] {
+		awaitEnd(t, pid)
+	}
+	assert.Equal(t, 0, len(assert.Must(os.ReadDir(host.Dir))))
 }

@@ -29,8 +29,8 @@ const exitGrace = 2 * time.Second
 // process is one run of a program, from its start to its exit. It is go-plugin's runner.Runner, which gives it control of the standard
 // streams and the process group.
 type process struct {
+	child
 	name   string
-	cmd    *exec.Cmd
 	stdin  io.Closer // never written: its end tells the plugin that the host is gone
 	output *output
 	client *plugin.Client
@@ -43,7 +43,7 @@ type process struct {
 
 // startProcess runs the command and connects to it. An error that wraps errCrashed is worth another try.
 func startProcess(ctx context.Context, c command, timeout time.Duration, log *slog.Logger) (*process, error) {
-	p := &process{name: c.name, cmd: exec.Command(c.path, c.args...), exited: make(chan struct{})}
+	p := &process{child: child{cmd: exec.Command(c.path, c.args...), watched: c.code != ""}, name: c.name, exited: make(chan struct{})}
 	p.handshakeReader, p.handshakeWriter = io.Pipe()
 	p.output = &output{log: log, handshakeTo: p.handshakeWriter}
 	var socketDir string
@@ -166,7 +166,7 @@ func (p *process) Start(context.Context) (err error) {
 	if p.stdin, err = p.cmd.StdinPipe(); err != nil {
 		return err
 	}
-	return startChild(p.cmd, func() {
+	return p.start(func() {
 		stdout.flush()
 		stderr.flush()
 		close(p.exited)

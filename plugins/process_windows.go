@@ -17,3 +17,11 @@ func killGroup(leader *os.Process) { _ = leader.Kill() }
 func terminateGroup(leader *os.Process) {
 	_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(leader.Pid)).Run()
 }
+
+// watchdog does nothing, since Windows has no process groups to kill.
+type watchdog struct{}
+
+func startWatchdog(*os.Process, *os.File) *watchdog { return nil }
+
+func (*watchdog) releaseInput() {}
+func (*watchdog) stop()         {}
