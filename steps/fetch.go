@@ -162,7 +162,7 @@ func (f *fetchJob) commit(ctx context.Context, results []fetch.Result) (err erro
 	if err := f.noteHeld(ctx, totals.Held); err != nil {
 		return err
 	}
-	pages := fetchedPages{Outputs: f.report(totals), Sites: f.snapshot.Sites}
+	pages := fetchedPages{Outputs: f.report(ctx, totals), Sites: f.snapshot.Sites}
 	for _, list := range f.Lists {
 		segment := crawl.Segment{Name: list, Stage: crawl.Fetched}
 		if f.with.Parse {
@@ -191,12 +191,12 @@ func (f *fetchJob) noteHeld(ctx context.Context, bySite reasons.Counts) error {
 	return nil
 }
 
-func (f *fetchJob) report(totals fetch.Totals) fetchOutputs {
+func (f *fetchJob) report(ctx context.Context, totals fetch.Totals) fetchOutputs {
 	f.noteEach(totals.Failed, runner.Note{Text: "failed: ", Warning: true})
 	f.noteEach(totals.Confirmed, runner.Note{Text: "pages whose loss is now believed, of ", Warning: true})
 	f.noteEach(totals.Absent, runner.Note{Text: "not stored: "})
 	f.noteEach(totals.Unparsed, runner.Note{Text: "not parsed in full: "})
-	f.noteEach(totals.Unread, runner.Note{Text: unreadNote})
+	f.noteUnread(ctx, totals.Unread)
 	f.noteEach(totals.Unfollowed, runner.Note{Text: "redirects not followed: "})
 	f.noteEach(totals.Dropped, runner.Note{Text: "generated, and not fetched: rejected by "})
 	f.noteRendering(totals)

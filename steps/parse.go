@@ -16,8 +16,6 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-const unreadNote = "stored, but of a type that cannot be read: "
-
 func parseStep() step {
 	return define[parseJob, parseOutputs](schema.Step{
 		Name:    "parse",
@@ -128,7 +126,7 @@ func (p *parseJob) commit(ctx context.Context, results []parseResult) error {
 	}
 	outputs.Errors = unparsed.Total()
 	p.noteEach(unparsed, runner.Note{Text: "not parsed in full: "})
-	p.noteEach(unread, runner.Note{Text: unreadNote})
+	p.noteUnread(ctx, unread)
 	return p.publish(ctx, outputs, func(m *crawl.Manifest) {
 		for name, files := range stored {
 			segment := m.Segment(name)
@@ -139,4 +137,19 @@ func (p *parseJob) commit(ctx context.Context, results []parseResult) error {
 			m.PagesChangedIn(name)
 		}
 	})
+}
+
+// noteUnread notes the media types that no parser reads, and names the page plugin that asks for one.
+func (j *job) noteUnread(ctx context.Context, unread reasons.Counts) {
+	for _, line := range unread.Lines() {
+		text := "stored, but of a type that cannot be read: "
+		for _, written := range j.shared().Pages.Plugins {
+			plugin, err := j.engine.plugins.PagePlugin(ctx, written)
+			if err == nil && plugin.WantsBody(line.Reason) { // the step that needs the plugin reports its failure
+				text = "stored for the page plugin " + plugin.Name() + " to read: "
+				break
+			}
+		}
+		j.note(runner.Note{Text: text + line.Reason, Count: line.Count, Example: line.Example})
+	}
 }

@@ -120,7 +120,8 @@ func TestExamplePagePlugins(t *testing.T) {
 		"/broken.doc": reply(200, "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1 cut off", "Content-Type", "application/msword"),
 	})
 	summary := p.run("run", "--var", "python="+python, "--var", "site="+site.URL+"/", "--var", noDelay, "--var", onLoopback).stdout
-	assert.Contains(t, summary, "word_files: catdoc cannot read it")
+	assert.Contains(t, summary, "word_files: catdoc cannot read it", "stored for the page plugin word_files to read: application/rtf")
+	assert.Equal(t, false, strings.Contains(summary, "cannot be read"))
 	p.run("export", "--var", "python="+python, "--format", "markdown", "--to", "corpus")
 	exported := p.read("pages.jsonl")
 	for _, name := range p.files("corpus") {
