@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/crawlplan/crawlplan/internal/base/text"
+	"github.com/crawlplan/crawlplan/internal/base/wherecheck"
 	"github.com/crawlplan/crawlplan/internal/plan/expression"
 	"github.com/crawlplan/crawlplan/internal/plan/yamltree"
 	"github.com/crawlplan/crawlplan/schema"
@@ -278,6 +279,10 @@ func (s *settingReader) predicate(node *yamltree.Node) any {
 		return s.fail(node.At, "wrong-type", fmt.Sprintf("%s must be true or false, and this expression gives %s",
 			s.name(), describeKind(f.program.Result)), "compare it with something, as in == 0")
 	case s.field.Kind == schema.KindFilter:
+		for _, mistake := range wherecheck.ImpossibleValues(piece.Text, s.filterNames()) {
+			at := f.place(expression.Span{Offset: mistake.From, Length: mistake.To - mistake.From})
+			s.warn(at, "doubtful-rule", mistake.Message, "compare it with one of those")
+		}
 		return derive(f.names, s.field, f.source, func(names any) any {
 			return schema.Filter{Source: f.source, Names: names.(schema.Values)}
 		})

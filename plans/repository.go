@@ -43,13 +43,17 @@ func (p *Plan) mayQuote(path string) bool {
 
 // redactOutside replaces the problems of files outside the repository by ones that tell nothing of their content.
 func (l *loader) redactOutside(problems schema.Problems) schema.Problems {
+	border, fix := "the plan's repository", "move the file into the repository"
+	if _, err := os.Lstat(filepath.Join(l.plan.repository, ".git")); err != nil {
+		border, fix = "the working folder", "run this command in a folder that holds both the plan and this file"
+	}
 	for i, problem := range problems {
 		switch {
 		case l.outside[problem.At.File]:
 			problems[i] = schema.Problem{
 				At: schema.Position{File: problem.At.File, Line: problem.At.Line}, Code: diagnostics.Withheld, Warning: problem.Warning,
-				What: "this line has a problem, which is not shown because the file is outside the plan's repository",
-				Fix:  "move the file into the repository or, if you trust the plan, run: crawlplan plan",
+				What: "this line has a problem, which is not shown because the file is outside " + border,
+				Fix:  fix + " or, if you trust the plan, run: crawlplan plan " + l.plan.Path,
 			}
 		case l.includesOutside && strings.HasPrefix(problem.Code, "unknown-"):
 			problems[i].Fix = "check its spelling" // a proposal could be a name from the other file
