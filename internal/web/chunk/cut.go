@@ -2,7 +2,7 @@ package chunk
 
 import (
 	"cmp"
-	"slices"
+	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
 )
@@ -10,12 +10,16 @@ import (
 // Filling each chunk in turn would let one edit move every later boundary. So a section is cut at the boundaries that
 // outrank all others within a radius, where a boundary's rank depends only on the text next to it. Such cuts are more
 // than a radius apart. An edit can therefore add or remove one before it and one after it, which renews three chunks.
-// The radius is small enough that the stretch between two cuts is seldom too long, and needs a further one.
+// It renews more only if a stretch between two cuts is too long for a chunk. A larger radius gives fuller chunks, but
+// makes that likelier: a quarter of a chunk about three times, and a third about fifteen times.
 const (
 	radiiPerChunk = 5
 	// endRadii keeps cuts away from the ends of a section, and of a divided block, so that one which has just outgrown a
 	// chunk does not shatter.
 	endRadii = 2
+	// maxContext is the most pieces before a repeated one that count for its rank.
+	maxContext = 16
+	hashMixer  = 0x9e3779b97f4a7c15
 )
 
 // boundary is the place before a piece, or the end of a section.
@@ -52,20 +56,23 @@ func (s *splitter) cut(start, end int) (chunks []string) {
 
 func (s *splitter) boundaries(start, end int) []boundary {
 	const unique = 1 << 63
-	boundaries, position := make([]boundary, 0, end-start+1), 0
+	radius, position := s.size/radiiPerChunk, 0
+	boundaries, hashes := make([]boundary, 0, end-start+1), make([]uint64, 0, end-start)
 	lastSeen := map[uint64]int{}
-	for i := start; i < end; i++ {
-		p := s.pieces[i]
+	for i, p := range s.pieces[start:end] {
 		hash := xxh3.HashString(p.text)
 		rank := hash | unique
-		// Text that repeats, such as a closing brace, would tie. It goes by its number, and ranks below other text.
-		if seen, repeats := lastSeen[hash]; repeats && position-seen <= s.size/radiiPerChunk {
-			rank = xxh3.HashStringSeed(p.text, uint64(i-start)) &^ unique
+		// Text that repeats, such as a closing brace, would tie. It is ranked with the text before it, and below other text.
+		if seen, repeats := lastSeen[hash]; repeats && position-seen <= radius {
+			for before := i - 1; before >= max(0, i-maxContext) && position-boundaries[before].position <= radius/2; before-- {
+				rank = rank*hashMixer + hashes[before]
+			}
+			rank &^= unique
 		}
 		lastSeen[hash] = position
-		boundaries = append(boundaries, boundary{i, position, p.strength, rank})
+		boundaries, hashes = append(boundaries, boundary{start + i, position, p.strength, rank}), append(hashes, hash)
 		position += s.measure(p.text, p.in)
-		if i == p.first {
+		if start+i == p.first {
 			position += s.size - s.room(p.block) + len("\n\n")
 		}
 	}
@@ -88,15 +95,24 @@ func outranksNeighbours(boundaries []boundary, at, radius int) bool {
 	return true
 }
 
-// appendStretch writes what lies between the first and the last of some boundaries, in as few chunks as it can.
+// appendStretch writes what lies between the first and the last of some boundaries.
 func (s *splitter) appendStretch(chunks []string, boundaries []boundary) []string {
-	first, last := boundaries[0], boundaries[len(boundaries)-1]
-	if text, fits := s.writeIfFits(first.piece, last.piece); fits {
-		return append(chunks, text)
+	for {
+		if text, fits := s.writeIfFits(boundaries[0].piece, boundaries[len(boundaries)-1].piece); fits {
+			return append(chunks, text)
+		}
+		at := s.endOfFirstChunk(boundaries)
+		chunks, boundaries = s.appendStretch(chunks, boundaries[:at+1]), boundaries[at:]
 	}
+}
+
+// endOfFirstChunk divides a stretch that is too long. Of equal boundaries it takes the last, so text that only repeats
+// itself gives equal chunks, wherever the stretch begins.
+func (s *splitter) endOfFirstChunk(boundaries []boundary) int {
+	first, last := boundaries[0], boundaries[len(boundaries)-1]
 	merit := func(b boundary) (points int) {
 		left, right := b.position-first.position, last.position-b.position
-		if left <= s.size && right <= s.room(s.pieces[b.piece].block) {
+		if right <= s.size && right <= s.room(s.pieces[b.piece].block) {
 			points += 2
 		}
 		if min(left, right) > s.size/radiiPerChunk {
@@ -104,18 +120,28 @@ func (s *splitter) appendStretch(chunks []string, boundaries []boundary) []strin
 		}
 		return points
 	}
-	best := slices.MaxFunc(boundaries[1:len(boundaries)-1], func(a, b boundary) int {
-		return cmp.Or(cmp.Compare(merit(a), merit(b)), a.compare(b))
-	})
-	at := best.piece - first.piece
-	return s.appendStretch(s.appendStretch(chunks, boundaries[:at+1]), boundaries[at:])
+	best := 1
+	for i := 2; i < len(boundaries)-1 && boundaries[i].position-first.position <= s.size; i++ {
+		order := boundaries[i].compare(boundaries[best])
+		if order == 0 || cmp.Or(cmp.Compare(merit(boundaries[i]), merit(boundaries[best])), order) > 0 {
+			best = i
+		}
+	}
+	return best
 }
 
 // writeIfFits takes one piece to fit, as pieces are made to.
 func (s *splitter) writeIfFits(start, end int) (text string, fits bool) {
-	if end-start > s.size {
-		return "", false
+	if end-start <= 1 {
+		return s.write(start, end), true
+	}
+	bytes := 0
+	for _, p := range s.pieces[start:end] {
+		bytes += len(p.text)
+		if bytes/utf8.UTFMax > s.size {
+			return "", false
+		}
 	}
 	text = s.write(start, end)
-	return text, end-start <= 1 || s.measure(text, nil) <= s.size
+	return text, s.measure(text, nil) <= s.size
 }

@@ -244,7 +244,7 @@ var blockStart = regexp.MustCompile(`\A(?:(\d{1,9})[.)](?:\s|\z)|(?:#{1,6}|[-+*]
 
 // escapeBlockStart keeps text a paragraph, now that it stands at the start of a line.
 func escapeBlockStart(text string) string {
-	if text == "" || text[0] >= 'a' && text[0] <= 'z' || text[0] >= 'A' && text[0] <= 'Z' {
+	if text == "" || strings.IndexByte("0123456789#-+*>~`=_", text[0]) < 0 {
 		return text
 	}
 	match := blockStart.FindStringSubmatch(text)

@@ -197,11 +197,26 @@ func TestAnEditedParagraphRenewsAtMostThreeChunks(t *testing.T) {
 }
 
 func TestRepeatedTextFillsChunksAndIsStable(t *testing.T) {
-	paragraphs := slices.Repeat([]string{"All work and no play makes Jack a dull boy."}, 400)
-	before := texts(strings.Join(paragraphs, "\n\n"), 2000)
-	paragraphs[200] += " Indeed."
-	if count := renewed(before, texts(strings.Join(paragraphs, "\n\n"), 2000)); len(before) > 30 || count > 3 {
-		t.Errorf("%d of %d chunks are renewed", count, len(before))
+	const dull = "All work and no play makes Jack a dull boy."
+	random := rand.New(rand.NewPCG(1, 4))
+	for name, paragraph := range map[string]func(int) string{
+		"one paragraph":     func(int) string { return dull },
+		"three in turn":     func(i int) string { return []string{dull, "Yes.", "No, not at all."}[i%3] },
+		"three in no order": func(int) string { return []string{dull, "Yes, of course.", "No, not at all."}[random.IntN(3)] },
+	} {
+		paragraphs := make([]string, 600)
+		for i := range paragraphs {
+			paragraphs[i] = paragraph(i)
+		}
+		before := texts(strings.Join(paragraphs, "\n\n"), 2000)
+		for at := 0; at < len(paragraphs); at += 67 {
+			for kind, edited := range map[string]string{"lengthened": paragraphs[at] + " Indeed.", "removed": "", "inserted": "News.\n\n" + paragraphs[at]} {
+				after := texts(strings.Join(slices.Replace(slices.Clone(paragraphs), at, at+1, edited), "\n\n"), 2000)
+				if count := renewed(before, after); len(after) > 30 || count > 3 {
+					t.Errorf("%s: with paragraph %d %s, %d of %d chunks are renewed", name, at, kind, count, len(after))
+				}
+			}
+		}
 	}
 }
 

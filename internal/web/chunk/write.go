@@ -60,6 +60,11 @@ func (c *container) prefix(start, opens int) string {
 func (s *splitter) write(start, end int) string {
 	const none = -1
 	var out strings.Builder
+	length := 0
+	for _, p := range s.pieces[start:end] {
+		length += len(p.text) + p.in.width() + len("\n\n")
+	}
+	out.Grow(length)
 	for at := start; at < end; {
 		b := s.pieces[at].block
 		if at > start {
@@ -87,11 +92,11 @@ func (s *splitter) write(start, end int) string {
 func (s *splitter) writeBlock(start, end int) (text string, next int) {
 	b := s.pieces[start].block
 	next = min(end, b.end)
-	var joined strings.Builder
+	texts := make([]string, 0, 1)
 	for _, p := range s.pieces[start:next] {
-		joined.WriteString(p.text)
+		texts = append(texts, p.text)
 	}
-	text = strings.TrimSuffix(joined.String(), "\n")
+	text = strings.TrimSuffix(strings.Join(texts, ""), "\n")
 	if b.isText {
 		text = strings.TrimSuffix(strings.TrimSpace(text), cellBreak)
 	}
