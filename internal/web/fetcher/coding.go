@@ -64,9 +64,7 @@ func (a *attempt) withBody(use func()) (err error) {
 	} else if a.Body, err = a.body.bytes(); err != nil {
 		return err
 	}
-	if a.secrets != nil {
-		a.Body = a.secrets.maskBody(a.Header.Get("Content-Type"), a.Body)
-	}
+	a.Body = a.secrets.maskBody(a.Header.Get("Content-Type"), a.Body)
 	use()
 	return nil
 }

@@ -56,6 +56,8 @@ type Response struct {
 	Time       time.Time
 	Duration   time.Duration
 	Turn       *Turn // of a successful answer, under Options.Turns
+
+	secrets *secrets // to hide in the body
 }
 
 // Options are the settings of one call of Fetch.

@@ -131,9 +131,10 @@ func (v *visitor) attemptLogin(wanted string) error {
 	s.worked = s.worked || confirmed
 	s.locked(func() {
 		s.jar.Store(jar)
-		s.confirmed, s.served, s.landing, s.lastPage = confirmed, false, "", ""
+		s.confirmed, s.served, s.landing, s.lastPage = confirmed, false, seenPage{}, seenPage{}
 		if end.isPage() && end.post == "" && len(end.trail) > 1 {
-			s.landing = end.URL
+			s.landing = seenPage{end.URL, outlineOf(end.page)}
+			s.noteRecent(end.page)
 		}
 		s.offersOut = s.offersOut || end.page != nil && end.page.OffersOut
 	})
@@ -242,10 +243,10 @@ func (v *visitor) verify(jar *cookies, start, end *journey, wanted string) (conf
 		return false, end.refusal(asksAgain, "Check login.form")
 	case end.sign == certain:
 		return false, end.refusal(asksAgain, "Check login.form; if pages show the form within a session too, set login.logged_in")
-	case s.witness == "":
+	case s.witness.url == "":
 		return false, nil
 	}
-	a, err := v.view(jar, s.witness)
+	a, err := v.viewWitness(jar)
 	if err == nil && a.sign != noSign {
 		err = end.refusal("after the form was sent, "+a.describe(), "Check login.form")
 	}
@@ -255,7 +256,7 @@ func (v *visitor) verify(jar *cookies, start, end *journey, wanted string) (conf
 // findLoggedIn looks for logged_in on other pages, since a login may end on one that only says to wait.
 func (v *visitor) findLoggedIn(jar *cookies, end *journey, wanted string) error {
 	s := v.session
-	for _, address := range slices.Compact([]string{s.witness, wanted, v.route.origin() + "/"}) {
+	for _, address := range slices.Compact([]string{s.witness.url, wanted, v.route.origin() + "/"}) {
 		if address == "" || end.sign == certain {
 			continue
 		}

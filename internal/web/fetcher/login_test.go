@@ -55,14 +55,15 @@ func TestASessionThatEndsIsBegunAgain(t *testing.T) {
 		"404":                func(*wiki) http.HandlerFunc { return status(404) },
 		"a redirect by ways": func(*wiki) http.HandlerFunc { return status(302, "Location", "/expired") },
 		"a link to the form": func(*wiki) http.HandlerFunc { return text("<html>Please <a href=/login>log in</a>") },
+		"a teaser":           func(*wiki) http.HandlerFunc { return text("<html>Members read on.") },
 	} {
 		for _, variant := range []struct {
 			connections int
 			loggedIn    string
 			bare        bool
 		}{{1, "", false}, {8, "", false}, {8, "a.out", false}, {8, "", true}} {
-			if variant.bare && name == "a link to the form" {
-				continue // nothing tells that from a page
+			if variant.bare && (name == "a link to the form" || name == "a teaser") {
+				continue // the wiki's own pages are as short
 			}
 			t.Run(fmt.Sprint(name, variant), func(t *testing.T) {
 				simulate(t, func(w *web) {
@@ -257,18 +258,6 @@ func TestCredentialsGoToTheirHostAlone(t *testing.T) {
 			return nil
 		})
 		assert.NoError(t, err)
-	})
-}
-
-func TestWhatASiteEchoesOfASessionIsHidden(t *testing.T) {
-	simulate(t, func(w *web) {
-		w.wiki().pages["/debug"] = func(out http.ResponseWriter, in *http.Request) {
-			cookie, _ := in.Cookie("sid")
-			out.Header().Set("X-Debug", cookie.Value)
-			fmt.Fprintf(out, "<html>bot %s %s", cookie.Value, wikiPassword)
-		}
-		got := w.fetch("wiki.a.test/debug")["http://wiki.a.test/debug"]
-		assert.Equal(t, "*** <html>bot *** ***", got.Header.Get("X-Debug")+" "+string(got.Body))
 	})
 }
 

@@ -140,15 +140,15 @@ func TestAHostsHeadersGoNowhereElse(t *testing.T) {
 	plain := httptest.NewServer(echo("X-Token"))
 	defer plain.Close()
 	config.Headers = map[string]string{"X-Token": "common"}
-	own := map[string]string{"x-token": "secret\n"}
+	own := map[string]string{"x-token": "secret\n"} // whose echo is masked
 	for _, c := range []struct {
 		host      string
 		plainHTTP bool
 		want      string
 	}{
-		{"127.0.0.1", false, "secret common"},
-		{"127.0.0.1", true, "secret secret"},
-		{plain.Listener.Addr().String(), true, "common secret"},
+		{"127.0.0.1", false, "*** common"},
+		{"127.0.0.1", true, "*** ***"},
+		{plain.Listener.Addr().String(), true, "common ***"},
 		{"127.0.0.2", true, "common common"},
 	} {
 		config.Hosts = map[string]settings.Host{c.host: {Headers: own, PlainHTTP: c.plainHTTP}}

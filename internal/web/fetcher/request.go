@@ -28,7 +28,7 @@ type bodyRule struct {
 	limit     schema.Size
 	name      string // of the limit
 	stream    bool
-	private   bool // the answer is for a login alone, and is not stored, so the session's secrets stay in it
+	private   bool // the answer is not stored as it is, so the secrets stay in it
 	anyStatus bool // the body of a failure is wanted too
 
 	wants func(contentType string) bool // as Options.WantsBody
@@ -40,7 +40,6 @@ type attempt struct {
 	wanted  bodyRule
 	body    spool // as sent, until it is opened
 	decoded bool
-	secrets *secrets // to hide in the body; nil outside a session
 
 	broken     bool // the exchange ended with an error
 	hostAbsent bool
@@ -58,19 +57,17 @@ func (f *Fetcher) request(ctx context.Context, route *route, request Request, wa
 	ctx, cancel := context.WithTimeout(ctx, f.config.Timeout)
 	defer cancel()
 
-	jar := f.cookiesOf(route)
 	outgoing := f.newRequest(ctx, route, request)
 	response, err := f.network.roundTrip(outgoing)
 	if err != nil {
 		return a, a.failed(ctx, err, f.config.Timeout)
 	}
 	defer response.Body.Close()
-	jar.store(route.domain, outgoing.URL, response)
-	if jar.secrets != nil && !wanted.private {
-		a.secrets = jar.secrets
+	f.cookiesOf(route).store(route.domain, outgoing.URL, response)
+	if !wanted.private {
+		a.secrets = f.secretsOf(route)
 		a.secrets.maskHeader(response.Header)
 	}
-	f.maskEchoes(route.header, response.Header)
 	a.classify(response)
 	unwanted := wanted.wants != nil && !wanted.wants(a.Header.Get("Content-Type"))
 	if unwanted || a.Outcome != outcomes.Success && !wanted.anyStatus {

@@ -34,6 +34,7 @@ type route struct {
 	connections int
 	header      http.Header // shared, and never written to
 	common      http.Header // the same, less the host's own
+	secrets     *secrets    // those in header
 
 	ignoresRobots bool
 	session       *session // nil unless the host has a login or cookies
@@ -64,6 +65,9 @@ func (f *Fetcher) cookiesOf(r *route) *cookies {
 	return f.hosts.cookies
 }
 
+// secretsOf gives what is hidden in a route's answers, or nil.
+func (f *Fetcher) secretsOf(r *route) *secrets { return cmp.Or(f.cookiesOf(r).secrets, r.secrets) }
+
 // The reasons for which a URL of a host with a session is denied.
 const (
 	logoutReason    = "the login, since it looks like the logout; http.hosts.HOST.logout says which URLs are"
@@ -88,6 +92,7 @@ func (r *route) origin() string { return r.scheme + "://" + r.authority }
 type hostSettings struct {
 	settings.Host
 	header  http.Header // the common headers, then the host's
+	secrets *secrets    // those in its headers
 	session *session
 }
 
@@ -105,7 +110,7 @@ func readHostSettings(hosts map[string]settings.Host, common http.Header) (map[s
 		if err != nil {
 			return nil, fmt.Errorf("http.hosts.%s.headers: %w", name, err)
 		}
-		special[key] = hostSettings{Host: hosts[name], header: header}
+		special[key] = hostSettings{Host: hosts[name], header: header, secrets: secretsIn(hosts[name].Headers)}
 	}
 	return special, nil
 }
@@ -173,7 +178,7 @@ func (r *route) override(key string, special hostSettings) {
 	}
 	confidential := r.scheme == "https" || special.PlainHTTP
 	if len(special.Headers) > 0 && confidential {
-		r.header = special.header
+		r.header, r.secrets = special.header, special.secrets
 	}
 	if special.session != nil {
 		r.session, r.confidential = special.session, confidential

@@ -28,6 +28,7 @@ type session struct {
 	host     string          // the same, with no port
 	login    *settings.Login // nil if it rests on cookies alone
 	cookies  []*http.Cookie  // those that each jar starts with
+	headers  *secrets        // those in the host's headers
 	loggedIn *selector.Selector
 	logout   *regexp.Regexp // nil if logout links are recognized by their names
 
@@ -40,16 +41,17 @@ type session struct {
 	failures  int            // logins that have failed in a row
 	failure   error          // why the last of them did
 	worked    bool           // some login of this run is known to have worked
-	witness   string         // a page that the site serves only within a session
+	witness   seenPage       // a page that the site serves only within a session; it has an outline if nothing else shows that
 	renewals  map[string]int // how many logins each rendered URL has caused
 	inBrowser bool           // the form was refused when it was sent without its scripts
 
 	mu         sync.Mutex
-	confirmed  bool     // the session in jar is known to have begun
-	served     bool     // it has given a page
-	landing    string   // the page at which its login ended; a possible witness
-	lastPage   string   // another
-	loginURLs  []string // login.url, and where that redirects
+	confirmed  bool      // the session in jar is known to have begun
+	served     bool      // it has given a page
+	landing    seenPage  // the page at which its login ended; a possible witness
+	lastPage   seenPage  // another
+	recent     []outline // of its latest pages
+	loginURLs  []string  // login.url, and where that redirects
 	loginForm  *login.Form
 	formTitle  string
 	offersOut  bool // pages of the session offer to log out
@@ -76,7 +78,7 @@ func (h *Hosts) session(identity, key string, config settings.Host) (*session, e
 }
 
 func newSession(key string, config settings.Host) (_ *session, err error) {
-	s := &session{name: key, host: settings.HostOfKey(key), login: config.Login, turn: make(chan struct{}, 1), logouts: map[string]bool{}, renewals: map[string]int{}}
+	s := &session{name: key, host: settings.HostOfKey(key), login: config.Login, headers: secretsIn(config.Headers), turn: make(chan struct{}, 1), logouts: map[string]bool{}, renewals: map[string]int{}}
 	if config.Cookies != "" {
 		if s.cookies, err = login.ReadCookies(config.Cookies, s.host, time.Now()); err != nil {
 			return nil, fmt.Errorf("cookies: %w", err)
@@ -117,7 +119,7 @@ func (s *session) newJar() *cookies {
 
 func (s *session) emptyJar() *cookies {
 	jar := newCookies()
-	jar.secrets = &secrets{}
+	jar.secrets = &secrets{given: s.headers.all()}
 	if s.login != nil {
 		jar.secrets.addPasswords(s.login.Form)
 	}

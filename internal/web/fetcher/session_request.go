@@ -84,6 +84,7 @@ func (v *visitor) page(request Request, wanted bodyRule) (*attempt, error) {
 			v.job.unjudged = a
 			return a.attempt, nil
 		}
+		v.session.doubtShortPage(a)
 		if a.sign == noSign {
 			v.session.noteServed(jar, a)
 			return a.attempt, nil
@@ -156,8 +157,8 @@ func (v *visitor) settle(a *answer) (*attempt, error) {
 	}
 	if again.sign == noSign {
 		s.noteServed(jar, again)
-		if again.isPage() && again.body.size <= maxWitness {
-			v.confirm(again.URL)
+		if again.isPage() && again.body.size <= maxWitness && !a.isShort {
+			v.confirm(seenPage{url: again.URL})
 		}
 		return again.attempt, nil
 	}
@@ -171,7 +172,7 @@ func (v *visitor) settle(a *answer) (*attempt, error) {
 		again.body.discard()
 		return nil, err
 	}
-	s.witness = "" // it may have been deleted, and have looked like the session's end for that reason
+	s.witness = seenPage{} // it may have been deleted, and have looked like the session's end for that reason
 	return v.conclude(again), nil
 }
 
@@ -182,6 +183,9 @@ func (v *visitor) isOwnAnswer(a *answer) (bool, error) {
 	case err != nil:
 		return false, err
 	case state == alive, state == unknown && (a.sign == possible || s.login == nil && login.IsLoginURL(a.URL)):
+		if a.isShort {
+			s.locked(func() { s.noteRecent(a.page) })
+		}
 		return true, nil
 	case s.login == nil:
 		return false, fmt.Errorf("http.hosts.%s.cookies hold no session, or it has ended: %s. Log in with a browser, and export the cookies again", s.name, a.describe())
@@ -243,10 +247,10 @@ const (
 // checkSession asks for the witness, which spares a login for each page that is missing or closed to this account.
 func (v *visitor) checkSession() (sessionState, error) {
 	s := v.session
-	if err := v.findWitness(); err != nil || s.witness == "" {
+	if err := v.findWitness(); err != nil || s.witness.url == "" {
 		return unknown, err
 	}
-	a, err := v.view(s.jar.Load(), s.witness)
+	a, err := v.viewWitness(s.jar.Load())
 	switch {
 	case err != nil:
 		return unknown, err
@@ -259,7 +263,16 @@ func (v *visitor) checkSession() (sessionState, error) {
 	return unknown, nil
 }
 
-func (v *visitor) confirm(witness string) {
+func (v *visitor) viewWitness(jar *cookies) (*journey, error) {
+	witness := v.session.witness
+	j, err := v.view(jar, witness.url)
+	if err == nil && witness.showsMoreThan(j.page) {
+		j.sign = max(j.sign, possible)
+	}
+	return j, err
+}
+
+func (v *visitor) confirm(witness seenPage) {
 	s := v.session
 	s.witness, s.worked = witness, true
 	s.locked(func() { s.confirmed = true })
@@ -268,13 +281,16 @@ func (v *visitor) confirm(witness string) {
 // findWitness asks as a guest for pages that the session has given, until one of them looks different.
 func (v *visitor) findWitness() error {
 	s := v.session
-	if s.witness != "" {
+	if s.witness.url != "" {
 		return nil
 	}
-	var candidates []string
+	var candidates []seenPage
 	var served bool
-	s.locked(func() { candidates, served, s.landing, s.lastPage = []string{s.landing, s.lastPage}, s.served, "", "" })
-	if !served && cmp.Or(candidates...) == "" {
+	s.locked(func() {
+		candidates, served = []seenPage{s.landing, s.lastPage}, s.served
+		s.landing, s.lastPage = seenPage{}, seenPage{}
+	})
+	if !served && cmp.Or(candidates...).url == "" {
 		front, err := v.follow(s.jar.Load(), Request{URL: v.route.origin() + "/"}, nil)
 		if err == nil && front.page != nil && front.page.Scripts && v.browser != nil {
 			front, err = v.view(s.jar.Load(), front.URL)
@@ -284,20 +300,24 @@ func (v *visitor) findWitness() error {
 		}
 		if front.isPage() {
 			s.noteServed(s.jar.Load(), front.answer)
-			candidates = []string{front.URL}
+			candidates = []seenPage{{front.URL, outlineOf(front.page)}}
 		}
 	}
 	for _, candidate := range candidates {
-		if candidate == "" {
+		if candidate.url == "" {
 			continue
 		}
-		guest, err := v.view(s.guestJar(), candidate)
+		guest, err := v.view(s.guestJar(), candidate.url)
 		if err != nil {
 			return err
 		}
-		if guest.sign != noSign {
+		switch {
+		case guest.sign != noSign:
+			s.witness, s.worked = seenPage{url: candidate.url}, true
+			return nil
+		case candidate.showsMoreThan(guest.page):
 			s.witness, s.worked = candidate, true
-			break
+			return nil
 		}
 	}
 	return nil

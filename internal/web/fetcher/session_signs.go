@@ -25,8 +25,9 @@ const (
 // answer is an attempt, and what it says about the session.
 type answer struct {
 	*attempt
-	page *login.Page // nil unless it is HTML
-	sign sign
+	page    *login.Page // nil unless it is HTML
+	sign    sign
+	isShort bool // it has its sign only because it shows less than other pages
 }
 
 func (a *attempt) isRedirect() bool {
@@ -123,11 +124,12 @@ func (s *session) noteServed(jar *cookies, a *answer) {
 		return
 	}
 	s.served = true
+	s.noteRecent(a.page)
 	if a.page != nil {
 		s.offersOut = s.offersOut || a.page.OffersOut
 		s.confirmed = s.confirmed || a.page.LoggedIn
 	}
-	if a.body.size <= maxWitness && (a.page != nil || s.lastPage == "") {
-		s.lastPage = a.URL
+	if a.body.size <= maxWitness && (a.page != nil || s.lastPage.url == "") {
+		s.lastPage = seenPage{a.URL, outlineOf(a.page)}
 	}
 }

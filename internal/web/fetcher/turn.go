@@ -112,8 +112,5 @@ func (t *Turn) UnmaskedBody() ([]byte, error) {
 
 // Mask hides the secrets of the page's session in what its scripts have made.
 func (t *Turn) Mask(text []byte) []byte {
-	if secrets := t.fetch.cookiesOf(t.ownRoute()).secrets; secrets != nil {
-		return secrets.maskBody("", text)
-	}
-	return text
+	return t.fetch.secretsOf(t.ownRoute()).maskBody("", text)
 }

@@ -209,10 +209,10 @@ func (t *Turn) send(ctx context.Context, client *Fetcher, route *route, load Loa
 	resource.URL, resource.post = string(t.Mask([]byte(load.URL))), ""
 	if !t.IsOwn(load.URL) {
 		resource.unmaskedHeader.Del("Set-Cookie")
-	} else if secrets := client.cookiesOf(route).secrets; secrets != nil {
-		secrets.maskHeader(resource.Header)
-		resource.Body = secrets.maskBody(a.Header.Get("Content-Type"), a.Body)
 	}
+	secrets := client.secretsOf(route)
+	secrets.maskHeader(resource.Header)
+	resource.Body = secrets.maskBody(a.Header.Get("Content-Type"), a.Body)
 	return resource, a, nil
 }
 

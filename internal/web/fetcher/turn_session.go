@@ -97,6 +97,7 @@ func (t *Turn) CheckSession(drawn *Drawn) (verdict Verdict, err error) {
 		s.locked(func() { s.hasScripts = true })
 		a = v.answerOf(t, *drawn)
 	}
+	s.doubtShortPage(a)
 	if a.sign == noSign {
 		s.noteServed(j.jar, a)
 		return verdict, t.fetch.ctx.Err() // a DOM that could not be read may show the login form
@@ -129,7 +130,7 @@ func (v *visitor) renewFor(a *answer) (renewed bool, err error) {
 	case s.renewals[a.URL] > 0 && a.sign >= likely && !s.isConfirmed():
 		return false, v.giveUp(s.stillAsks(a))
 	case s.renewals[a.URL] >= maxRenewals:
-		s.witness = ""
+		s.witness = seenPage{}
 		return false, nil
 	case len(s.renewals) >= maxRenewingURLs:
 		clear(s.renewals)

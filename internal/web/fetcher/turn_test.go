@@ -71,7 +71,7 @@ func TestAPageSendsCredentialsToItsOwnOriginAlone(t *testing.T) {
 		w.inTurns(func(turn *Turn) {
 			assert.Equal(t, []*http.Cookie{{Name: "theme", Value: "dark"}}, turn.Cookies())
 			for url, want := range map[string]string{
-				"a.test/x": "[Bearer x] [own=1; sid=1; theme=dark] [1]testbot q", "a.test:81/x": "[] [] [1]testbot q", "b.test/x": "[] [] [1]testbot q",
+				"a.test/x": "[Bearer ***] [own=1; sid=1; theme=dark] [1]testbot q", "a.test:81/x": "[] [] [1]testbot q", "b.test/x": "[] [] [1]testbot q",
 			} {
 				header := http.Header{"Cookie": {"own=1; theme=old"}, "X-Page": {"1"}, "User-Agent": {"Mozilla"}}
 				resource := assert.Must(turn.Load(w.t.Context(), Load{Request: Request{URL: "http://" + url}, Method: http.MethodPost, Header: header, Body: []byte("q")}))

@@ -36,6 +36,7 @@ type Page struct {
 	Alert       string   // the text of its first error message
 	Refresh     string   // where it sends a browser within a few seconds
 	Scripts     bool
+	TextLength  int // in bytes, without scripts and styles
 
 	inlineScripts string
 	showsOut      bool // some way of logging out is not hidden
@@ -62,6 +63,8 @@ func ReadPage(ctx context.Context, source parse.Source, loggedIn *selector.Selec
 	for node := range root.Descendants() {
 		if node.Type == html.ElementNode {
 			page.note(node)
+		} else if isText(node) {
+			page.TextLength += len(strings.TrimSpace(node.Data))
 		}
 	}
 	page.Forms = readForms(root, source.URL)
@@ -211,13 +214,17 @@ func lookUp(node *html.Node, name string) (value string, found bool) {
 	return "", false
 }
 
+func isText(node *html.Node) bool {
+	return node.Type == html.TextNode && node.Parent.DataAtom != atom.Script && node.Parent.DataAtom != atom.Style
+}
+
 // textOf gives the start of an element's text, on one line.
 func textOf(node *html.Node) string {
 	const maxNodes = 50
 	var words []string
 	visited := 0
 	for inner := range node.Descendants() {
-		if inner.Type == html.TextNode && inner.Parent.DataAtom != atom.Script && inner.Parent.DataAtom != atom.Style {
+		if isText(inner) {
 			words = append(words, strings.Fields(text.Prefix(strings.TrimSpace(inner.Data), 2*maxText))...)
 		}
 		visited++

@@ -200,7 +200,7 @@ func (r *SitemapReader) read(ctx context.Context, from source, response *fetcher
 	var stop error
 	var key urlkey.Key
 	invalid, problem := sitemap.Read(response.Stream, from.url, response.Header.Get("Content-Type"), parse.Resolve, func(entry sitemap.Entry) error {
-		stop = ctx.Err()
+		stop, entry.URL = ctx.Err(), response.Mask(entry.URL)
 		if stop == nil && entry.Sitemap {
 			r.add(source{root: from.root, nesting: from.nesting + 1}, from.url, entry.URL)
 		} else if stop == nil {
