@@ -2,14 +2,11 @@ package assets
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"strings"
-	"sync"
 
 	"github.com/crawlplan/crawlplan/internal/base/credential"
 	"github.com/crawlplan/crawlplan/internal/base/outcomes"
-	"github.com/crawlplan/crawlplan/internal/base/panics"
 	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/internal/store/pack"
@@ -21,72 +18,54 @@ import (
 
 // Recorder takes the answers for assets from many goroutines, and saves them as checkpoints for an Update to read.
 type Recorder struct {
+	*crawl.Batches[batch]
 	ctx      context.Context
 	snapshot *crawl.Snapshot
 	run      string
+}
 
-	turn    sync.RWMutex // shared while an answer is added, and exclusive while a checkpoint is started
-	bodies  *pack.Writer
-	mutex   sync.Mutex
-	rows    *table.Sorter[record.Asset]
-	failure error
+// batch is the rows and packs of one checkpoint.
+type batch struct {
+	bodies *pack.Writer
+	rows   *table.Sorter[record.Asset]
 }
 
 // NewRecorder makes a recorder, whose last call must be Save. It saves even after its context has ended.
 func NewRecorder(ctx context.Context, snapshot *crawl.Snapshot, run string) *Recorder {
 	r := &Recorder{ctx: context.WithoutCancel(ctx), snapshot: snapshot, run: RunName(snapshot, run)}
-	r.startCheckpoint()
+	r.Batches = crawl.NewBatches(r.newBatch, r.write)
 	return r
 }
 
-func (r *Recorder) startCheckpoint() {
-	r.bodies, r.rows = pack.NewWriter(r.ctx, r.snapshot.FS, crawl.AssetPacks), table.NewSorter[record.Asset](r.ctx, nil)
+func (r *Recorder) newBatch() batch {
+	return batch{pack.NewWriter(r.ctx, r.snapshot.FS, crawl.AssetPacks), table.NewSorter[record.Asset](r.ctx, nil)}
 }
 
-func (r *Recorder) add(row *record.Asset, body []byte) (err error) {
+func (r *Recorder) add(row *record.Asset, body []byte) error {
 	row.Run = r.run
 	if row.IsStored() {
 		readBody(row, body)
 	}
-	r.turn.RLock()
-	defer r.turn.RUnlock()
-	if row.IsStored() {
-		row.Body, err = pack.Add(r.bodies, body)
+	storeBody := func(b batch) (err error) {
+		if row.IsStored() {
+			row.Body, err = pack.Add(b.bodies, body)
+		}
+		return err
 	}
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if r.failure = cmp.Or(r.failure, err); r.failure == nil {
-		r.failure = r.rows.Add(row)
-	}
-	return r.failure
+	return r.Add(storeBody, func(b batch) error { return b.rows.Add(row) })
 }
 
-// Save writes a checkpoint of the answers since the last. After a failure, every later call fails too.
-func (r *Recorder) Save() error {
-	r.turn.Lock()
-	bodies, rows := r.bodies, r.rows
-	r.startCheckpoint()
-	r.turn.Unlock()
-
-	err := r.write(bodies, rows)
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.failure = cmp.Or(r.failure, err)
-	return r.failure
-}
-
-func (r *Recorder) write(bodies *pack.Writer, rows *table.Sorter[record.Asset]) (err error) {
-	defer panics.Catch(&err)
-	defer bodies.Discard()
-	defer rows.Close()
-	if rows.Len() == 0 {
+func (r *Recorder) write(b batch) (err error) {
+	defer b.bodies.Discard()
+	defer b.rows.Close()
+	if b.rows.Len() == 0 {
 		return nil
 	}
 	var saved crawl.Stored
-	if saved.Packs, err = bodies.Finish(); err != nil {
+	if saved.Packs, err = b.bodies.Finish(); err != nil {
 		return err
 	}
-	if saved.Rows, err = table.Write(r.ctx, r.snapshot.FS, crawl.AssetFiles, rows.Sorted()); err != nil {
+	if saved.Rows, err = table.Write(r.ctx, r.snapshot.FS, crawl.AssetFiles, b.rows.Sorted()); err != nil {
 		return err
 	}
 	return crawl.SaveCheckpoint(r.ctx, r.snapshot.FS, r.snapshot.Assets.Checkpoints(), r.run, saved)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/crawlplan/crawlplan/internal/base/memory"
 	"github.com/crawlplan/crawlplan/internal/base/outcomes"
-	"github.com/crawlplan/crawlplan/internal/base/periodic"
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/store/table"
@@ -29,7 +28,7 @@ func (r Requester) Request(ctx context.Context, wave table.Run) (answered int, e
 	recorder := NewRecorder(ctx, r.Snapshot, r.Run)
 	// What was fetched is saved even if the run is being interrupted.
 	defer func() { err = cmp.Or(recorder.Save(), err) }()
-	defer periodic.Every(crawl.CheckpointInterval, func() { _ = recorder.Save() })() // the next answer meets the failure
+	defer recorder.SaveRegularly()()
 	open := table.NewSorterBy(ctx, mostUsefulFirst)
 	defer open.Close()
 	if answered, err = r.findOpen(ctx, wave, recorder, open); err != nil || open.Len() == 0 {

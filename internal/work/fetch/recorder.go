@@ -2,10 +2,7 @@ package fetch
 
 import (
 	"context"
-	"sync"
 
-	"github.com/crawlplan/crawlplan/internal/base/panics"
-	"github.com/crawlplan/crawlplan/internal/base/periodic"
 	"github.com/crawlplan/crawlplan/internal/store/crawl"
 	"github.com/crawlplan/crawlplan/internal/store/journal"
 	"github.com/crawlplan/crawlplan/internal/store/record"
@@ -16,6 +13,7 @@ import (
 
 // recorder takes rows from many goroutines, and saves them as checkpoints.
 type recorder struct {
+	*crawl.Batches[*batch]
 	ctx     context.Context
 	fs      storage.FS
 	segment string
@@ -23,10 +21,6 @@ type recorder struct {
 	saved   crawl.Stored // read it only while no save is running
 	tally   *Tally
 	loaded  *assets.Recorder // of what rendering loads, if that is stored
-
-	mutex   sync.Mutex
-	current *batch
-	failure error
 }
 
 // batch is the rows and packs of one checkpoint.
@@ -34,12 +28,11 @@ type batch struct {
 	content *crawl.ContentWriter
 	rows    *table.Sorter[record.Page]
 	counts  journal.Counts
-	writing sync.WaitGroup // pages that have begun to use content
 }
 
 func newRecorder(ctx context.Context, fs storage.FS, segment, run string, saved crawl.Stored, tally *Tally) *recorder {
 	r := &recorder{ctx: context.WithoutCancel(ctx), fs: fs, segment: segment, run: run, saved: saved, tally: tally}
-	r.current = r.newBatch()
+	r.Batches = crawl.NewBatches(r.newBatch, r.write)
 	return r
 }
 
@@ -54,50 +47,13 @@ func (r *recorder) addRow(row *record.Page) {
 
 // addPage takes a row once fill has stored its content.
 func (r *recorder) addPage(row *record.Page, fill func(*crawl.ContentWriter) error) error {
-	r.mutex.Lock()
-	batch := r.current
-	batch.writing.Add(1)
-	r.mutex.Unlock()
-	defer batch.writing.Done()
-	if err := fill(batch.content); err != nil {
-		return err
-	}
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if r.failure == nil {
-		r.failure = batch.rows.Add(row)
-		batch.counts = batch.counts.Plus(r.tally.addRow(row))
-	}
-	return r.failure
+	return r.Add(func(b *batch) error { return fill(b.content) }, func(b *batch) error {
+		b.counts = b.counts.Plus(r.tally.addRow(row))
+		return b.rows.Add(row)
+	})
 }
 
-// saveRegularly saves in the background until the function that it gives is called.
-func (r *recorder) saveRegularly() (stop func()) {
-	return periodic.Every(crawl.CheckpointInterval, func() { _ = r.save() }) // the next page meets the failure
-}
-
-// save writes a checkpoint of the rows since the last, while new ones go to the next.
-func (r *recorder) save() error {
-	r.mutex.Lock()
-	batch := r.current
-	r.current = r.newBatch()
-	r.mutex.Unlock()
-
-	batch.writing.Wait()
-	err := r.write(batch)
-	if err == nil {
-		r.tally.addSaved(batch.counts)
-	}
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if r.failure == nil {
-		r.failure = err
-	}
-	return r.failure
-}
-
-func (r *recorder) write(batch *batch) (err error) {
-	defer panics.Catch(&err)
+func (r *recorder) write(batch *batch) error {
 	defer batch.content.Discard()
 	defer batch.rows.Close()
 	if r.loaded != nil { // first, so that no page is saved without it
@@ -117,5 +73,9 @@ func (r *recorder) write(batch *batch) (err error) {
 		return err
 	}
 	r.saved.Add(checkpoint)
-	return crawl.SaveCheckpoint(r.ctx, r.fs, r.segment, r.run, checkpoint)
+	if err := crawl.SaveCheckpoint(r.ctx, r.fs, r.segment, r.run, checkpoint); err != nil {
+		return err
+	}
+	r.tally.addSaved(batch.counts)
+	return nil
 }

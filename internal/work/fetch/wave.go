@@ -141,12 +141,12 @@ func (s *segmentFetch) fetchWave(ctx context.Context, due bool, fill func(contex
 		s.Totals.Left += max(0, int(wave.urls.Len())-answered)
 	}
 	// What was fetched is saved even if the run is being interrupted.
-	return cmp.Or(s.recorder.save(), err)
+	return cmp.Or(s.recorder.Save(), err)
 }
 
 func (s *segmentFetch) requestAll(ctx context.Context, urls *table.Cursor[queuedURL]) error {
 	earlier := s.recorder.saved.Rows
-	defer s.recorder.saveRegularly()()
+	defer s.recorder.SaveRegularly()()
 	feed := func(ctx context.Context, add func(fetcher.Request)) error {
 		request := func(next *queuedURL) {
 			if !s.Budget.Take(next.URL) {
