@@ -7,8 +7,12 @@ import (
 	"github.com/crawlplan/crawlplan/schema"
 )
 
-// HostsKept is how many failing hosts a run records, and how many slow ones.
-const HostsKept = 100
+const (
+	// FailingHostsKept is how many failing hosts a run records.
+	FailingHostsKept = 2000
+	// HostsKept is how many slow hosts a report of progress has, and how many failing ones a sample has.
+	HostsKept = 100
+)
 
 // Host is how one host has answered a fetch or a run.
 type Host struct {
@@ -70,7 +74,16 @@ func uniteHosts(earlier, later []Host, join func(earlier, later Host) Host) []Ho
 
 // WorstHosts gives the failing hosts, followed by those of the slowest few that are not among them.
 func WorstHosts(hosts []Host, slowest int) []Host {
-	worst := FailingHosts(hosts)
+	return withSlowest(FailingHosts(hosts), hosts, slowest)
+}
+
+// fewHosts is WorstHosts for a sample.
+func fewHosts(hosts []Host) []Host {
+	failing := FailingHosts(hosts)
+	return withSlowest(failing[:min(len(failing), HostsKept)], hosts, HostsKept)
+}
+
+func withSlowest(worst, hosts []Host, slowest int) []Host {
 	for _, host := range SlowHosts(hosts, slowest) {
 		if !host.IsFailing() || !slices.Contains(worst, host) {
 			worst = append(worst, host)
@@ -79,11 +92,11 @@ func WorstHosts(hosts []Host, slowest int) []Host {
 	return worst
 }
 
-// FailingHosts gives up to HostsKept of them, those with the most failures first.
+// FailingHosts gives up to FailingHostsKept of them, those with the most failures first.
 func FailingHosts(hosts []Host) []Host {
 	failing := slices.DeleteFunc(slices.Clone(hosts), func(h Host) bool { return !h.IsFailing() })
 	slices.SortFunc(failing, func(a, b Host) int { return cmp.Or(cmp.Compare(b.Failed, a.Failed), cmp.Compare(a.Name, b.Name)) })
-	return failing[:min(len(failing), HostsKept)]
+	return failing[:min(len(failing), FailingHostsKept)]
 }
 
 // SlowHosts gives the hosts whose requests took longest, the slowest first.

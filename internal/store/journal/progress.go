@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"time"
 
 	"github.com/crawlplan/crawlplan/internal/store/storage"
@@ -78,7 +79,11 @@ func (s *Sampler) Offer(ctx context.Context, sample Sample) error {
 	if !s.Due() {
 		return nil
 	}
-	s.last = time.Now()
+	s.last, sample.Steps = time.Now(), maps.Clone(sample.Steps)
+	for path, progress := range sample.Steps { // a long run has thousands of samples, so each must be small
+		progress.Hosts = fewHosts(progress.Hosts)
+		sample.Steps[path] = progress
+	}
 	err := storage.WriteJSON(ctx, s.workspace, sampleName(s.id, s.count+1), sample)
 	if storage.IgnoreExist(err) != nil { // taken by a worker that had this job before
 		return err

@@ -96,11 +96,12 @@ func TestAFailedFetchKeepsItsHostsAndItem(t *testing.T) {
 
 func TestAWideRunKeepsItsWorstHosts(t *testing.T) {
 	var hosts []Host
-	for n := range int64(3 * HostsKept) {
+	for n := range int64(FailingHostsKept + 2*HostsKept) {
 		hosts = append(hosts, Host{Name: fmt.Sprint(n), Failed: n, Requests: 1, Seconds: -float64(n)})
 	}
 	worst := AddHosts(nil, hosts)
-	assert.Equal(t, []any{2 * HostsKept, "299", "0"}, []any{len(worst), FailingHosts(worst)[0].Name, SlowHosts(worst, 1)[0].Name})
+	assert.Equal(t, []any{FailingHostsKept + HostsKept, "2199", "0"}, []any{len(worst), FailingHosts(worst)[0].Name, SlowHosts(worst, 1)[0].Name})
+	assert.Equal(t, 2*HostsKept, len(fewHosts(worst)))
 }
 
 func TestASummaryOfTheFirstReleaseIsOneStart(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 
 const (
 	// hostsTallied is the number of hosts at which all but the worst are forgotten.
-	hostsTallied = 2000
+	hostsTallied = 2 * journal.FailingHostsKept
 	// A request that is cut off counts against its host if it has waited this long, and twice the host's mean.
 	stalledAfter = time.Second
 )
