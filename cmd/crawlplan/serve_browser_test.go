@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -199,18 +200,22 @@ func (v *consoleVisit) recrawl() {
 // failOnHosts runs a plan of three crawls. The host of one is down, and that of another outlasts the step's timeout.
 func (v *consoleVisit) failOnHosts() {
 	down, silent := newWebsite(v.t, routes{"*": reply(500, "")}), newWebsite(v.t, routes{"*": neverAnswer})
-	v.project.write("other.yaml", localPlan+fmt.Sprintf(`steps:
+	earlier, failed := v.history()[0].ID, ""
+	withEnoughTime(v.t, func(timeout time.Duration) bool {
+		v.project.write("other.yaml", localPlan+fmt.Sprintf(`steps:
   - id: the_nightly_crawl_of_each_of_the_three_shops_that_we_watch
     foreach: [{name: up, url: %q}, {name: down, url: %q}, {name: silent, url: %q}]
-    crawl: ${{ item.name }}
+    crawl: ${{ item.name }}%[4]s
     steps:
       - {uses: inject, with: {urls: ["${{ item.url }}"]}}
       - {uses: generate}
       - {uses: fetch, if: item.name != "silent", with: {retries: 0}}
-      - {id: hurried, uses: fetch, if: item.name == "silent", timeout: 8s}
-`, v.site.URL, down.URL, silent.URL))
-	assert.Contains(v.t, v.project.exit(3, "run", "other.yaml").stdout, "hurried (name: silent, url: "+silent.URL+")")
-	failed := v.history()[0].ID
+      - {id: hurried, uses: fetch, if: item.name == "silent", timeout: %[4]s}
+`, v.site.URL, down.URL, silent.URL, timeout))
+		assert.Contains(v.t, v.project.exit(3, "run", "other.yaml").stdout, "hurried (name: silent, url: "+silent.URL+")")
+		failed = v.history()[0].ID
+		return len(answerOf[runs.Run](v.console, "GET /api/runs/"+failed).Hosts.Failing) == 2
+	})
 	v.hasCounts(failed, 1, 0, 1)
 	hosts := []string{strings.TrimPrefix(down.URL, "http://"), strings.TrimPrefix(silent.URL, "http://")}
 	v.shows(".failure", "name: silent", "ran past its timeout")
@@ -224,7 +229,7 @@ func (v *consoleVisit) failOnHosts() {
 	v.looksRight("fetching")
 	assert.Equal(v.t, 3, len(answerOf[console.Fetching](v.console, "GET /api/fetching").Fetches))
 
-	v.visit("/fetching?run=" + v.history()[1].ID)
+	v.visit("/fetching?run=" + earlier)
 	v.shows("#failing-hosts", "No host has failed in this run")
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/crawlplan/crawlplan/internal/app/console"
 	"github.com/crawlplan/crawlplan/internal/app/console/browse"
@@ -70,6 +71,16 @@ func startConsoleWithToken(p *testProject, flags ...string) *liveConsole {
 	return startConsole(p, append(flags, "--token", "sesame")...).with("Authorization", "Bearer sesame")
 }
 
+// withEnoughTime repeats a run whose step is to time out, with twice the time, until the step has first come far enough.
+func withEnoughTime(t *testing.T, cameFarEnough func(timeout time.Duration) bool) {
+	t.Helper()
+	for timeout := 3 * time.Second; !cameFarEnough(timeout); timeout *= 2 {
+		if timeout > time.Minute {
+			t.Fatalf("a step that had %s shows too little of its work", timeout)
+		}
+	}
+}
+
 // testConsoleOnTemporal is a part of TestWorkers, whose servers it shares.
 func testConsoleOnTemporal(c temporalCluster) {
 	site, plan := stallingSite(c.t)
@@ -81,11 +92,14 @@ func testConsoleOnTemporal(c temporalCluster) {
 
 	// A step that times out leaves no result, so its hosts come from the worker's reports.
 	site.change(routes{"/slow": neverAnswer})
-	p.write("crawl.yaml", localPlan+"recrawl: {interval: 0s}\nsteps: [{uses: generate}, {uses: fetch, timeout: 12s}]\n")
-	run = runs.Run{}
-	run.ID = answerOf[console.Action](served, "POST /api/runs").Run
-	served.watch(&run, "the run has failed", func() bool { return run.State == journal.Failed })
-	assert.Equal(c.t, []int64{3, 1, 1}, []int64{run.NotModified, run.Errors, run.Hosts.Failing[0].Failed})
+	withEnoughTime(c.t, func(timeout time.Duration) bool {
+		p.write("crawl.yaml", localPlan+fmt.Sprintf("steps: [{uses: inject, crawl: in%[1]s, with: {urls: [%[2]q]}}, {uses: crawl, crawl: in%[1]s, timeout: %[1]s}]\n", timeout, site.URL))
+		run = runs.Run{}
+		run.ID = answerOf[console.Action](served, "POST /api/runs").Run
+		served.watch(&run, "the run has failed", func() bool { return run.State == journal.Failed })
+		return run.Pages == 3 && run.Errors == 1
+	})
+	assert.Equal(c.t, int64(1), run.Hosts.Failing[0].Failed)
 }
 
 // testConsoleOnS3 is a part of TestWorkers too.
