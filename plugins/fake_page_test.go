@@ -3,6 +3,7 @@ package plugins
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 	"time"
@@ -43,6 +44,8 @@ func obeyPage(s *fakePageSettings, page *sdk.Page) error {
 		page.Fields["other"] = 1
 	case "mistyped":
 		page.Fields["pid"] = "seven"
+	case "nan":
+		page.Fields["pid"] = math.NaN()
 	case "echo":
 		page.Content = fmt.Sprintf("%s|%s|%s", page.Markdown, page.Body, page.Charset)
 	case "retitle":

@@ -37,13 +37,14 @@ func TestAPagePluginGetsOnlyWhatItAsksFor(t *testing.T) {
 	edits := assert.Must(newTestHost(t).read(fakePage("page"),
 		Page{Title: "echo", ContentType: "text/html", Markdown: "# no", Body: []byte("no"), Charset: "no"},
 		Page{Title: "echo", ContentType: "image/png", Markdown: "# no", Body: []byte("yes"), Charset: "koi8-r"},
-		Page{Title: "skip", Content: "not\nUTF-8 \xff"}, Page{Title: "mistyped"}, Page{Title: "retitle"}, Page{Title: "other"}))
+		Page{Title: "skip", Content: "not\nUTF-8 \xff"}, Page{Title: "mistyped"}, Page{Title: "retitle"}, Page{Title: "other"}, Page{Title: "nan"}))
 	assert.Equal(t, "||", *edits[0].Content)
 	assert.Equal(t, "|yes|koi8-r", *edits[1].Content)
 	assert.Equal(t, "not UTF-8 \uFFFD", edits[2].Skip)
 	assert.Equal(t, `map[pid:<nil>] map[pid:"seven" is not a number]`, fmt.Sprint(edits[3].Fields, edits[3].Mistyped))
 	assert.Equal(t, "two lines"+strings.Repeat("!", maxTitleBytes-9), *edits[4].Title)
 	assert.Equal(t, true, edits[5].Title == nil && edits[5].Content == nil && edits[5].Markdown == nil)
+	assert.Equal(t, `"NaN" is not a number`, edits[6].Mistyped["pid"])
 }
 
 func TestAPagePluginsFaultNamesThePage(t *testing.T) {
@@ -186,12 +187,13 @@ func TestThePythonSDKReadsPages(t *testing.T) {
 	edits := assert.Must(started.Read(t.Context(), []Page{
 		{Title: "fields", Fields: with{"kept": "a", "dropped": "b", "tags": []any{"x"}}},
 		{Title: "echo", ContentType: "text/rtf", Content: "gone", Markdown: "# é", Body: []byte("\xff")},
-		{Title: "skip"},
+		{Title: "skip"}, {Title: "nan"},
 	}, known))
 	assert.Equal(t, `{"day":"2026-03-03","dropped":null,"links":[{"url":"https://example.org/","weight":0.5}],"tags":["x","y"]}`, text.JSON(edits[0].Fields))
 	assert.Equal(t, `# é b'\xff'||true`, fmt.Sprint(*edits[1].Title, "|", *edits[1].Content, "|", edits[1].Markdown == nil))
 	assert.Equal(t, "on request", edits[2].Skip)
-	for title, want := range map[string]string{"raise": "ZeroDivisionError", "return": "must change the page in place", "nan": "ValueError", "none": "page.content must be a str"} {
+	assert.Equal(t, `"nan" is not a date in ISO 8601`, edits[3].Mistyped["day"])
+	for title, want := range map[string]string{"raise": "ZeroDivisionError", "return": "must change the page in place", "none": "page.content must be a str"} {
 		_, err := host.read(plugin, titled("a", title, "b")...)
 		wantError(t, err, `"http://s.test/1"`, want)
 	}

@@ -3,6 +3,7 @@ package sdk
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -152,7 +153,7 @@ func changedFields(was, is map[string]any) (string, error) {
 	for _, fields := range []map[string]any{was, is} {
 		for name := range fields {
 			if !reflect.DeepEqual(was[name], is[name]) {
-				changed[name] = is[name]
+				changed[name] = finiteOrText(is[name])
 			}
 		}
 	}
@@ -164,4 +165,14 @@ func changedFields(was, is map[string]any) (string, error) {
 		return "", fmt.Errorf("a field's value cannot be stored: %w", err)
 	}
 	return string(encoded), nil
+}
+
+// finiteOrText spells out a NaN or an infinity, which JSON lacks. The host then takes it for a value of the wrong type,
+// so that a division by zero on one empty page does not fail the step.
+func finiteOrText(value any) any {
+	_, err := json.Marshal(value)
+	if unsupported, found := errors.AsType[*json.UnsupportedValueError](err); found && unsupported.Value.CanFloat() {
+		return unsupported.Str
+	}
+	return value
 }

@@ -3,7 +3,6 @@ package sdk_test
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -109,7 +108,7 @@ func TestAFailureEndsABatchOfPages(t *testing.T) {
 	for want, fail := range map[string]func(*sdk.Page) error{
 		"no luck":          func(*sdk.Page) error { return errors.New("no luck") },
 		"panic: here":      func(*sdk.Page) error { panic("here") },
-		"cannot be stored": func(page *sdk.Page) error { page.Fields["n"] = math.NaN(); return nil },
+		"cannot be stored": func(page *sdk.Page) error { page.Fields["n"] = make(chan int); return nil },
 	} {
 		answers := readPages(t, func(page *sdk.Page) error {
 			if page.Title == "bad" {

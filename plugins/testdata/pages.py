@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from typing import Any, TypedDict
 
 import crawlplan_sdk as sdk
@@ -20,7 +21,7 @@ class Settings:
 def read(_: Settings, page: sdk.Page) -> Any:
     match page.title:
         case "fields":
-            page.fields |= {"day": date(2026, 3, 3), "links": [Link(url=sdk.URL("https://example.org/"), weight=0.5)]}
+            page.fields |= {"day": date(2026, 3, 3), "links": [Link(url=sdk.URL("https://example.org/"), weight=Decimal("0.5"))]}  # type: ignore
             page.fields["tags"].append("y")
             del page.fields["dropped"]
         case "echo":

@@ -35,6 +35,7 @@ import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, NewType, TypeVar
 
@@ -356,13 +357,27 @@ def _split(packed: bytes, lengths: list[int]) -> list[str]:
     return [packed[end : (end := end + length)].decode("utf-8", "surrogateescape") for length in lengths]
 
 
-def _encode_date(value: object) -> str:
+def _encode_other(value: object) -> str | float:
     if isinstance(value, date):
         return value.isoformat()
+    if isinstance(value, Decimal):
+        return float(value)
     raise TypeError(f"a field cannot hold a {type(value).__name__}")
 
 
-_encode_fields = json.JSONEncoder(allow_nan=False, default=_encode_date).encode
+_encode = json.JSONEncoder(allow_nan=False, default=_encode_other).encode
+
+
+def _encode_field(value: object) -> str:
+    """A NaN or an infinity, which JSON lacks, becomes text. The host takes that for a value of the wrong type."""
+    try:
+        return _encode(value)
+    except ValueError:
+        return _encode(str(value))
+
+
+def _encode_fields(fields: dict[str, Any]) -> str:
+    return "{" + ",".join(f"{_encode(str(name))}:{_encode_field(value)}" for name, value in fields.items()) + "}"
 
 
 def _read_page(read: Callable[[Page], object], sent: Any) -> dict[str, str]:
