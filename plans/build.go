@@ -222,7 +222,7 @@ func (c buildContext) buildCatalogStep(node *Node, source *yamltree.Node) *Node 
 	c.refine(node)
 	c.noteSeeds(node)
 	if node.spec.Role.Has(schema.RunsProgram) {
-		c.checkProgramStep(node)
+		c.checkProgramStep(node, source.Get("with"))
 	}
 	if with := secretsAsWritten(node.with); node.spec.Check != nil && dependenciesOf(with) == 0 && !c.disabled {
 		for _, problem := range node.check(with) {

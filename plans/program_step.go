@@ -6,6 +6,7 @@ import (
 
 	"github.com/crawlplan/crawlplan/internal/base/imports"
 	"github.com/crawlplan/crawlplan/internal/base/settings"
+	"github.com/crawlplan/crawlplan/internal/plan/yamltree"
 	"github.com/crawlplan/crawlplan/schema"
 )
 
@@ -33,7 +34,10 @@ func knownParts(values schema.Values) schema.Values {
 
 // checkProgramStep notes the code of a step that runs a program. Other files among its arguments are no part of the
 // plan, since the program may write them, and a run could then never be resumed.
-func (c buildContext) checkProgramStep(node *Node) {
+func (c buildContext) checkProgramStep(node *Node, with *yamltree.Node) {
+	if pages := with.Get("pages"); pages != nil && pages.Kind == yamltree.Null && !pages.Spelled {
+		c.report(pages.At, "wrong-type", "pages has no value, so the program would get no rows", "write pages: {} for all pages, or remove it")
+	}
 	switch deps := dependenciesOf(node.with["outputs"]); {
 	case deps&unknowable != 0:
 		node.broken = true

@@ -163,6 +163,8 @@ func (s *settingReader) mismatch(node *yamltree.Node) any {
 	switch {
 	case s.field.Kind == schema.KindObject:
 		fix = "write keys under it: " + strings.Join(keysOf(s.field.Fields), ", ")
+	case s.field.Key == "run" && node.Kind == yamltree.Scalar && !s.literal:
+		fix = fmt.Sprintf("no shell reads it; did you mean [%s]?", abbreviate(strings.Join(strings.Fields(node.Text), ", ")))
 	case s.field.Kind == schema.KindList && node.Kind == yamltree.Scalar && !s.literal:
 		fix = fmt.Sprintf("did you mean [%s]?", abbreviate(node.Text))
 	case node.Kind == yamltree.Map && s.field.Kind == schema.KindString:

@@ -1,9 +1,15 @@
 package plugins
 
 import (
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"runtime"
+	"syscall"
+
+	"github.com/crawlplan/crawlplan/internal/base/settings"
 )
 
 // child is a program in a process group of its own, which is killed when the program ends.
@@ -37,5 +43,16 @@ func (c *child) start(ended func()) error {
 		}
 		ended()
 	}()
-	return <-started
+	return c.explain(<-started)
+}
+
+// explain adds the usual cause to the system's puzzling errors about a file that is there.
+func (c *child) explain(err error) error {
+	switch {
+	case errors.Is(err, syscall.ENOEXEC):
+		return fmt.Errorf("%w: a script needs a first line such as #!/bin/sh, and a binary must be built for this system", err)
+	case errors.Is(err, fs.ErrNotExist) && settings.IsRegularFile(c.cmd.Path):
+		return fmt.Errorf("%w: the interpreter on its first line is missing, or that line has a Windows line end", err)
+	}
+	return err
 }

@@ -1,7 +1,9 @@
 package plugins
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -71,6 +73,15 @@ func (e entry) locate() (command, schema.Problems) {
 	}
 	if err != nil {
 		fix := "a name alone is looked up on PATH; write ./NAME for a program beside the plan"
+		switch {
+		case errors.Is(err, fs.ErrPermission):
+			fix = "make it executable with chmod +x, or name its interpreter first"
+		case strings.Contains(e.Run[0], " "):
+			fix = "put a comma between the program and each argument, as in run: [python3, load.py]"
+		}
+		if cause, isNamed := errors.AsType[*exec.Error](err); isNamed {
+			err = cause.Err
+		}
 		return c, schema.Problems{e.problem("run", "missing-program", fix, "cannot run %s: %v", e.Run[0], err)}
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Env)) {

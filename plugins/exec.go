@@ -144,10 +144,15 @@ func (h *Host) Exec(ctx context.Context, job Exec) error {
 	default:
 		err = job.Result(result.line())
 	}
-	if err != nil {
-		return fmt.Errorf("%s %w%s", c.name, err, printed.tailOf("its standard error"))
+	if err == nil {
+		return nil
 	}
-	return nil
+	tail := printed.tailOf("its standard error")
+	if tail == "" && !cmd.ProcessState.Success() { // it may have printed its complaint in the wrong place
+		printed.line(string(result.line()), false)
+		tail = printed.tailOf("its standard output ended with")
+	}
+	return fmt.Errorf("%s %w%s", c.name, err, tail)
 }
 
 // endWith asks a program and its children to exit when the context ends, and kills them if they do not.

@@ -100,3 +100,25 @@ func TestAWorkerRunsThePlansCopyOfAFileThatItLacks(t *testing.T) {
 	writeFile(t, own, "a.sh", "echo own")
 	assert.Equal(t, "own", assert.Must(host.exec(t.Context(), Plugin{Run: []string{"sh", "a.sh"}, Dir: copies}, nil)))
 }
+
+// It is not parallel, since a file cannot be run while another test's fork holds it open for writing.
+func TestExecSaysWhyAProgramCannotStart(t *testing.T) {
+	host, dir := newTestHost(t), t.TempDir()
+	assert.NoError(t, os.WriteFile(filepath.Join(dir, "plain"), []byte("#!/bin/sh\n"), 0o600),
+		os.WriteFile(filepath.Join(dir, "bare"), []byte("echo\n"), 0o700), os.WriteFile(filepath.Join(dir, "crlf"), []byte("#!/bin/sh\r\n"), 0o700))
+	for name, want := range map[string]string{"./plain": "chmod +x", "sh a.sh": "put a comma"} {
+		assert.Contains(t, problemsOf(t, host.Find(Plugin{Run: []string{name}, Dir: dir}))[0].Fix, want)
+	}
+	for name, want := range map[string]string{"./bare": "#!/bin/sh", "./crlf": "Windows line end"} {
+		_, err := host.exec(t.Context(), Plugin{Run: []string{name}, Dir: dir}, nil)
+		wantError(t, err, want)
+	}
+}
+
+func TestAFailureWithNoStandardErrorShowsTheLastLineOfOutput(t *testing.T) {
+	t.Parallel()
+	program := shell(`echo "wrong key $KEY"; exit 1`)
+	program.Env = map[string]string{"KEY": "hunter2"}
+	_, err := newTestHost(t).exec(t.Context(), program, nil)
+	wantError(t, err, "its standard output ended with:\n    wrong key ***")
+}
