@@ -15,7 +15,24 @@ import (
 
 func BenchmarkAudit(b *testing.B) {
 	b.Run("postgres", func(b *testing.B) { auditBesideLychee(b, "PostgreSQL's manual", testenv.PostgresManual(b)) })
+	b.Run("postgres-http", func(b *testing.B) { auditBesideLycheeOverHTTP(b, testenv.PostgresManual(b)) })
 	b.Run("jdk", func(b *testing.B) { auditBesideLychee(b, "the JDK's docs", testenv.JDKDocs(b)) })
+}
+
+// auditBesideLycheeOverHTTP has lychee request the pages too, from a list.
+func auditBesideLycheeOverHTTP(b *testing.B, folder string) {
+	site, dir := testenv.Serve(b, folder), b.TempDir()
+	var urls strings.Builder
+	for _, page := range assert.Must(filepath.Glob(filepath.Join(folder, "*.html"))) {
+		urls.WriteString(site.URL + "/" + filepath.Base(page) + "\n")
+	}
+	writeFile(b, filepath.Join(dir, "urls.txt"), urls.String())
+	compare(b, "`crawlplan audit` on PostgreSQL's manual, with its crawl", func() usage {
+		return measure(b, crawlplan(b, dir, "audit", site.URL+"/index.html"))
+	}, "lychee over HTTP", func() usage {
+		return measure(b, command(b, dir, testenv.Program(b, "lychee"), "--include-fragments", "--no-progress", "--files-from=urls.txt",
+			"--exclude=.*", `--include=^http://127\.0\.0\.1:`, "--host-request-interval=0s"))
+	})
 }
 
 // auditBesideLychee crawls and audits a manual over HTTP. lychee does not crawl, so it is given the files, which spares
@@ -25,7 +42,7 @@ func auditBesideLychee(b *testing.B, manual, folder string) {
 	ours, theirs := filepath.Join(dir, "audit.json"), filepath.Join(dir, "lychee.json")
 	compare(b, "`crawlplan audit` on "+manual+", with its crawl", func() usage {
 		return measure(b, crawlplan(b, dir, "audit", site.URL+"/index.html", "--to", ours, "--fail-on="))
-	}, "lychee", func() usage {
+	}, "lychee on the files", func() usage {
 		// It exits with 2 if it finds a fault.
 		return measure(b, command(b, folder, "sh", "-c", `"$@" || [ $? = 2 ]`, "sh", testenv.Program(b, "lychee"),
 			"--offline", "--include-fragments", "--no-progress", "--format=json", "--output", theirs, "**/*.html"))
