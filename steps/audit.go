@@ -150,7 +150,11 @@ func (a *auditJob) writeReport(ctx context.Context, found *audit.Result) error {
 	if a.with.To == "" {
 		return nil
 	}
-	return export.WriteFile(ctx, string(a.with.To), func(out io.Writer) error { return found.Write(ctx, out, string(a.with.To), a.with.FailOn) })
+	to := string(a.with.To)
+	if err := export.WriteFile(ctx, to, func(out io.Writer) error { return found.Write(ctx, out, to, a.with.FailOn) }); err != nil {
+		return fmt.Errorf("the report %s: %w", credential.Strip(to), err)
+	}
+	return nil
 }
 
 func (a *auditJob) pickExamples(ctx context.Context, found *audit.Result, result *auditResult) error {

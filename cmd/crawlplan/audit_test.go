@@ -272,3 +272,12 @@ func TestAuditsOfOneRunAskOnceAndUseStoredAssets(t *testing.T) {
 	wantFindings(t, site, p.report(), "broken_asset /a.css no.png", "broken_link / /ad")
 	site.wantVisits(t, "/", "/a.css", "/no.png", "/ad")
 }
+
+func TestAResumedAuditAsksAgainForWhatFailedIt(t *testing.T) {
+	t.Parallel()
+	site := newWebsite(t, routes{"/": titled("Home", linksTo("/a")+"<img src=/b.png>")})
+	p := newProject(t, map[string]string{"crawl.yaml": auditPlan(site, onThisMachine, "")})
+	p.exit(exitFailed, "run")
+	site.change(routes{"/a": titled("A", ""), "/b.png": typed("image/png", "png")})
+	assert.Contains(t, p.run("run", "--resume").stdout, "2 links on 1 page", "no faults")
+}

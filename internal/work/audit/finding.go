@@ -195,7 +195,7 @@ func (a *auditor) result() (*Result, error) {
 	case a.Pages == 0 && len(a.noPages) == 0:
 		result.Futile = "the crawl has no pages"
 	case a.Pages == 0:
-		result.Futile = "the crawl has no page that its rules accept: " + commonest(a.noPages)
+		result.Futile = "the crawl has no page to audit: " + commonest(a.noPages)
 	case a.ownChecked == 0 && len(a.ownUnchecked) > 0:
 		result.Futile = commonest(a.ownUnchecked)
 	}
