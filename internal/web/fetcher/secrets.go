@@ -61,10 +61,10 @@ func secretsIn(headers map[string]string) *secrets {
 			s.addPassword(password)
 		}
 	}
-	if s.given, s.tokens = s.all(), nil; len(s.given) == 0 {
-		return nil
+	if all := s.all(); len(all) > 0 {
+		return &secrets{given: all}
 	}
-	return s
+	return nil
 }
 
 // addPasswords takes those that can be told by their fields' names.
