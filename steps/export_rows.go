@@ -98,7 +98,7 @@ func (s pageChoice) complete(ctx context.Context, j *job, options *export.Option
 	options.NewWhere = last.Where != "" && last.Where != s.whereDigest()
 	if !last.Guessed {
 		options.Guard = func(held int, deletions crawl.Deletions) error {
-			return s.deletionGuard.check(j, "export", held, deletions)
+			return s.check(j, "export", held, deletions)
 		}
 	}
 	if options.Rules, err = j.rules(ctx); err != nil {

@@ -100,7 +100,7 @@ func notes(f *facts) (notes []string) {
 	if f.held != nil {
 		note("%s", loss.Cause(f.held))
 	}
-	if entry.Last.Recheck && !(f.hasPage() && f.page.Render == record.RenderNoBrowser) {
+	if entry.Last.Recheck && (!f.hasPage() || f.page.Render != record.RenderNoBrowser) {
 		note("the last answer changed much, so the next run asks once more, without validators")
 	}
 	if entry.Retries > 1 {

@@ -8,7 +8,7 @@ import (
 
 func TestTypedURLs(t *testing.T) {
 	for text, want := range map[string]string{
-		" localhost:8000/x.html\n":     "http://localhost:8000/x.html",
+		" localhost:8000/x.html\n":     "http://localhost:8000/x.html", //nolint:gocritic // as it is pasted
 		"127.0.0.1":                    "http://127.0.0.1",
 		"[::1]:81?q":                   "http://[::1]:81?q",
 		"example.org/?to=http://a.org": "https://example.org/?to=http://a.org",

@@ -170,8 +170,8 @@ func TestDidYouMean(t *testing.T) {
 	built.update(t, pages...)
 	index := built.open(t)
 	for query, want := range map[string]string{
-		"vacum": "vacuum", "Vaccum FULL tabel": "vacuum FULL table", "+“vacum the” -tabel site:a.org": `+"vacuum the" -tabel site:a.org`,
-		"pg_clas": "pg_class", "configuirng": "configuring", "factr": "factor", "hable": "table", "avcuum": "vacuum", "acuum": "vacuum",
+		"vacum": "vacuum", "Vaccum FULL tabel": "vacuum FULL table", "+“vacum the” -tabel site:a.org": `+"vacuum the" -tabel site:a.org`, //nolint:misspell // they are to be corrected
+		"pg_clas": "pg_class", "configuirng": "configuring", "factr": "factor", "hable": "table", "avcuum": "vacuum", "acuum": "vacuum", //nolint:misspell // they are to be corrected
 		"häusr": "häuser", "кнга": "книга", "tags:tabel vacum": "tags:tabel vacuum",
 		"vacuums": "", "gable": "", "zepelin": "", "vacum*": "", "xqzzt": "", "tw": "", `"table vacuum"`: "",
 	} {

@@ -152,7 +152,7 @@ func (s *splitter) startSection(next heading) {
 	if hasText || len(outer) < len(last.path) {
 		s.sections = append(s.sections, section{len(s.pieces), append(outer, next)})
 	} else {
-		last.path = append(outer, next)
+		last.path = slices.Concat(outer, []heading{next})
 	}
 }
 
