@@ -2,6 +2,7 @@ package chunk
 
 import (
 	"cmp"
+	"math"
 	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
@@ -17,6 +18,9 @@ const (
 	// endRadii keeps cuts away from the ends of a section, and of a divided block, so that one which has just outgrown a
 	// chunk does not shatter.
 	endRadii = 2
+	// longRadii is the length past which a piece may not fit between the cuts on its two sides. Its own ends outrank those,
+	// as do the ends of a divided block.
+	longRadii = radiiPerChunk - 2
 	// maxContext is the most pieces before a repeated one that count for its rank.
 	maxContext = 16
 	hashMixer  = 0x9e3779b97f4a7c15
@@ -56,7 +60,7 @@ func (s *splitter) cut(start, end int) (chunks []string) {
 
 func (s *splitter) boundaries(start, end int) []boundary {
 	const unique = 1 << 63
-	radius, position := s.size/radiiPerChunk, 0
+	radius, position, afterLong := s.size/radiiPerChunk, 0, false
 	boundaries, hashes := make([]boundary, 0, end-start+1), make([]uint64, 0, end-start)
 	lastSeen := map[uint64]int{}
 	for i, p := range s.pieces[start:end] {
@@ -69,9 +73,14 @@ func (s *splitter) boundaries(start, end int) []boundary {
 			}
 			rank &^= unique
 		}
-		lastSeen[hash] = position
+		length := s.measure(p.text, p.in)
+		isLong, isDivided := length > longRadii*radius, p.end-p.first > 1
+		if isLong || afterLong || isDivided && start+i == p.first {
+			rank = math.MaxUint64
+		}
+		lastSeen[hash], afterLong = position, isLong || isDivided && start+i == p.end-1
 		boundaries, hashes = append(boundaries, boundary{start + i, position, p.strength, rank}), append(hashes, hash)
-		position += s.measure(p.text, p.in)
+		position += length
 		if start+i == p.first {
 			position += s.size - s.room(p.block) + len("\n\n")
 		}
@@ -110,9 +119,16 @@ func (s *splitter) appendStretch(chunks []string, boundaries []boundary) []strin
 // itself gives equal chunks, wherever the stretch begins.
 func (s *splitter) endOfFirstChunk(boundaries []boundary) int {
 	first, last := boundaries[0], boundaries[len(boundaries)-1]
+	beyond := 2 // the first boundary that the chunk cannot reach
+	for beyond < len(boundaries)-1 && boundaries[beyond].position-first.position <= s.size {
+		beyond++
+	}
 	merit := func(b boundary) (points int) {
 		left, right := b.position-first.position, last.position-b.position
 		if right <= s.size && right <= s.room(s.pieces[b.piece].block) {
+			points += 2
+		}
+		if boundaries[beyond].position-b.position <= s.size { // the next chunk gets further than this one could
 			points += 2
 		}
 		if min(left, right) > s.size/radiiPerChunk {
@@ -121,7 +137,7 @@ func (s *splitter) endOfFirstChunk(boundaries []boundary) int {
 		return points
 	}
 	best := 1
-	for i := 2; i < len(boundaries)-1 && boundaries[i].position-first.position <= s.size; i++ {
+	for i := 2; i < beyond; i++ {
 		order := boundaries[i].compare(boundaries[best])
 		if order == 0 || cmp.Or(cmp.Compare(merit(boundaries[i]), merit(boundaries[best])), order) > 0 {
 			best = i

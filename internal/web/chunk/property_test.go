@@ -196,6 +196,31 @@ func TestAnEditedParagraphRenewsAtMostThreeChunks(t *testing.T) {
 	}
 }
 
+func TestAParagraphThatNearlyFillsAChunkSeldomRenewsAFourth(t *testing.T) {
+	const edits = 400
+	fourths := 0
+	for seed := range edits {
+		random := rand.New(rand.NewPCG(uint64(seed), 5))
+		paragraph := func(length int) string {
+			return fmt.Sprintf("w%x%s.", random.Uint32(), strings.Repeat(" word", length/5))
+		}
+		paragraphs := make([]string, 40)
+		for i := range paragraphs {
+			paragraphs[i] = paragraph(random.IntN(400))
+		}
+		before := texts(strings.Join(paragraphs, "\n\n"), 2000)
+		paragraphs = slices.Insert(paragraphs, random.IntN(len(paragraphs)), paragraph(1200+random.IntN(750)))
+		count := renewed(before, texts(strings.Join(paragraphs, "\n\n"), 2000))
+		if count > 4 {
+			t.Errorf("seed %d: %d chunks are renewed", seed, count)
+		}
+		fourths += count / 4
+	}
+	if fourths > edits/50 {
+		t.Errorf("%d of %d edits renew a fourth chunk", fourths, edits)
+	}
+}
+
 func TestRepeatedTextFillsChunksAndIsStable(t *testing.T) {
 	const dull = "All work and no play makes Jack a dull boy."
 	random := rand.New(rand.NewPCG(1, 4))
