@@ -121,21 +121,21 @@ func TestAuditRaisesNoFalseAlarm(t *testing.T) {
 		}
 	}
 	other := newWebsiteAt(t, "127.0.0.2", routes{
-		"/head": refusesHead, "/401": reply(401, ""), "/403": reply(403, ""), "/429": reply(429, ""), "/999": reply(999, ""), "/film": endless,
+		"/head": refusesHead, "/401": reply(401, ""), "/403": reply(403, ""), "/429": reply(429, ""), "/503": reply(503, ""), "/999": reply(999, ""), "/film": endless,
 		"/page": titled("Page", "<p id=yes>"), "/wall": reply(302, "", "Set-Cookie", "a=b", "Location", "/wall"),
 		"/robots.txt": reply(200, "User-agent: *\nDisallow: /private"),
 	})
 	var outside []string
-	for _, path := range []string{"/head", "/401", "/403", "/429", "/999", "/film", "/page#yes", "/page#no", "/wall", "/private", "/gone"} {
+	for _, path := range []string{"/head", "/401", "/403", "/429", "/503", "/999", "/film", "/page#yes", "/page#no", "/wall", "/private", "/gone"} {
 		outside = append(outside, other.URL+path)
 	}
 	const closedPort = "http://127.0.0.2:1/"
 	site := newWebsite(t, routes{
 		"/": titled("Home", linksTo(outside...)+linksTo(closedPort, "#", "#top", "#TOP", "/doc#:~:text=any", "/doc#old:~:text=any", "/doc#old", "/doc#caf%C3%A9", "/doc#café",
-			"/doc#a%20b", "/doc#50%25", "/doc#100%", "/doc#x y", "/doc#Old", "/paper.pdf#page=2", "/moved#dropped", "/stub#any", "mailto:a@b", "javascript:void(0)",
+			"/doc#a%20b", "/doc#50%25", "/doc#100%", "/doc#x y", "/doc#Old", "/paper.pdf#page=2", "/moved#dropped", "/astray", "/stub#any", "mailto:a@b", "javascript:void(0)",
 			"/drawn#spelled", "/drawn#never", "/drawn#/route", "/computed#sec-1", "/loaded#any", "/counter#never")),
 		"/doc":       titled("Doc", `<meta charset=utf-8><a name=old></a><p id="café"><p id="a b"><p id="50%"><p id="100%"><p id="x%20y">`+linksTo(other.URL+"/head")),
-		"/paper.pdf": typed("application/x-thing", "?"), "/moved": movedTo(301, "/doc#old"), "/stub": htmlPage(`<meta http-equiv=refresh content="0;url=/doc">`),
+		"/paper.pdf": typed("application/x-thing", "?"), "/moved": movedTo(301, "/doc#old"), "/astray": movedTo(301, "/doc#lost"), "/stub": htmlPage(`<meta http-equiv=refresh content="0;url=/doc">`),
 		"/drawn":    titled("Drawn", `<script>document.body.innerHTML = '<h2 id="spelled">A</h2>';</script>`),
 		"/computed": titled("Computed", `<script src=/ids.js></script>`), "/ids.js": typed("text/javascript", `h.id = "sec-" + n`),
 		"/loaded":  titled("Loaded", `<script>fetch("/part").then(r => r.text()).then(t => { main.innerHTML = t })</script>`),
@@ -143,15 +143,15 @@ func TestAuditRaisesNoFalseAlarm(t *testing.T) {
 	})
 	p := newProject(t, map[string]string{"crawl.yaml": auditPlan(site, onThisMachine, "external: true")})
 	out := p.wantBroken(site, "broken_link / "+other.URL+"/gone", "broken_link / "+closedPort, "broken_anchor / "+other.URL+"/page#no",
-		"broken_anchor / /doc#Old", "broken_anchor / /drawn#never", "broken_anchor / /counter#never")
+		"broken_anchor / /doc#Old", "broken_anchor / /astray", "broken_anchor / /drawn#never", "broken_anchor / /counter#never")
 	assert.Contains(t, out.stderr, "HTTP 401", "HTTP 403", "HTTP 429", "Disallow: /private", "a script may draw it")
 	var unchecked []string
-	for _, href := range []string{"/401", "/403", "/429", "/999", "/wall", "/private"} {
+	for _, href := range []string{"/401", "/403", "/429", "/503", "/999", "/wall", "/private"} {
 		unchecked = append(unchecked, "unchecked / "+other.URL+href)
 	}
 	wantFindings(t, site, jsonLines[audit.Finding](p, "readlinks", "--unchecked"),
 		append(unchecked, "unchecked / /stub#any", "unchecked / /drawn#spelled", "unchecked / /computed#sec-1", "unchecked / /loaded#any")...)
-	other.wantVisits(t, "/head", "/401", "/403", "/429", "/999", "/film", "/page", "/wall", "/gone")
+	other.wantVisits(t, "/head", "/401", "/403", "/429", "/503", "/999", "/film", "/page", "/wall", "/gone")
 }
 
 func TestAMendedLinkGoesAtOnce(t *testing.T) {

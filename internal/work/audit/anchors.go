@@ -12,7 +12,7 @@ import (
 	"github.com/crawlplan/crawlplan/internal/store/table"
 )
 
-const reasonMayBeDrawn = "the page's markup lacks the anchor, but a script may draw it, which rendering the page would show"
+const reasonMayBeDrawn = "the page's markup lacks the anchor, but a script may draw it, which only rendering the page with all of its scripts would show"
 
 // manyIDs is how many ids show that a page's anchors are written into its markup.
 const manyIDs = 10
@@ -61,15 +61,17 @@ func (t *targetState) hasID(ids, fragment string) bool {
 
 // judgeFragment judges a link that leads to something.
 func (j *judge) judgeFragment(row *link, end *ending, finding Finding) error {
-	page, fragment := &end.Answer, fragmentOf(row.Href)
-	namesElement := fragment != "" && row.Asset == "" && !end.Trail.NewFragment && page.Type == record.TypePage
+	page, fragment := &end.Answer, fragmentOf(cmp.Or(end.Trail.Fragment, row.Href))
+	namesElement := fragment != "" && row.Asset == "" && page.Type == record.TypePage
 	if !namesElement || j.target.hasID(page.IDs, fragment) || page.Scripted && isForScripts(&j.target, page, fragment) {
 		j.Checked++
 		return nil
 	}
-	document, _, _ := strings.Cut(finding.URL, "#")
-	finding.URL, finding.FailedURL = document+"#"+fragment, page.URL+"#"+fragment
-	finding.Kind = Unchecked
+	if end.Trail.Fragment == "" {
+		document, _, _ := strings.Cut(finding.URL, "#")
+		finding.URL = document + "#" + fragment
+	}
+	finding.Kind, finding.FailedURL = Unchecked, page.URL+"#"+fragment
 	missing := missingAnchor{Key: page.Key, Finding: finding, Fragment: decodeEscapes(fragment), Enough: mayDraw}
 	if len(j.target.ids) >= manyIDs {
 		missing.Enough = drawsIDs
@@ -79,7 +81,7 @@ func (j *judge) judgeFragment(row *link, end *ending, finding Finding) error {
 		finding.Reason = "only the start of the page was read, and the anchor may come later"
 	case page.Refreshes:
 		finding.Reason = "the page sends its visitors on to another, which may have the anchor"
-	case !page.Scripted || end.Rendered:
+	case !page.Scripted || end.ScriptsRan:
 		return j.reportMissing(&missing)
 	case !end.OwnSite || missing.mayBeDrawnBy(&page.Contents):
 		finding.Reason = reasonMayBeDrawn
@@ -132,6 +134,9 @@ func (a *auditor) judgeMissingAnchors() error {
 		row := pageScripts{urlkey.Of(script.Source), record.Contents{Names: end.Answer.Names, Drawing: end.Answer.Drawing}}
 		if end.State != broken && (end.Answer.Type != record.TypeScript || end.Answer.Truncated) { // it could not be read
 			row.Drawing = max(row.Drawing, mayDraw)
+		}
+		if row.Drawing == mayDraw && drawsNoAnchors(script.URL) {
+			row.Drawing = 0
 		}
 		return loaded.Add(&row)
 	})

@@ -143,6 +143,7 @@ func TestWhatAScriptCouldDraw(t *testing.T) {
 		`visits++; if (a.id === b || a.id == c) go()`:   0,
 		`a.id = "one"; b.setAttribute('id', 'two')`:     0,
 		`a.innerHTML = "<p>Hello</p>"; return b.html()`: 0,
+		`j.src = 'gtm.js?id=' + i; s = 'data-id="' + n`: 0,
 		`a.innerHTML = await load()`:                    mayDraw,
 		`document.write(atob("PHA+"))`:                  mayDraw,
 		`import("./app.js")`:                            mayDraw,
@@ -172,4 +173,39 @@ func TestALibraryExcusesAMissingAnchorOnlyOnAPageWithFewIDs(t *testing.T) {
 	result := auditOffline(t.Context(), t, crawlOf(t, page("few", 1), page("many", manyIDs), library))
 	assert.Equal(t, map[string]int{BrokenAnchor: 1, Unchecked: 3}, result.Counts)
 	assert.Contains(t, reportOf(t, result, "a.txt"), example+"many#missing")
+}
+
+func TestCommonScriptsDoNotExcuseAMissingAnchor(t *testing.T) {
+	library := strings.Repeat("e.id = n;", libraryBytes)
+	const jQuery = `<script src=jquery-3.7.1.min.js></script>`
+	for scripts, want := range map[string]string{
+		`<script async src="https://www.googletagmanager.com/gtag/js?id=G-1"></script>`: BrokenAnchor,
+		`<script>g = d.createElement("script"); g.src = u + "matomo.js"</script>`:       BrokenAnchor,
+		`<script>year.innerHTML = new Date().getFullYear()</script>`:                    BrokenAnchor,
+		jQuery + `<script>$(".menu").hide()</script>`:                                   BrokenAnchor,
+		jQuery + `<script>$("main").load("part.html")</script>`:                         Unchecked,
+		`<script src=https://cdn.example/jquery.toc.js></script>`:                       Unchecked,
+		`<script>g = d.createElement("script"); g.src = "app.js"</script>`:              Unchecked,
+		`<script src=analytics.js></script>`:                                            Unchecked,
+	} {
+		result := auditOffline(t.Context(), t, crawlOf(t,
+			testcrawl.Answer{URL: example, Body: "<title>Home</title><a href=#missing></a>" + scripts},
+			testcrawl.Answer{URL: example + "analytics.js", ContentType: "text/javascript", Body: "h.id = slug(h)"},
+			testcrawl.Answer{URL: example + "jquery-3.7.1.min.js", ContentType: "text/javascript", Body: library}))
+		var got string
+		assert.NoError(t, result.Each(t.Context(), []string{BrokenAnchor, Unchecked}, func(f *Finding) error {
+			if f.Href == "#missing" {
+				got = f.Kind
+			}
+			return nil
+		}))
+		if got != want {
+			t.Errorf("the anchor beside %s is %q, want %s", scripts, got, want)
+		}
+	}
+}
+
+func TestReportsForPeopleSpellURLsAsBrowsersDo(t *testing.T) {
+	result := auditOffline(t.Context(), t, crawlOf(t, testcrawl.Answer{URL: example + "caf%C3%A9", Body: "<a href=#no></a>"}))
+	assert.Contains(t, reportOf(t, result, "a.txt"), example+"café#no: ", "on "+example+"café as")
 }

@@ -21,12 +21,12 @@ type trail struct {
 	At         string
 	Visited    string // the keys that have redirected, each followed by a space
 	First      string // the first of the keys, which is the crawl's spelling of Target if it has one
+	Fragment   string // with its #, if a redirect has replaced the links' own
 	Hops       int32
 
 	StartsAtHome bool // on one of the audited sites
 	UsedOld      bool // some hop is known only from an earlier run
 	AskAll       bool // no such hop is believed
-	NewFragment  bool // a redirect has replaced the links' fragments
 	SetsCookie   bool // some redirect has
 	NeedsSession bool // a temporary redirect may have wanted the credentials that were not sent
 }
@@ -36,12 +36,12 @@ func (t *trail) hasVisited(url string) bool { return strings.Contains(" "+t.Visi
 // ending is where a trail has ended, under the key of its target.
 type ending struct {
 	urlkey.Key
-	Trail    trail
-	State    state
-	Reason   string
-	Answer   record.Check // the last
-	OwnSite  bool
-	Rendered bool
+	Trail      trail
+	State      state
+	Reason     string
+	Answer     record.Check // the last
+	OwnSite    bool
+	ScriptsRan bool
 }
 
 // follow finds out where some links end, and calls visit with each, by target.
@@ -160,7 +160,7 @@ func (f *follower) settle(t *trail, known *knownURL, check *record.Check, own *s
 		t.UsedOld = t.UsedOld || !current
 		return f.redirect(t, answer, end)
 	case stands:
-		end.Answer, end.Rendered = *answer, isCrawls && known.Rendered
+		end.Answer, end.ScriptsRan = *answer, isCrawls && known.ScriptsRan
 		end.State, end.Reason = judgeAnswer(answer, end.OwnSite, f.isLocked(answer))
 	case own == nil && known == nil && (f.online == nil || !f.online.External):
 		end.Reason = reasonExternal
@@ -213,18 +213,20 @@ func (f *follower) redirect(t *trail, answer *record.Check, end ending) error {
 		end.State, end.Reason = broken, fmt.Sprintf("its redirects do not end within %d hops", urlrules.MaxRedirects)
 	default:
 		next := *t
-		var hasFragment bool
-		next.At, _, hasFragment = strings.Cut(answer.Redirect, "#")
+		next.At = answer.Redirect
+		if at, fragment, found := strings.Cut(answer.Redirect, "#"); found {
+			next.At, next.Fragment = at, "#"+fragment
+		}
 		next.Visited, next.Hops = t.Visited+t.URL+" ", t.Hops+1
-		next.NewFragment, next.SetsCookie = t.NewFragment || hasFragment, t.SetsCookie || wantsCookie
+		next.SetsCookie = t.SetsCookie || wantsCookie
 		return f.next.Add(&next)
 	}
 	return f.end(t, end)
 }
 
-// end starts a trail anew if it would give a finding by redirects that may have been mended since.
+// end starts a trail anew if it could give a finding by redirects that may have been mended since.
 func (f *follower) end(t *trail, end ending) error {
-	if f.online != nil && t.UsedOld && !t.AskAll && (end.State == broken || t.Hops >= 2) {
+	if f.online != nil && t.UsedOld && !t.AskAll && (end.State == broken || t.Hops >= 2 || t.Fragment != "") {
 		return f.next.Add(&trail{Key: urlkey.Of(t.Target), Target: t.Target, At: t.Target, AskAll: true})
 	}
 	if end.State == sound && t.NeedsSession {

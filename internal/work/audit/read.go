@@ -25,6 +25,8 @@ type knownURL struct {
 	Version  string // the signature of the stored page
 	Seen     string // that of the last version that an audit has got, or else the same
 	Rendered bool
+	// ScriptsRan says that it was rendered, and that no script or data failed to load.
+	ScriptsRan bool
 }
 
 // crawledURL is a URL's newest version with its place in the db. A URL that only the db knows has no more than an attempt.
@@ -170,6 +172,7 @@ func (r *reader) takeAccepted(batch []crawledURL) error {
 
 func (r *reader) knownOf(crawled *crawledURL) *knownURL {
 	known := &knownURL{ETag: crawled.ETag, Version: crawled.Signature, Seen: crawled.Signature, Rendered: crawled.IsRendered()}
+	known.ScriptsRan = known.Rendered && crawled.NotLoaded == ""
 	known.Key, known.Attempt = crawled.Key, crawled.lastAnswer()
 	known.Fresh, known.Truncated = r.isFresh(&known.Attempt), crawled.Truncated
 	known.Request = cmp.Or(crawled.FetchedAs, urlkey.Respelled(crawled.URL, crawled.Spelling), crawled.URL)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/crawlplan/crawlplan/internal/base/text"
+	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 )
 
 // style is how a report for people is marked up. plain and code get text with no control characters.
@@ -32,6 +33,7 @@ func (r *Result) writeMarkdown(ctx context.Context, out io.Writer, _ []string) e
 func (r *Result) writeProse(ctx context.Context, out io.Writer, s style, kinds []string) error {
 	plain := func(words string) string { return s.plain(text.Escape(words)) }
 	code := func(words string) string { return s.code(text.Escape(words)) }
+	url := func(address string) string { return code(urlkey.Readable(address)) }
 	headline := r.Headline()
 	fmt.Fprintf(out, "%s%s.\n", s.title, plain(strings.ToUpper(headline[:1])+headline[1:]))
 	for _, kind := range kinds {
@@ -51,11 +53,11 @@ func (r *Result) writeProse(ctx context.Context, out io.Writer, s style, kinds [
 			fmt.Fprint(out, heading)
 			heading = ""
 			if f.FailedURL != last.FailedURL || f.Reason != last.Reason {
-				fmt.Fprintf(out, "%s%s: %s%s\n", s.item, code(f.FailedURL), plain(f.Reason), asOf(f.Checked))
+				fmt.Fprintf(out, "%s%s: %s%s\n", s.item, url(f.FailedURL), plain(f.Reason), asOf(f.Checked))
 			}
 			last = *f
 			if !f.isOfPage() {
-				fmt.Fprintf(out, "%son %s as %s%s\n", s.subitem, code(f.Source), code(cmp.Or(f.Href, `""`)), plain(f.remarks()))
+				fmt.Fprintf(out, "%son %s as %s%s\n", s.subitem, url(f.Source), code(cmp.Or(f.Href, `""`)), plain(f.remarks()))
 			}
 			return nil
 		})
@@ -74,7 +76,7 @@ func (r *Result) writeReasons(out io.Writer, s style, plain func(string) string)
 		fmt.Fprintf(out, "\n%s%s\n\n", s.heading, Count(Unchecked, r.Counts[Unchecked]))
 	}
 	for _, line := range r.Unchecked.Lines() {
-		fmt.Fprintf(out, "%s%s, such as %s: %s\n", s.item, text.Plural(line.Count, "link"), s.code(text.Escape(line.Example)), plain(line.Reason))
+		fmt.Fprintf(out, "%s%s, such as %s: %s\n", s.item, text.Plural(line.Count, "link"), s.code(text.Escape(urlkey.Readable(line.Example))), plain(line.Reason))
 	}
 }
 

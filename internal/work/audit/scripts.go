@@ -24,13 +24,29 @@ const libraryBytes = 32 << 10
 const stringLiteral = `"[^"\n]*"|'[^'\n]*'` + "|`[^`$]*`"
 
 var (
-	// Each captures the value if that is one whole string, which then shows all that it can draw.
+	// Each captures a value that hides no id: one whole string or, in markup, a date.
 	setsID       = regexp.MustCompile(`(?:\.id\s*=|(?:setAttribute|attr|prop)\(\s*["']id["']\s*,)(=|\s*(?:` + stringLiteral + `)\s*(?:[;,)}<]|\n|$))?`)
-	writesMarkup = regexp.MustCompile(`(?:(?:inner|outer)HTML\s*\+?=|insertAdjacentHTML\([^,]*,|document\.write(?:ln)?\(|\.html\()(=|\s*\)|\s*(?:` + stringLiteral + `)\s*(?:[;,)}<]|\n|$))?`)
+	writesMarkup = regexp.MustCompile(`(?:(?:inner|outer)HTML\s*\+?=|insertAdjacentHTML\([^,]*,|document\.write(?:ln)?\(|\.html\()(=|\s*\)|[\s(]*new Date\b|\s*(?:` + stringLiteral + `)\s*(?:[;,)}<]|\n|$))?`)
 
-	splicesID  = regexp.MustCompile(`\bid=\\?["']?[\w-]*(?:\$\{|\{\{|["']\s*\+)`)
-	drawsOther = regexp.MustCompile(`\bimport\b|\beval\(|createElement\(|\.load\(|\.append\(|\bid\s*:`)
+	// The attribute counts, and neither data-id= nor a URL's ?id= does.
+	splicesID  = regexp.MustCompile(`(?:^|[^?&\w-])id=\\?["']?[\w-]*(?:\$\{|\{\{|["']\s*\+)`)
+	drawsOther = regexp.MustCompile(`\bimport\b|\beval\(|\.load\(|\.append\(|\bid\s*:`)
+
+	// tracker matches the URL of a common analytics script, also within the snippet that loads it.
+	tracker = regexp.MustCompile(`\b(?:googletagmanager\.com|google-analytics\.com|plausible\.io|usefathom\.com|cloudflareinsights\.com|` +
+		`simpleanalyticscdn\.com|hotjar\.com|clarity\.ms|umami\.is|gc\.zgo\.at|gtag/js|(?:analytics|ga|gtag|gtm|matomo|piwik|fbevents)(?:\.min)?\.js)\b`)
+	// toolkit matches the URL of a library that draws only what other scripts tell it to.
+	toolkit = regexp.MustCompile(`/(?:jquery|jquery-migrate|bootstrap|popper|modernizr|lodash|underscore|moment)(?:[-.](?:v?\d+|slim|bundle|min|latest))*\.js(?:\?|$)`)
 )
+
+// drawsNoAnchors tells the common scripts that are too large or too far away to be judged by their text.
+func drawsNoAnchors(url string) bool { return tracker.MatchString(url) || toolkit.MatchString(url) }
+
+// createsElements does not count the element with which a snippet loads its tracker.
+func createsElements(script string) bool {
+	created := strings.Count(script, "createElement(")
+	return created > 1 || created == 1 && !tracker.MatchString(script)
+}
 
 // noteScript adds what a script could draw to what is known of the others.
 func noteScript(contents *record.Contents, script string) {
@@ -41,7 +57,7 @@ func noteScript(contents *record.Contents, script string) {
 		contents.Drawing = max(contents.Drawing, mayDraw)
 	case strings.Contains(script, "id") && (hasComputedValue(setsID, script) || splicesID.MatchString(script)):
 		contents.Drawing = drawsIDs
-	case contents.Drawing == 0 && (hasComputedValue(writesMarkup, script) || drawsOther.MatchString(script)):
+	case contents.Drawing == 0 && (hasComputedValue(writesMarkup, script) || createsElements(script) || drawsOther.MatchString(script)):
 		contents.Drawing = mayDraw
 	}
 }

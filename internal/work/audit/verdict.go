@@ -62,7 +62,7 @@ func judgeAnswer(answer *record.Check, ownSite, locked bool) (state, string) {
 		return unchecked, reason
 	case locked && (status == http.StatusUnauthorized || status == http.StatusForbidden):
 		return unchecked, reason + ", since the audit asks without credentials for what the crawl has not fetched"
-	case !ownSite && (status/100 == 4 || status >= 600 || answer.Code == outcomes.CodeTimeout):
+	case !ownSite && (status/100 == 4 || status == http.StatusServiceUnavailable || status >= 600 || answer.Code == outcomes.CodeTimeout):
 		return unchecked, reason + ", which may be how that site treats robots"
 	}
 	return broken, reason
