@@ -65,6 +65,7 @@ steps:
 	} {
 		assert.Equal(t, want[0]+"\n"+want[1], p.results(typed+path))
 	}
+	assert.Contains(t, p.run("why", typed+"/file").stdout, "parsing: application/x-thing is a type that cannot be read, so the page is only stored")
 	assert.Contains(t, p.results(typed+"/a", "--var=reject=a"), "in the index: it is still there from earlier, but the URL rules reject it")
 	assert.Equal(t, 1, strings.Count(p.run("why", typed+"/x.zip").stdout, "-zip$"))
 	assert.Contains(t, p.run("readlinks", "--url", typed+"/a").stdout, `"to /a"`)

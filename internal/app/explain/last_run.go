@@ -77,5 +77,5 @@ func (r *run) whyUnfinished(step *plans.Node) string {
 func firstLine(message string) string {
 	const maxLength = 300
 	line, _, _ := strings.Cut(message, "\n")
-	return text.Cut(line, maxLength)
+	return text.Cut(strings.TrimSuffix(line, ":"), maxLength)
 }

@@ -35,7 +35,7 @@ func TestWhyTellsWhatThePageRulesDid(t *testing.T) {
 		report.Notes = report.Notes[1:] // the first says that the crawl has no commit
 		return report
 	}
-	const one, skips = "[{uses: extract}]", "the page rule at crawl.yaml:3 skips it, so it is neither indexed nor exported"
+	const one, skips = "[{uses: index}]", "the page rule at crawl.yaml:3 skips it, so it is neither indexed nor exported"
 	assert.Equal(t, []string{skips}, why(one, "print").Notes)
 	assert.Equal(t, []string{"it gives no content"}, why(one, "bare").Notes)
 	assert.Equal(t, []string{}, why(one, "fine").Notes)

@@ -21,7 +21,7 @@ import (
 const (
 	Included = "included"
 	Missing  = "missing"
-	Unknown  = "unknown" // the crawl keeps no list of what the destination was given
+	Unknown  = "unknown" // the crawl keeps no list of what the destination was given, or a delivery was not confirmed
 )
 
 // Result says whether an index or an export has a page.
@@ -116,14 +116,16 @@ func (c *Crawl) resultIn(ctx context.Context, to destination, f *facts, report *
 	unfinished := run.whyUnfinished(to.step)
 	switch {
 	case result.State == Included && excluded != "":
-		result.Reason = "it is still there from earlier, but " + excluded
-		if unfinished != "" {
-			result.Reason += "; " + unfinished
-		}
+		result.Reason = joinReasons("it is still there from earlier, but "+excluded, unfinished)
+	case result.State == Unknown && to.IsIndex && to.Cursor != "":
+		result.Reason = joinReasons("the index has not confirmed its last change", excluded, unfinished)
 	case excluded != "":
 		result.State, result.Reason = Missing, excluded
 	case result.State == Included && unfinished != "" && f.entry.Modified >= run.Started.UnixMilli() && run.ID != "":
 		result.Reason = "as it was before its last change, since " + unfinished
+		if to.IsIndex && !to.BuiltIn { // which keeps what a failed step has sent
+			result.Reason = "perhaps " + result.Reason
+		}
 	case result.State == Included && to.IsIndex && reading != nil && reading.Empty:
 		result.Reason = "it gives no content, so only its title and the links to it find it"
 	case result.State == Unknown:
@@ -136,27 +138,42 @@ func (c *Crawl) resultIn(ctx context.Context, to destination, f *facts, report *
 	return result, nil
 }
 
+func joinReasons(reasons ...string) string {
+	return strings.Join(slices.DeleteFunc(reasons, func(reason string) bool { return reason == "" }), "; ")
+}
+
 // stateIn looks a URL up in the list of what a destination was last given.
 func (c *Crawl) stateIn(ctx context.Context, to destination, url string) (string, error) {
-	given := c.snapshot.Cursors[to.Cursor].Rows.Files()
-	if to.BuiltIn {
-		index, err := indexing.BuiltinOf(c.snapshot.Index)
-		if err != nil {
-			return "", err
+	cursor := c.snapshot.Cursors[to.Cursor]
+	listed, confirmed := false, true
+	var err error
+	switch {
+	case to.BuiltIn:
+		index, indexErr := indexing.BuiltinOf(c.snapshot.Index)
+		if indexErr != nil {
+			return "", indexErr
 		}
-		given = index.Ledger
-	} else if to.Cursor == "" {
+		listed, err = c.isListed(ctx, index.Ledger, url)
+	case to.Cursor == "":
 		return Unknown, nil
+	case to.IsIndex:
+		listed, confirmed, err = indexing.Delivered(ctx, c.snapshot, cursor.Rows, url)
+	default:
+		listed, err = c.isListed(ctx, cursor.Rows.Files(), url)
 	}
-	state := Missing
-	err := table.Read[urlkey.Key](ctx, c.snapshot.FS, given, table.Query{Range: urlkey.Only(url)}).Each(func(*urlkey.Key) error {
-		state = Included
-		return nil
-	})
-	if state == Included && c.snapshot.Cursors[to.Cursor].Guessed {
-		state = Unknown
+	switch {
+	case !listed:
+		return Missing, err
+	case !confirmed || cursor.Guessed:
+		return Unknown, err
 	}
-	return state, err
+	return Included, err
+}
+
+func (c *Crawl) isListed(ctx context.Context, list table.Run, url string) (bool, error) {
+	rows := table.Read[urlkey.Key](ctx, c.snapshot.FS, list, table.Query{Range: urlkey.Only(url)})
+	defer rows.Close()
+	return rows.Row() != nil, rows.Err()
 }
 
 // whyExcluded gives the reason for which a destination does not take the page as it is now, or "" if it does.
@@ -170,7 +187,7 @@ func (c *Crawl) whyExcluded(ctx context.Context, to destination, f *facts, state
 	page := f.page
 	switch {
 	case reading.SkipReason != "":
-		return "a page plugin skips it", nil
+		return "it is skipped by the plugin " + reading.SkipReason, nil
 	case reading.Skipped:
 		return "a page rule skips it", nil
 	case page.NoIndex && to.SkipNoIndex:

@@ -71,6 +71,15 @@ func (d Delivery) Send(ctx context.Context, s *crawl.Snapshot, changes table.Run
 	return unsure.Finish()
 }
 
+// Delivered tells whether an external index's ledger lists a URL, and whether the index has confirmed its last change.
+func Delivered(ctx context.Context, s *crawl.Snapshot, ledger table.Table, url string) (listed, confirmed bool, err error) {
+	err = table.ReadTable[ledgerRow](ctx, s.FS, ledger, table.Query{Range: urlkey.Only(url)}).Each(func(row *ledgerRow) error {
+		listed, confirmed = true, row.Digest != unsureDigest
+		return nil
+	})
+	return listed, confirmed, err
+}
+
 // Overlay lays rows over an external index's ledger.
 func Overlay(ctx context.Context, s *crawl.Snapshot, ledger table.Table, rows table.Run) (table.Table, error) {
 	return table.Append[ledgerRow](ctx, s.FS, crawl.CursorFiles, ledger, rows)
