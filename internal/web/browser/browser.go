@@ -100,6 +100,9 @@ func (p *Pool) Render(ctx context.Context, page Page) (result Result, err error)
 		if err := v.expand(ctx); err != nil {
 			return err
 		}
+		if err := v.awaitSlowData(ctx); err != nil {
+			return err
+		}
 		result, err = v.snapshot(ctx)
 		return err
 	})

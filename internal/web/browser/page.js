@@ -5,7 +5,8 @@
   const QUIET_MS = 100; // without a change to the DOM
   const QUIET_WITH_WORKERS_MS = 500;
   const MAX_QUIET_WAIT_MS = 1500; // a clock or a ticker never stops changing
-  const MAX_TIMER_MS = 5000; // a longer timer is not for drawing the page
+  const MAX_TIMER_MS = 5000; // a longer timer is not for drawing the page,
+  const MAX_AWAITED_TIMER_MS = 15000; // unless that is still blank or loading
   const MAX_SKIPPED_MS = 10000;
   const MAX_SKIPS = 200;
   const MAX_INTERVAL_SKIPS = 10;
@@ -84,6 +85,7 @@
   }
 
   const pageText = () => [...textNodes()].map((node) => node.data.trim()).join('');
+  const isBlank = (text = pageText()) => document.readyState === 'loading' || !text || (text.length < 60 && /loading|please wait|(\.\.\.|…)$/i.test(text));
   const showsLoading = () => [...textNodes()].some((node) => /^loading.{0,24}(\.\.\.|…)$/i.test(node.data.trim()) && node.parentElement?.checkVisibility());
   const pageSize = (text = pageText()) => text.length + findAll('a[href], img').length;
 
@@ -96,8 +98,8 @@
 
   const tracked = (start, repeats) => (callback, delay, ...args) => {
     delay = Math.max(Number(delay) || 0, 0);
-    if (typeof callback !== 'function' || delay > MAX_TIMER_MS) return start(callback, delay, ...args);
-    const timer = { due: now() + skipped + delay, skipsLeft: MAX_INTERVAL_SKIPS };
+    if (typeof callback !== 'function' || delay > MAX_AWAITED_TIMER_MS) return start(callback, delay, ...args);
+    const timer = { delay, due: now() + skipped + delay, skipsLeft: MAX_INTERVAL_SKIPS };
     timer.run = () => {
       timer.due = now() + skipped + delay;
       if (!repeats) cancel(id);
@@ -175,7 +177,7 @@
       while (now() - lastChange < quietTime && now() - began < MAX_QUIET_WAIT_MS);
       const text = pageText();
       return {
-        blank: document.readyState === 'loading' || !text || (text.length < 60 && /loading|please wait|(\.\.\.|…)$/i.test(text)),
+        blank: isBlank(text),
         loading: showsLoading(),
         size: pageSize(text),
         found: !selector || findAll(selector).length > 0,
@@ -184,11 +186,12 @@
 
     // skip runs the next timer now, and tells whether there was one.
     async skip() {
+      const isAwaited = [...timers.values()].some((timer) => timer.delay > MAX_TIMER_MS) && (isBlank() || showsLoading());
       let next = null;
       for (const timer of timers.values()) {
-        if (timer.skipsLeft > 0 && (!next || timer.due < next.due)) next = timer;
+        if (timer.skipsLeft > 0 && (isAwaited || timer.delay <= MAX_TIMER_MS) && (!next || timer.due < next.due)) next = timer;
       }
-      if (!next || budget.skips === 0 || next.due - now() > budget.until) return false;
+      if (!next || budget.skips === 0 || next.due - now() > budget.until + (isAwaited ? MAX_AWAITED_TIMER_MS : 0)) return false;
       budget.skips--;
       next.skipsLeft--;
       skipped = Math.max(skipped, next.due - now());

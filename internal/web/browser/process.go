@@ -55,6 +55,8 @@ type process struct {
 	deadEnd  net.Listener
 	home     string
 	stderr   lastOutput
+	sweeper  *exec.Cmd
+	lifeline *os.File // the sweeper waits until this is closed, here and in the browser
 	ending   sync.Once
 }
 
@@ -88,6 +90,7 @@ func startProcess(path string) (_ *process, err error) {
 	}
 	command.Dir, command.Env, command.Stderr, command.WaitDelay = p.home, environment(p.home), &p.stderr, time.Second
 	passPipes(command, theirInput, theirOutput)
+	p.startSweeper(command)
 	if err = command.Start(); err != nil {
 		return nil, err
 	}
@@ -121,6 +124,11 @@ func environment(home string) []string {
 			variables = append(variables, name+"="+value)
 		}
 	}
+	// Chromium leaves a socket in TMPDIR when it is killed, and fails if the path of that is too long.
+	const longestTempDir = 60
+	if len(home) <= longestTempDir {
+		variables = append(variables, "TMPDIR="+home)
+	}
 	return variables
 }
 
@@ -134,6 +142,10 @@ func (p *process) kill() {
 		}
 		if p.deadEnd != nil {
 			p.deadEnd.Close()
+		}
+		if p.sweeper != nil {
+			killGroup(p.sweeper.Process)
+			_, _ = p.sweeper.Wait(), p.lifeline.Close()
 		}
 		_ = os.RemoveAll(p.home)
 	})

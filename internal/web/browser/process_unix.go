@@ -15,3 +15,19 @@ func passPipes(command *exec.Cmd, input, output *os.File) {
 }
 
 func killGroup(leader *os.Process) { _ = syscall.Kill(-leader.Pid, syscall.SIGKILL) }
+
+// startSweeper leaves a shell to remove the browser's files if this process is killed. The browser runs without it too.
+func (p *process) startSweeper(browser *exec.Cmd) {
+	input, lifeline, err := os.Pipe()
+	if err != nil {
+		return
+	}
+	defer input.Close()
+	sweeper := exec.Command("/bin/sh", "-c", `read -r line; rm -rf -- "$1"`, "sweeper", p.home)
+	sweeper.Stdin, sweeper.Env, sweeper.SysProcAttr = input, browser.Env, &syscall.SysProcAttr{Setpgid: true}
+	if sweeper.Start() != nil {
+		lifeline.Close()
+		return
+	}
+	p.sweeper, p.lifeline, browser.ExtraFiles = sweeper, lifeline, append(browser.ExtraFiles, lifeline)
+}

@@ -17,3 +17,6 @@ func passPipes(command *exec.Cmd, input, output *os.File) {
 
 // killGroup ends the main process, with which the browser's others end.
 func killGroup(leader *os.Process) { _ = leader.Kill() }
+
+// startSweeper does nothing on Windows, where a killed run leaves the browser's files.
+func (p *process) startSweeper(*exec.Cmd) {}

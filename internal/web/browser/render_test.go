@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -31,6 +32,7 @@ func TestWhatScriptsDraw(t *testing.T) {
 		"a late module":    {body: "Title<p>", script: `setTimeout(() => import('/module.js'), 2000)`, want: "Title module"},
 		"debouncing":       {body: "Title", script: `const end = Date.now() + 2000; const wait = () => new Date() < end ? setTimeout(wait, end - Date.now()) : say('done'); wait()`, want: "Title done"},
 		"a distant timer":  {body: "Title", script: `setTimeout(() => location = '/logout', 60000); clearTimeout(setTimeout(say, 900, 'cancelled'))`, want: "Title"},
+		"a long wait":      {body: "<p>Loading…</p>", script: `setTimeout(() => document.body.innerText = 'done', 14000)`, want: "done"},
 		"polling":          {body: "Title", script: `const poll = () => fetch('/data.txt?t=' + Date.now()).then(poll); poll(); new EventSource('/slow.txt')`, want: "Title"},
 		"a worker":         {script: `new Worker('/worker.js').onmessage = (e) => say(e.data)`, want: "data"},
 		"dialogs":          {script: `alert(1); say(confirm('Delete it?')); say(prompt('Name')); onbeforeunload = (e) => e.preventDefault()`, want: "false null"},
@@ -85,9 +87,35 @@ func TestAPageThatHoldsARequestOpenIsTaken(t *testing.T) {
 	testenv.FullOnly(t)
 	t.Parallel()
 	page := (&site{files: map[string]string{"/poll": "hang"}}).page("", `say('drawn'); fetch('/poll')`)
+	page.Timeout = 30 * time.Second
 	result, err := sharedPool.Render(t.Context(), page)
 	assert.NoError(t, err)
 	assert.Equal(t, "drawn", textOf(result.DOM))
+}
+
+func TestSlowDataIsAwaitedByAPageThatShowsText(t *testing.T) {
+	needBrowser(t)
+	testenv.FullOnly(t)
+	t.Parallel()
+	slow := &site{files: map[string]string{"/data.txt": "data"}}
+	page := slow.page("Title", `fetch('/data.txt').then(r => r.text()).then(t => say(' ' + t))`)
+	page.Load = func(ctx context.Context, request Request) *Response {
+		_ = sleep(ctx, maxBusyTime+2*time.Second)
+		return slow.load(ctx, request)
+	}
+	result, err := sharedPool.Render(t.Context(), page)
+	assert.NoError(t, err)
+	assert.Equal(t, "Title data", textOf(result.DOM))
+}
+
+func TestTheFilesOfABrowserGoWhenItsOwnerIsKilled(t *testing.T) {
+	t.Parallel()
+	p := assert.Must(startProcess(script(t, `cat <&3; mkdir -p "$HOME/written-last"`)))
+	defer p.kill()
+	_, _ = p.commands.Close(), p.lifeline.Close() // as a kill does
+	assert.NoError(t, p.sweeper.Wait())
+	_, err := os.Stat(p.home)
+	assert.Equal(t, true, errors.Is(err, os.ErrNotExist))
 }
 
 func TestScriptsThatMoveThePage(t *testing.T) {

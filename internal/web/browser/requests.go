@@ -74,12 +74,12 @@ func (v *visit) onRequest(paused *pausedRequest) {
 			v.ignored[paused.NetworkID] = true
 			delete(v.unfinished, paused.NetworkID)
 		default:
-			v.loading++
+			v.loading[&request] = true
 			v.noteActivity()
 			v.loaders.Go(func() {
 				v.reply(paused.RequestID, v.page.Load(v.ctx, request))
 				v.locked(func() {
-					v.loading--
+					delete(v.loading, &request)
 					v.noteActivity()
 				})
 			})

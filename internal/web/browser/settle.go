@@ -3,6 +3,8 @@ package browser
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -51,7 +53,7 @@ func (v *visit) open(ctx context.Context) error {
 // settle waits until the page has no request under way, no timer that is soon due, and a DOM that has stopped changing.
 // Timers are not waited for: while nothing is being loaded, the page's clock skips ahead to each in turn.
 func (v *visit) settle(ctx context.Context) (state pageState, err error) {
-	limit := time.Now().Add(min(maxBusyTime, v.page.Timeout/3))
+	limit := time.Now().Add(min(maxBusyTime, v.page.Timeout/3, v.page.Timeout*9/10-time.Since(v.began)))
 	for {
 		if err := v.awaitIdle(ctx, limit); err != nil {
 			return state, err
@@ -80,18 +82,51 @@ func (v *visit) settle(ctx context.Context) (state pageState, err error) {
 	}
 }
 
+// awaitSlowData gives the site most of the page's time to answer the requests for data that are still open. Those that
+// it does not answer are long polls, for which the tab's later pages do not wait.
+func (v *visit) awaitSlowData(ctx context.Context) error {
+	open := v.openData()
+	if len(open) == 0 {
+		return nil
+	}
+	for ; len(open) > 0; open = v.openData() {
+		if time.Since(v.began) > v.page.Timeout*4/5 {
+			v.tab.longPolls = append(v.tab.longPolls, open...)
+			return nil
+		}
+		if err := sleep(ctx, pollInterval); err != nil {
+			return err
+		}
+	}
+	_, err := v.settle(ctx)
+	return err
+}
+
+// openData lists the unanswered requests for data of the page's origin, less the known long polls.
+func (v *visit) openData() (urls []string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for request := range v.loading {
+		url, _, _ := strings.Cut(request.URL, "?")
+		if request.Kind == Data && originOf(url) == v.documentOrigin && !slices.Contains(v.tab.longPolls, url) {
+			urls = append(urls, url)
+		}
+	}
+	return urls
+}
+
 // network gives a count that grows with each request and each answer, and whether none is awaited.
 func (v *visit) network() (activity int, isIdle bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.activity, v.loading == 0 && len(v.unfinished) == 0
+	return v.activity, len(v.loading) == 0 && len(v.unfinished) == 0
 }
 
 func (v *visit) awaitIdle(ctx context.Context, limit time.Time) error {
 	began := time.Now()
 	for {
 		v.mu.Lock()
-		if v.loading == 0 && min(time.Since(v.lastActivity), time.Since(began)) > lostRequestTime {
+		if len(v.loading) == 0 && min(time.Since(v.lastActivity), time.Since(began)) > lostRequestTime {
 			clear(v.unfinished)
 		}
 		v.mu.Unlock()

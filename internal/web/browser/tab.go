@@ -26,10 +26,11 @@ var pageScript string
 // tab is a browser that shows one page at a time.
 type tab struct {
 	*process
-	devtools *devtools
-	current  atomic.Pointer[visit] // nil between pages, when every request is refused
-	isKilled atomic.Bool
-	pages    int
+	devtools  *devtools
+	current   atomic.Pointer[visit] // nil between pages, when every request is refused
+	isKilled  atomic.Bool
+	pages     int
+	longPolls []string // URLs, without their queries
 
 	// The browser context, which holds the cookies and caches, serves one origin.
 	origin, userAgent        string

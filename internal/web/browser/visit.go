@@ -50,10 +50,10 @@ type visit struct {
 
 	mu                          sync.Mutex
 	navigation                  navigation
-	ownOnly                     bool   // requests to other origins are refused
-	documents                   int    // that the main frame has asked for
-	documentURL, documentOrigin string // of the first of those, as the browser spells them
-	loading                     int    // requests with the Loader
+	ownOnly                     bool              // requests to other origins are refused
+	documents                   int               // that the main frame has asked for
+	documentURL, documentOrigin string            // of the first of those, as the browser spells them
+	loading                     map[*Request]bool // requests with the Loader
 	unfinished                  map[string]bool
 	ignored                     map[string]bool
 	repeats                     map[string]int
@@ -66,7 +66,7 @@ func newVisit(ctx context.Context, t *tab, page Page) *visit {
 	v := &visit{
 		tab: t, page: page, session: t.session, frame: t.target, began: time.Now(), awaited: "the page's scripts did not finish",
 		changed: make(chan struct{}, 1), unfinished: map[string]bool{}, ignored: map[string]bool{}, repeats: map[string]int{},
-		requested: map[string]Kind{},
+		requested: map[string]Kind{}, loading: map[*Request]bool{},
 	}
 	v.ctx, v.stop = context.WithCancelCause(ctx)
 	return v

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/crawlplan/crawlplan/internal/base/outcomes"
 	"github.com/crawlplan/crawlplan/internal/base/urlkey"
@@ -16,143 +15,121 @@ import (
 	"github.com/crawlplan/crawlplan/internal/web/parse"
 )
 
-const (
-	maxScriptsRead = 8
-	// bareText is the main text of a page that has little more than a heading.
-	bareText = 100
-)
+const maxScriptsRead = 12
 
-// What a script does, going by the names in it.
 var (
-	writers = []string{
-		"innerHTML", "outerHTML", "textContent", "innerText", "createTextNode", "insertAdjacent", "replaceChildren", "insertRow",
-		"document.write", "attachShadow", ".append(", ".prepend(", ".html(", ".text(", ".load(", "createRoot", ".render(", ".mount(",
-	}
-	dataLoaders = []string{"fetch(", "XMLHttpRequest", ".ajax(", ".getJSON(", "$.get(", "$.post(", "axios"}
-	scrollers   = []string{"IntersectionObserver", `"scroll"`, `'scroll'`, "onscroll"}
 	redirection = regexp.MustCompile(`\blocation(\.href)?\s*=[^=]|\blocation\.(replace|assign|reload)\(`)
-	imports     = regexp.MustCompile(`\bimport\s*[("'{*]|\bimport \w+ from`)
-	contentID   = regexp.MustCompile(`(?i)^#(main|page)?[-_]?(content|container|view|outlet|results|products|posts|articles|items|feed|list)([-_]?list)?$`)
+	contentID   = regexp.MustCompile(`(?i)^#(main|page)?[-_]?(content|container|view|outlet|results|products|posts?|articles?|items|feed|list)([-_]?list)?$`)
 	// library matches the scripts that can do anything, and by themselves do nothing.
 	library = regexp.MustCompile(`(?i)^(jquery|underscore|lodash|bootstrap|modernizr|popper|polyfill|mathjax|highlight|prism)`)
 )
 
-func containsAny(code []byte, names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return bytes.Contains(code, []byte(name)) })
-}
-
-// names tells whether a script seems to look for the element with a hook.
-func names(code []byte, hook string) bool {
-	spellings := []string{hook}
-	if id, isID := strings.CutPrefix(hook, "#"); isID {
-		spellings = append(spellings, id)
-	}
-	for _, quote := range []string{`"`, `'`, "`"} {
-		for _, spelling := range spellings {
-			if bytes.Contains(code, []byte(quote+spelling+quote)) || hook[0] == '#' && bytes.Contains(code, []byte(quote+hook+" ")) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// scriptFacts is what is known of a script that many pages share, so that it is searched only once.
-type scriptFacts struct {
-	mu                               sync.Mutex
-	isRead                           bool
-	writes, takesOver, loadsOnScroll bool
-	hooks                            map[string]bool
-}
-
-// fills tells whether the script seems to add to a page.
-func (f *scriptFacts) fills(code []byte, page *outline, scrolls bool) bool {
-	const maxRemembered = 256
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if !f.isRead {
-		f.isRead, f.hooks, f.writes = true, map[string]bool{}, containsAny(code, writers)
-		loads := containsAny(code, dataLoaders)
-		f.takesOver = f.writes && (loads || containsAny(code, []string{"document.body", "document.write", "attachShadow"})) || imports.Match(code)
-		f.loadsOnScroll = f.writes && loads && containsAny(code, scrollers)
-	}
-	if f.takesOver && page.mainLength < bareText || f.loadsOnScroll && scrolls {
-		return true
-	}
-	return f.writes && slices.ContainsFunc(page.hooks, func(hook string) bool {
-		isNamed, isKnown := f.hooks[hook]
-		if !isKnown {
-			isNamed = names(code, hook)
-		}
-		if len(f.hooks) < maxRemembered {
-			f.hooks[hook] = isNamed
-		}
-		return isNamed
-	})
-}
-
-// isFilledByItself tells whether the markup and its inline scripts show that a page needs a browser.
-func (o *outline) isFilledByItself() bool {
-	writes := containsAny(o.inline, writers)
-	isNamed := func(hook string) bool {
-		return names(o.inline, hook) || hook[0] == '#' && bytes.Contains(o.inline, []byte(hook[1:]+".inner"))
-	}
-	switch {
-	case o.awaitsContent(), o.writesInPlace, bytes.Contains(o.inline, []byte("attachShadow")):
-		return true
-	case o.isThin() && (writes || redirection.Match(o.inline) || imports.Match(o.inline)):
-		return true
-	case len(o.scripts) > 0 && slices.ContainsFunc(o.hooks, contentID.MatchString): // whichever site its script is from
-		return true
-	case o.isThin() && len(o.scripts) > 0 && slices.ContainsFunc(o.hooks, func(hook string) bool { return hook[0] != '.' }):
-		return true
-	}
-	// A library may do the writing, into the element that an inline script names.
-	return writes && containsAny(o.inline, dataLoaders) || (writes || len(o.scripts) > 0) && slices.ContainsFunc(o.hooks, isNamed)
-}
-
 // needsBrowser is the rule of render.when: auto. Where the markup leaves it open, the site's own scripts are read.
 func (v *visit) needsBrowser(ctx context.Context, hasRoute bool) (bool, error) {
 	page := &v.plain
-	switch {
-	case !page.hasScripts():
+	if !page.hasScripts() {
 		return v.hasButton(ctx), nil
-	case hasRoute, page.isFilledByItself(), v.hasButton(ctx):
+	}
+	inline := readScript(page.inline)
+	hasLostText := float64(page.length) < keptShare*float64(v.stored.TextLength) // which scripts drew last time
+	if hasRoute || hasLostText || page.isFilledByItself(inline) || v.hasButton(ctx) {
 		return true, nil
-	case len(page.hooks) == 0 && page.mainLength >= bareText && v.config.Scroll == 0:
-		return false, nil
 	}
-	for _, address := range v.siteScripts() {
-		script, facts, err := v.request(ctx, browser.Request{URL: address, Method: http.MethodGet, Kind: browser.Script, Header: http.Header{"Accept": {"*/*"}}})
-		switch {
-		case err != nil:
-			return false, err
-		case script.Outcome == outcomes.Success:
-			if facts.fills(script.Body, page, v.config.Scroll > 0) {
-				return true, nil
-			}
-		case v.stored.Exists, script.Transient && v.response.Turn.IsOwn(address), script.IsWhole() && script.Status/100 == 3:
-			return true, nil // it may be the one that fills the page, which rendering finds out
-		}
+	scripts, isInDoubt, err := v.readSiteScripts(ctx, inline)
+	if isInDoubt || err != nil {
+		return isInDoubt, err
 	}
-	return false, nil
+	takesOver := func(s *script) bool { return s.takesOver && page.isBare() || s.loadsOnScroll && v.config.Scroll > 0 }
+	return slices.ContainsFunc(scripts, takesOver) || v.isFilledBy(append(scripts, inline)), nil
 }
 
-// siteScripts lists the page's scripts on its own domain, those at its end first: that is where a site's own stand.
-func (v *visit) siteScripts() (urls []string) {
+// isFilledByItself tells whether the markup and its inline scripts show that a page needs a browser.
+func (o *outline) isFilledByItself(inline *script) bool {
+	hasOthers := len(o.scripts) > 0
+	isNamed := func(hook string) bool {
+		return inline.names(hook) || hook[0] == '#' && bytes.Contains(o.inline, []byte(hook[1:]+".inner"))
+	}
+	switch {
+	case o.awaitsContent(), o.hasSparseRoot, o.writesInPlace, bytes.Contains(o.inline, []byte("attachShadow")):
+		return true
+	case o.isThin() && (inline.writes || inline.hasImports || redirection.Match(o.inline)):
+		return true
+	case hasOthers && slices.ContainsFunc(o.hooks, contentID.MatchString): // whichever site its script is from
+		return true
+	case hasOthers && o.isThin() && slices.ContainsFunc(o.hooks, func(hook string) bool { return hook[0] != '.' && hook[0] != '[' }):
+		return true
+	}
+	// A library may do the writing, into the element that an inline script names.
+	return inline.writes && inline.loads || (inline.writes || inline.hasImports || hasOthers) && slices.ContainsFunc(o.hooks, isNamed)
+}
+
+// isFilledBy tells whether one of the scripts seems to write into the page's main text. The more text an element has,
+// the plainer the signs must be.
+func (v *visit) isFilledBy(scripts []*script) bool {
+	// A module may find the element, and leave the rest to those that it imports.
+	var modules script
+	if slices.ContainsFunc(scripts, func(s *script) bool { return s.hasImports }) {
+		modules.writes = slices.ContainsFunc(scripts, func(s *script) bool { return s.writes })
+		modules.loads = slices.ContainsFunc(scripts, func(s *script) bool { return s.loads })
+	}
+	var rewritten []string
+	for _, s := range scripts {
+		writes, loads := s.writes || modules.writes, s.loads || modules.loads
+		if (writes || s.hasImports) && slices.ContainsFunc(v.plain.hooks, s.names) {
+			return true
+		}
+		if writes && loads && slices.ContainsFunc(v.plain.sparse, func(id []byte) bool { return s.looksUp["#"+string(id)] && !isWidget("#"+string(id)) }) {
+			return true
+		}
+		rewritten = append(rewritten, s.rewrites...)
+	}
+	return hasInMainText(v.source, rewritten)
+}
+
+// readSiteScripts reads the page's scripts on its own domain, and the modules that they import. The page is in doubt if
+// one that cannot be read may be the one that fills it.
+func (v *visit) readSiteScripts(ctx context.Context, inline *script) (scripts []*script, isInDoubt bool, err error) {
 	base, err := parse.Resolve(v.source.URL, v.plain.base)
 	if err != nil {
 		base = v.source.URL
 	}
-	for _, src := range slices.Backward(v.plain.scripts) {
-		address, err := parse.Resolve(base, src)
-		address, _, _ = strings.Cut(address, "#")
-		isSites := err == nil && urlkey.Domain(urlkey.Host(address)) == urlkey.Domain(urlkey.Host(base))
-		if isSites && !library.MatchString(path.Base(address)) && len(urls) < maxScriptsRead {
-			urls = append(urls, address)
+	var urls []string
+	domain := urlkey.Domain(urlkey.Host(base))
+	add := func(base string, references []string) {
+		for _, reference := range slices.Backward(references) { // a site's own scripts stand last
+			if len(urls) == maxScriptsRead || library.MatchString(path.Base(reference)) {
+				continue
+			}
+			address, err := parse.Resolve(base, reference)
+			address, _, _ = strings.Cut(address, "#")
+			if err == nil && urlkey.Domain(urlkey.Host(address)) == domain && !slices.Contains(urls, address) {
+				urls = append(urls, address)
+			}
 		}
 	}
-	return urls
+	add(base, v.plain.scripts)
+	add(base, inline.modules)
+	hasRoom := len(v.plain.hooks) > 0 || v.plain.isBare() || v.stored.Exists // for a script to fill
+	for i := 0; i < len(urls); i++ {
+		if !hasRoom && v.cache.hasFailed(v.keyOf(urls[i], "")) {
+			continue // a full page does not wait for it again
+		}
+		request := browser.Request{URL: urls[i], Method: http.MethodGet, Kind: browser.Script, Header: http.Header{"Accept": {"*/*"}}}
+		answer, reading, err := v.request(ctx, request)
+		switch {
+		case err != nil:
+			return nil, false, err
+		case answer.Outcome == outcomes.Success && !isPageForScript(request, answer):
+			s := reading.of(answer.Body)
+			scripts = append(scripts, s)
+			add(urls[i], s.modules)
+		case v.stored.Exists, hasRoom && (answer.Transient && v.response.Turn.IsOwn(urls[i]) || answer.IsWhole() && answer.Status/100 == 3):
+			return nil, true, nil
+		case hasRoom && answer.Outcome != outcomes.Denied:
+			v.row.Render = "" // not spared for good: the script may be back while the page answers 304
+		}
+	}
+	return scripts, false, nil
 }
 
 // hasButton tells whether the page has something that render.click asks to press.

@@ -78,6 +78,15 @@ func TestAutoTellsPagesThatScriptsFillFromThoseThatOnlyHaveScripts(t *testing.T)
 		"document.write":     article + `<script>for (const q of quotes) document.write('<p>' + q)</script>`,
 		"redirect":           `<p>This page has moved.</p><script>location.replace('/new')</script>`,
 		"shadow component":   article + `<price-list></price-list><script src=prices.js></script>`,
+		"module":             article + `<div data-story></div><script type=module src=main.js></script>`,
+		"module's module":    article + `<div id=tale>One moment</div><script type=module>import './main.js'</script>`,
+		"empty article":      article + `<article></article><script src=bundle.js></script>`,
+		"by class name":      article + `<div class=tale></div><script src=bundle.js></script>`,
+		"other words":        article + `<div id=tale><img src=wheel.gif>Hold on</div><script src=bundle.js></script>`,
+		"words in a root":    article + `<div id=root>Just a second</div><script src=//cdn.example/app.js></script>`,
+		"busy":               article + `<div aria-busy=true>Tides</div><script src=//cdn.example/app.js></script>`,
+		"replaced text":      `<div id=news>` + article + `</div><script src=bundle.js></script>`,
+		"replaced number":    article + `<b class="big cost">0</b><script src=bundle.js></script>`,
 		"heading and script": `<h1>Shop</h1><script src=app.js></script>`,
 	}
 	spared := map[string]string{
@@ -90,11 +99,21 @@ func TestAutoTellsPagesThatScriptsFillFromThoseThatOnlyHaveScripts(t *testing.T)
 		"widgets":          article + `<div id=search-results></div><div id=cookie-banner></div><div class=clearfix></div><script src=prices.js></script>`,
 		"unnamed element":  article + `<div id=top></div><script src=prices.js></script>`,
 		"year":             article + `<footer><span id=y></span><script>document.write(new Date().getFullYear())</script></footer>`,
+		"form":             article + `<form id=f></form><script>f.onsubmit = e => fetch('/s').then(() => f.textContent = 'Thanks')</script>`,
+		"on a click":       article + `<div id=answer></div><script src=bundle.js></script>`,
+		"only read":        `<div id=essay>` + article + `</div><script src=bundle.js></script>`,
+		"rewritten menu":   `<nav><b class=cost>0</b></nav>` + article + `<script src=bundle.js></script>`,
+		"tag manager":      article + `<script>fetch('/hit'); document.head.append(tag)</script>`,
 		"about loading":    article + `<h2>Loading data</h2><p>Use COPY.</p><script src=stats.js></script>`,
 		"loading, a title": `<section><h1>Loading data</h1>` + article + `</section><script src=stats.js></script>`,
 	}
 	files := fstest.MapFS{
-		"app.js":   {Data: []byte(`fetch('/data').then(r => r.text()).then(t => document.body.innerHTML = t)`)},
+		"app.js":  {Data: []byte(`fetch('/data').then(r => r.text()).then(t => document.body.innerHTML = t)`)},
+		"main.js": {Data: []byte(`import {draw} from "./draw.js"; draw(document.querySelector("[data-story]") ?? document.querySelector("#tale"))`)},
+		"draw.js": {Data: []byte(`export const draw = async (e) => e.innerHTML = await (await fetch('/data')).text()`)},
+		"bundle.js": {Data: []byte(`show(document.querySelector("article"), document.getElementsByClassName("tale"), $("#tale"));
+			const n=document.getElementById("news");fetch("/data").then(t=>{n.innerHTML=t;document.querySelector("b.cost").textContent=t});
+			count(document.getElementById("essay").textContent);b.addEventListener("click",()=>{$("#answer").html(42)})`)},
 		"stats.js": {Data: []byte(`navigator.sendBeacon('/hit')`)},
 		"prices.js": {Data: []byte(`$("#prices tbody").html(1); $('.offers').html(2); $('#search-results').html(3); $('#cookie-banner').html(4);
 			customElements.define('price-list', Prices)`)},
@@ -152,7 +171,7 @@ func FuzzOutline(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, markup []byte) {
 		page := outlineOf(parse.Source{Body: markup})
-		page.isFilledByItself()
+		page.isFilledByItself(readScript(markup))
 		if page.mainLength > page.length || len(page.hooks) > maxHooks {
 			t.Errorf("%q gives %+v", markup, page)
 		}

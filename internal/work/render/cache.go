@@ -33,7 +33,19 @@ type cached struct {
 	loading  chan struct{} // held while the URL is requested
 	resource *fetcher.Resource
 	size     int64
-	script   scriptFacts
+	failed   bool // its last request has
+	script   scriptReading
+}
+
+// scriptReading has a script that many pages share read only once.
+type scriptReading struct {
+	once   sync.Once
+	script *script
+}
+
+func (r *scriptReading) of(code []byte) *script {
+	r.once.Do(func() { r.script = readScript(code) })
+	return r.script
 }
 
 func newCache() *cache {
@@ -52,8 +64,15 @@ func (c *cache) peek(key cacheKey) *fetcher.Resource {
 	return nil
 }
 
+func (c *cache) hasFailed(key cacheKey) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	entry, found := c.entries.Get(key)
+	return found && entry.failed
+}
+
 // get calls load unless it has an answer that lasts. Those who want the same meanwhile wait for that call.
-func (c *cache) get(ctx context.Context, key cacheKey, load func() (*fetcher.Resource, error)) (*fetcher.Resource, *scriptFacts, error) {
+func (c *cache) get(ctx context.Context, key cacheKey, load func() (*fetcher.Resource, error)) (*fetcher.Resource, *scriptReading, error) {
 	c.mu.Lock()
 	entry, found := c.entries.Get(key)
 	if !found {
@@ -72,9 +91,10 @@ func (c *cache) get(ctx context.Context, key cacheKey, load func() (*fetcher.Res
 		return known, &entry.script, nil
 	}
 	resource, err := load()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	entry.failed = err == nil && !resource.ForGuest && (resource.Transient || !resource.IsWhole())
 	if err == nil && (resource.IsWhole() && !resource.Transient && !resource.ForGuest || !key.isOwn && resource.Code == outcomes.CodeTimeout) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
 		entry.resource = resource
 		c.resize(ctx, key, entry)
 	}

@@ -21,7 +21,7 @@ import (
 
 const (
 	maxMissesKept = 20
-	// keptShare is how much of its stored text a page must keep when something that it loaded before is missing.
+	// keptShare is how much of its stored text a page must keep when it newly lacks something of another origin.
 	keptShare    = 0.8
 	notFoundText = 80 // bytes
 )
@@ -114,13 +114,14 @@ func (v *visit) judge(ctx context.Context, dom []byte, thrown string) *record.At
 	}
 	for _, m := range misses {
 		isExpected := m.isOwn && !m.isRefused && (m.isScript || !m.isGone)
-		if isEmpty || !hasGained && isExpected && v.plain.awaitsContent() {
+		if isEmpty || !hasGained && isExpected && (v.plain.awaitsContent() || v.plain.lacksArticle()) {
 			return m.failure()
 		}
 	}
 	if m := v.newMiss(misses); m != nil {
 		document, _ := parse.Parse(ctx, source) // a broken page has no text
-		if float64(len(document.Text)) < keptShare*float64(v.stored.TextLength) {
+		length := int64(len(document.Text))
+		if float64(length) < keptShare*float64(v.stored.TextLength) || m.isOwn && !m.isRefused && length < v.stored.TextLength {
 			return m.failure()
 		}
 	}

@@ -71,7 +71,7 @@ func unanswered(outcome, code, reason string) *fetcher.Resource {
 }
 
 // request puts a request through the plan's rules for assets, the page's limits and the cache, and then to the fetcher.
-func (v *visit) request(ctx context.Context, request browser.Request) (*fetcher.Resource, *scriptFacts, error) {
+func (v *visit) request(ctx context.Context, request browser.Request) (*fetcher.Resource, *scriptReading, error) {
 	refusal := v.spend(len(request.Body))
 	if refusal == "" {
 		refusals, err := v.assets.Refusals(ctx, v.row.URL, []string{request.URL})

@@ -15,6 +15,8 @@ import (
 
 const (
 	thinText   = 200 // bytes of main text below which a page says little
+	bareText   = 100 // and below which it has little more than a heading
+	sparseText = 80  // and below which an element may hold only a placeholder
 	maxHooks   = 40
 	maxNesting = 512
 )
@@ -24,7 +26,8 @@ var (
 		"loading", "please wait", "lädt", "wird geladen", "chargement", "cargando", "carregando", "caricamento", "Загрузка", "加载中", "読み込み中",
 	}
 	asksForScripts = regexp.MustCompile(`(?i)(enable|requires?|needs?) javascript`)
-	rootName       = regexp.MustCompile(`^(?i:#_*(root|app|next|nuxt|gatsby|svelte|application)|#?(react|vue|q|app|main|spa)[-_]?(root|app))$`)
+	rootName       = regexp.MustCompile(`^(?i:#_*(root|app|_next|nuxt|gatsby|svelte|application)|#?(react|vue|q|app|main|spa)[-_]?(root|app))$`)
+	articleName    = regexp.MustCompile(`(?i)^(article|#(main|page)?[-_]?(content|article|post))$`)
 	// widgetWords are in the names of the empty elements that scripts fill with something else than the page.
 	widgetWords = strings.Fields(`search modal dialog popup popover overlay backdrop cookie consent banner toast tooltip alert notif
 		menu nav sidebar header footer share social disqus captcha chat icon clear spacer progress scroll error year advert theme switch version`)
@@ -50,7 +53,9 @@ type outline struct {
 	hasEmptyRoot   bool // of an application
 	hasPlaceholder bool
 	hasTemplate    bool
-	hooks          []string // of empty elements: "#id", ".class", or the name of a custom one
+	hasSparseRoot  bool
+	hooks          []string // of empty elements: "#id", ".class", "[data-name", or the name of a custom one
+	sparse         [][]byte // the ids of elements with little in them
 }
 
 func (o *outline) hasScripts() bool { return len(o.inline)+len(o.scripts) > 0 }
@@ -67,12 +72,20 @@ func (o *outline) awaitsContent() bool {
 	return o.isShell() || o.hasScripts() && (o.hasEmptyRoot || o.hasPlaceholder || o.hasTemplate)
 }
 
+func (o *outline) isBare() bool { return o.mainLength < bareText }
+
+// lacksArticle tells whether the place for the page's own text is empty, whatever stands around it.
+func (o *outline) lacksArticle() bool {
+	return o.hasSparseRoot || slices.ContainsFunc(o.hooks, articleName.MatchString)
+}
+
 // container is an open element that may turn out to be empty.
 type container struct {
 	atom           atom.Atom
 	name           []byte
 	id, class      []byte
-	isAside        bool // nothing in it is main text
+	data           [][]byte // the names of its data attributes
+	isAside        bool     // nothing in it is main text
 	isMain         bool
 	placeholder    []byte // a text such as "Loading…" with which it begins
 	content, hooks int    // how much of each the page had at its start
@@ -87,12 +100,49 @@ type outliner struct {
 	open        []container
 	page        container // for the text outside all others
 	asides      int
-	mainHash    xxh3.Hasher
+	sought      []string // hooks
+	hasSought   bool
 	saysLoading bool // in a way that a page about loading might too
 }
 
 func outlineOf(source parse.Source) outline {
 	var o outliner
+	o.read(source)
+	return o.outline
+}
+
+// hasInMainText tells whether a page has an element with one of some hooks, outside its menus, header and footer.
+func hasInMainText(source parse.Source, hooks []string) bool {
+	var o outliner
+	for _, hook := range hooks {
+		if bytes.Contains(source.Body, []byte(strings.TrimLeft(hook, "#.["))) {
+			o.sought = append(o.sought, hook)
+		}
+	}
+	if len(o.sought) > 0 {
+		o.read(source)
+	}
+	return o.hasSought
+}
+
+func hasHook(token *parse.Token, hook string) bool {
+	switch name := hook[1:]; hook[0] {
+	case '#':
+		return string(token.Attribute("id")) == name
+	case '.':
+		return slices.Contains(strings.Fields(string(token.Attribute("class"))), name)
+	case '[':
+		for attribute := range token.Attributes {
+			if string(attribute) == name {
+				return true
+			}
+		}
+		return false
+	}
+	return string(token.Name) == hook
+}
+
+func (o *outliner) read(source parse.Source) {
 	for token := range parse.Tokens(source) {
 		switch token.Kind {
 		case parse.TextToken:
@@ -104,8 +154,7 @@ func outlineOf(source parse.Source) outline {
 		}
 	}
 	o.closeFrom(0)
-	o.mainSum, o.hasPlaceholder = o.mainHash.Sum64(), o.hasPlaceholder || o.saysLoading && o.isThin()
-	return o.outline
+	o.hasPlaceholder = o.hasPlaceholder || o.saysLoading && o.isThin()
 }
 
 func (o *outliner) addText(text []byte) {
@@ -118,7 +167,7 @@ func (o *outliner) addText(text []byte) {
 		return
 	}
 	o.mainLength += len(text)
-	_, _ = o.mainHash.Write(text)
+	o.mainSum = o.mainSum*31 + xxh3.Hash(text)
 	if len(o.mainStart) < thinText {
 		o.mainStart += string(text[:min(len(text), thinText)]) + " "
 	}
@@ -175,6 +224,9 @@ func isAside(tag atom.Atom) bool {
 }
 
 func (o *outliner) start(token *parse.Token) {
+	for _, hook := range o.sought {
+		o.hasSought = o.hasSought || o.asides == 0 && !isAside(token.Atom) && hasHook(token, hook)
+	}
 	switch token.Atom {
 	case atom.Script:
 		o.addScript(token)
@@ -213,8 +265,13 @@ func (o *outliner) readAttributes(token *parse.Token, element *container) {
 			o.inline = append(append(o.inline, value...), ';')
 		case "hx-trigger":
 			o.hasTemplate = o.hasTemplate || o.asides == 0 && bytes.Contains(value, []byte("load"))
+		case "aria-busy":
+			o.hasTemplate = o.hasTemplate || o.asides == 0 && string(value) == "true"
 		default:
 			o.hasTemplate = o.hasTemplate || o.asides == 0 && templateAttributes[string(name)]
+			if bytes.HasPrefix(name, []byte("data-")) {
+				element.data = append(element.data, name)
+			}
 		}
 	}
 }
@@ -255,6 +312,9 @@ func (o *outliner) closeFrom(depth int) {
 			o.asides--
 		case o.asides == 0 && element.content == o.content():
 			o.noteEmpty(element)
+		case o.asides == 0 && len(element.id) > 0 && o.content()-element.content < sparseText && len(o.sparse) < maxHooks:
+			o.sparse = append(o.sparse, element.id)
+			o.hasSparseRoot = o.hasSparseRoot || element.atom == atom.Div && rootName.MatchString("#"+string(element.id))
 		}
 	}
 }
@@ -271,6 +331,9 @@ func (o *outliner) noteEmpty(element *container) {
 		hooks = append(hooks, string(element.name))
 	}
 	o.hasEmptyRoot = o.hasEmptyRoot || element.isMain || slices.ContainsFunc(hooks, rootName.MatchString)
+	if element.atom == atom.Article {
+		hooks = append(hooks, "article")
+	}
 	if !element.isLine() {
 		for class := range bytes.FieldsSeq(element.class) {
 			hooks = append(hooks, "."+string(class))
@@ -279,6 +342,11 @@ func (o *outliner) noteEmpty(element *container) {
 	if slices.ContainsFunc(hooks, isWidget) {
 		o.hooks = o.hooks[:min(len(o.hooks), element.hooks)] // those within it are the widget's too
 		return
+	}
+	for _, name := range element.data {
+		if hook := "[" + string(name); !isWidget(hook) {
+			hooks = append(hooks, hook)
+		}
 	}
 	if text := string(element.placeholder); text != "" {
 		isPlain := strings.HasSuffix(text, "...") || strings.HasSuffix(text, "…") || strings.HasSuffix(text, "&hellip;")
@@ -293,6 +361,6 @@ func (o *outliner) noteEmpty(element *container) {
 
 func isWidget(hook string) bool {
 	hook = strings.ToLower(hook)
-	first, _, _ := strings.Cut(hook[1:], "-")
+	first, _, _ := strings.Cut(strings.ReplaceAll(hook[1:], "_", "-"), "-")
 	return slices.Contains([]string{"ad", "ads", "toc", "map"}, first) || slices.ContainsFunc(widgetWords, func(word string) bool { return strings.Contains(hook, word) })
 }

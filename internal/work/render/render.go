@@ -206,8 +206,8 @@ func (v *visit) renderIfChosen(ctx context.Context) (Rendered, error) {
 		v.plain = outlineOf(source)
 	}
 	if isChosen && r.isAuto() {
-		isChosen, err = v.needsBrowser(ctx, route != "")
 		row.Render = record.RenderSpared
+		isChosen, err = v.needsBrowser(ctx, route != "")
 	}
 	switch {
 	case err != nil:

@@ -119,6 +119,8 @@ func TestWhichMissingScriptsAndDataFailARender(t *testing.T) {
 		"an ordinary page":              {html: article + "<script src=/forbidden.js></script>", want: "The moon"},
 		"less than is stored":           {html: shell + draws + "<script src=CDN/404></script>", stored: long, fails: true, want: "/404 was not loaded"},
 		"less, lacking what it lacked":  {html: shell + draws + "<script src=CDN/404></script>", stored: Stored{true, 5000, cdn + "/404 why\n"}, want: "Drawn for"},
+		"a little less than is stored":  {html: article + "<div id=tale></div><script src=/404></script>", stored: Stored{Exists: true, TextLength: 650}, fails: true, want: "/404 was not loaded"},
+		"no article among much text":    {html: article + "<article></article><script src=/404></script>", fails: true, want: "/404 was not loaded"},
 		"nothing, where text is stored": {html: shell + "<script>0</script>", stored: long, fails: true, want: "its scripts drew nothing"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -131,6 +133,29 @@ func TestWhichMissingScriptsAndDataFailARender(t *testing.T) {
 		})
 	}
 	assert.Equal(t, int64(0), leaks.Load())
+}
+
+func TestAutoKeepsARenderedPageWhoseScriptNoLongerShowsWhy(t *testing.T) {
+	site, _ := serveAt(t, "127.0.0.1")
+	shared := loopbackSettings()
+	shared.Render.When.Source, shared.Render.Browser = settings.RenderAuto, "no-such-browser"
+	for script, storedLength := range map[string]int64{"/404": 1, "/page": 1, "/200": 5000} {
+		page := site + "/page?html=" + url.QueryEscape(article+"<div id=tale></div><script src="+script+"></script>")
+		row := renderAll(t, NewHost(nil), shared, Stored{Exists: true, TextLength: storedLength}, page)[page]
+		assert.Equal(t, script+" no_browser", script+" "+row.Code)
+	}
+}
+
+func TestAFullPageDoesNotDependOnItsBrokenScript(t *testing.T) {
+	site, _ := serveAt(t, "127.0.0.1")
+	shared := loopbackSettings()
+	shared.Render.When.Source = settings.RenderAuto
+	page := site + "/page?html=" + url.QueryEscape(article+"<script src=/500></script>")
+	assert.Equal(t, record.RenderSpared, renderAll(t, NewHost(nil), shared, Stored{}, page)[page].Render)
+	// One with an empty element is judged again next time, whatever its ETag.
+	page = site + "/page?html=" + url.QueryEscape(article+"<div id=tale></div><script src=/404></script>")
+	row := renderAll(t, NewHost(nil), shared, Stored{}, page)[page]
+	assert.Equal(t, "success ", row.Outcome+" "+row.Render)
 }
 
 func TestWhenA304IsTrusted(t *testing.T) {
