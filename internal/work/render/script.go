@@ -10,7 +10,8 @@ import (
 
 const (
 	maxSelector = 80   // bytes
-	maxNames    = 5000 // kept of one script
+	maxNames    = 5000 // strings kept of one script
+	maxPlaces   = 2000 // of one kind that are examined, which bounds the time for a huge script
 	// variableReach is how far, in bytes, a variable is taken to hold the same element. Minifiers reuse names.
 	variableReach = 1500
 )
@@ -23,8 +24,8 @@ var (
 	}
 	dataLoaders = []string{"fetch(", "XMLHttpRequest", ".ajax(", ".getJSON(", "$.get(", "$.post(", "axios"}
 	scrollers   = []string{"IntersectionObserver", `"scroll"`, `'scroll'`, "onscroll"}
-	// lookups are the calls that find elements, each with what turns its argument into a selector.
-	lookups = map[string]string{
+	// finders are the calls that find elements, each with what turns its argument into a selector.
+	finders = map[string]string{
 		"getElementById": "#", "getElementsByClassName": ".", "getElementsByTagName": "", "querySelector": "", "querySelectorAll": "", "$": "", "jQuery": "",
 	}
 	userEvents = []string{"click", "submit", "change", "input", "keyup", "keydown"}
@@ -51,6 +52,7 @@ type script struct {
 	mentions map[string]bool // any string that may name one
 	looksUp  map[string]bool
 	rewrites []string
+	lookups  int
 }
 
 func readScript(code []byte) *script {
@@ -85,13 +87,14 @@ func (s *script) noteString(code []byte, start, end int) {
 	value := code[start+1 : end-1]
 	before, isArgument := bytes.CutSuffix(code[:start], []byte("("))
 	caller := lastWord(before)
-	prefix, isLookup := lookups[string(caller)]
-	if !isArgument || !isLookup {
+	prefix, isLookup := finders[string(caller)]
+	if !isArgument || !isLookup || s.lookups == maxPlaces {
 		if (isWordByte(value[0]) || value[0] == '#' || value[0] == '.') && len(s.mentions) < maxNames {
 			s.mentions[string(value)] = true
 		}
 		return
 	}
+	s.lookups++
 	target := ""
 	for _, hook := range hookSyntax.FindAllString(prefix+string(value), -1) {
 		hook, _, _ = strings.Cut(hook, "=")
@@ -165,10 +168,10 @@ func indexUnnested(code []byte, ends string) int {
 	return 0 // a bracket in a string has misled the count
 }
 
-// indexes gives each place of a word in some code.
+// indexes gives the first places of a word in some code.
 func indexes(code []byte, word string) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for at := 0; ; at += len(word) {
+		for at, count := 0, 0; count < maxPlaces; at, count = at+len(word), count+1 {
 			distance := bytes.Index(code[at:], []byte(word))
 			at += distance
 			if distance < 0 || !yield(at) {
