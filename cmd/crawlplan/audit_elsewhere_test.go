@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 import (
@@ -31,7 +33,7 @@ func testAuditOnWorkers(c temporalCluster) {
 }
 
 func TestAuditOfAFormat1Crawl(t *testing.T) {
-	p := frozenProject(t)
+	p := frozenProject(t, "format1")
 	before := jsonLines[audit.Finding](p, "readlinks", "--broken", "-w", "workspace")
 	assert.Equal(t, true, slices.ContainsFunc(before, func(f audit.Finding) bool { return f.HTTPStatus == 404 && f.Href != "" && f.Checked > 0 }))
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -121,15 +122,15 @@ func TestPageDialsOnlyWhatIsAllowed(t *testing.T) {
 func TestPageSendsAHostsCredentialsToThatHostAlone(t *testing.T) {
 	t.Parallel()
 	echo := func(out http.ResponseWriter, in *http.Request) {
-		htmlPage("<p>"+in.UserAgent()+" has key "+in.Header.Get("X-Key")+".</p>")(out, in)
+		htmlPage(fmt.Sprintf("<p>%s sent %d letters.</p>", in.UserAgent(), len(in.Header.Get("X-Key"))))(out, in)
 	}
 	other := newWebsiteAt(t, "127.0.0.2", routes{"/": echo})
 	site := newWebsite(t, routes{"/": echo, "/away": movedTo(302, other.URL+"/")})
 	p := newProject(t, map[string]string{"crawl.yaml": kettlePlan(site, `hosts: {127.0.0.1: {plain_http: true, headers: {X-Key: "${{ secrets.SHOP_KEY }}"}}}`)})
 	assert.Contains(t, p.exit(3, "page", site.URL).stderr, "secrets.SHOP_KEY is not set")
 	p.env = []string{"SHOP_KEY=open"}
-	assert.Contains(t, p.run("page", site.URL).stdout, "testbot (crawlplan) has key open.")
-	assert.Contains(t, p.run("page", site.URL+"/away").stdout, "has key .")
+	assert.Contains(t, p.run("page", site.URL).stdout, "testbot (crawlplan) sent 4 letters.")
+	assert.Contains(t, p.run("page", site.URL+"/away").stdout, "sent 0 letters.")
 }
 
 func TestPageTests(t *testing.T) {

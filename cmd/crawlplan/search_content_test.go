@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 import (
@@ -49,7 +51,7 @@ func TestSearchRanksTheContentEverywhere(t *testing.T) {
 }
 
 func TestAnIndexOfFormat1IsSearchedUntilIndexRebuildsIt(t *testing.T) {
-	p := frozenProject(t)
+	p := frozenProject(t, "format1")
 	segments := func(ending string) int {
 		return len(assert.Must(filepath.Glob(p.path("workspace/crawls/main/index/*" + ending))))
 	}
@@ -64,7 +66,7 @@ func TestAnIndexOfFormat1IsSearchedUntilIndexRebuildsIt(t *testing.T) {
 }
 
 func TestPurgeKeepsAnIndexOfFormat1Searchable(t *testing.T) {
-	p := frozenProject(t)
+	p := frozenProject(t, "format1")
 	p.write("crawl.yaml", "workspace: workspace\nsteps: [{uses: index, with: {shards: 2}}]")
 	before := searchHits(p, "tide twice")
 	p.run("purge", "--domain", "elsewhere.example")

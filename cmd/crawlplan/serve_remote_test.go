@@ -120,7 +120,7 @@ func TestConsoleCountsAKilledRunOnce(t *testing.T) {
 }
 
 func TestConsoleShowsTheRunsOfFormat1(t *testing.T) {
-	p := frozenProject(t)
+	p := frozenProject(t, "format1")
 	c := startConsole(p, "-w", "workspace")
 	history := answerOf[runs.History](c, "GET /api/runs").Runs
 	var frozenPages, pages int64

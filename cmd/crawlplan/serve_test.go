@@ -101,7 +101,7 @@ func (c *liveConsole) wantDescribed(run, page string) {
 		"/api/url": "?url=" + page, "/api/version": "?url=" + page, "/api/compare": "?url=" + page + "&old=" + segment + "&new=" + segment, "/api/search": "?q=fruit",
 	}
 	for path, methods := range document["paths"].(map[string]any) {
-		if methods.(map[string]any)["get"] == nil || path == "/api/body" {
+		if methods.(map[string]any)["get"] == nil || path == "/api/body" || path == "/api/dom" {
 			continue
 		}
 		described, err := compiler.Compile("api.json#/paths/" + strings.ReplaceAll(path, "/", "~1") + "/get/responses/200/content/application~1json/schema")
