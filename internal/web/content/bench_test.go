@@ -9,6 +9,7 @@ import (
 	"time"
 
 	readability "codeberg.org/readeck/go-readability/v2"
+	"golang.org/x/net/html"
 
 	"github.com/crawlplan/crawlplan/internal/dev/assert"
 	"github.com/crawlplan/crawlplan/internal/web/parse"
@@ -20,13 +21,21 @@ func BenchmarkPage(b *testing.B) {
 	for _, page := range heldOut(b) {
 		sources = append(sources, page.source())
 	}
+	withTree := func(read func(*html.Node)) func(parse.Source) {
+		return func(source parse.Source) {
+			if root, release, err := parse.Tree(b.Context(), source); err == nil {
+				read(root)
+				release()
+			}
+		}
+	}
 	for _, reader := range []struct {
 		name string
 		read func(parse.Source)
 	}{
-		{"tree", func(source parse.Source) { treeOf(b, source) }},
-		{"text", func(source parse.Source) { Main(treeOf(b, source)).Text() }},
-		{"markdown", func(source parse.Source) { assert.Must(Main(treeOf(b, source)).Markdown()) }},
+		{"tree", withTree(func(*html.Node) {})},
+		{"text", withTree(func(root *html.Node) { Main(root).Text() })},
+		{"markdown", withTree(func(root *html.Node) { assert.Must(Main(root).Markdown()) })},
 		{"go-readability", readWithReadability},
 	} {
 		b.Run(reader.name, func(b *testing.B) {

@@ -67,7 +67,11 @@ var gap = &html.Node{Type: html.ElementNode, DataAtom: atom.Div, Data: "div"}
 func (c Content) children(parent *html.Node) iter.Seq[*html.Node] {
 	return func(yield func(*html.Node) bool) {
 		for node := parent.FirstChild; node != nil; node = node.NextSibling {
-			rescued, omitted := c.omitted[node]
+			var rescued []*html.Node
+			omitted := false
+			if node.Type == html.ElementNode {
+				rescued, omitted = c.omitted[node]
+			}
 			if !omitted {
 				if isShown(node) && !yield(node) {
 					return

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -62,8 +63,17 @@ func treeOf(t testing.TB, source parse.Source) *html.Node {
 		t.Logf("%s: %v", source.URL, err)
 		return &html.Node{Type: html.DocumentNode}
 	}
-	release()
-	return root
+	defer release()
+	return copyOf(root)
+}
+
+// copyOf gives a tree that outlives the release of the original.
+func copyOf(node *html.Node) *html.Node {
+	copied := &html.Node{Type: node.Type, DataAtom: node.DataAtom, Data: node.Data, Namespace: node.Namespace, Attr: slices.Clone(node.Attr)}
+	for child := range node.ChildNodes() {
+		copied.AppendChild(copyOf(child))
+	}
+	return copied
 }
 
 func words(text string) []string {

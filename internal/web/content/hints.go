@@ -95,7 +95,7 @@ var roleHints = map[string]hints{
 	"banner": hintHeader, "contentinfo": hintFooter, "complementary": hintAside, "dialog": namedPopup, "alertdialog": namedPopup,
 }
 
-func hintsOf(node *html.Node) hints {
+func (p *layout) hintsOf(node *html.Node) hints {
 	found := tagHints[node.DataAtom]
 	if node.DataAtom == atom.Body {
 		return found // its classes describe the whole page
@@ -108,7 +108,12 @@ func hintsOf(node *html.Node) hints {
 				found &^= hintMain
 			}
 		case "class", "itemprop", "data-testid":
-			found |= hintsInName(a.Val)
+			named, isKnown := p.named[a.Val]
+			if !isKnown {
+				named = hintsInName(a.Val)
+				p.named[a.Val] = named
+			}
+			found |= named
 		case "id":
 			if strings.Count(a.Val, "-") < 3 && headingLevel(node) == 0 { // others are made from a heading's words
 				found |= hintsInName(a.Val)

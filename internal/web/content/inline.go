@@ -201,10 +201,13 @@ func foldSpace(text string, afterSpace bool) string {
 
 // plainLength measures the start of a text that is printable ASCII, with no two spaces in a row.
 func plainLength(text string) int {
+	previous := byte('x')
 	for i := range len(text) {
-		if c := text[i]; c < ' ' || c > '~' || c == ' ' && i > 0 && text[i-1] == ' ' {
+		c := text[i]
+		if c-' ' > '~'-' ' || c|previous == ' ' { // so written, a single space takes no branch
 			return i
 		}
+		previous = c
 	}
 	return len(text)
 }

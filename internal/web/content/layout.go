@@ -41,7 +41,8 @@ type box struct {
 type layout struct {
 	metadata
 	boxes    []box
-	headline int32 // the box of the page's own heading, or 0
+	named    map[string]hints // by class; a page repeats a few of them many times
+	headline int32            // the box of the page's own heading, or 0
 }
 
 const (
@@ -51,20 +52,25 @@ const (
 )
 
 func layOut(root *html.Node) *layout {
-	blocks := 0
-	for node := range root.Descendants() {
-		if isBlock(node) {
-			blocks++
-		}
-	}
-	page := &layout{boxes: make([]box, 0, min(blocks+blocks/4+8, maxBoxes))}
+	blocks := countBlocks(root)
+	page := &layout{boxes: make([]box, 0, min(blocks+blocks/4+8, maxBoxes)), named: map[string]hints{}}
 	page.addBox(root, 0, false)
 	page.headline = page.findHeadline()
 	return page
 }
 
+func countBlocks(parent *html.Node) (count int) {
+	for node := parent.FirstChild; node != nil; node = node.NextSibling {
+		if isBlock(node) {
+			count++
+		}
+		count += countBlocks(node)
+	}
+	return count
+}
+
 func (p *layout) addBox(node *html.Node, parent int32, inLink bool) {
-	index, found := int32(len(p.boxes)), hintsOf(node)
+	index, found := int32(len(p.boxes)), p.hintsOf(node)
 	p.boxes = append(p.boxes, box{node: node, parent: parent, hints: found})
 	p.boxes[index].inherited = found | p.boxes[parent].inherited
 	p.addChildren(node, index, inLink)
@@ -109,6 +115,11 @@ func startsBox(node *html.Node) bool {
 func (b *box) addText(text string, inLink bool) {
 	count := int32(0)
 	for _, r := range text {
+		if r >= 'A' && r <= 'z' {
+			count++
+			b.endsSentence = false
+			continue
+		}
 		switch r {
 		case ' ', '\t', '\n', '\r', '\u00a0', '|', '·', '•', '»', '›':
 			continue

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// builder makes the tree of a page whose tags nest, several times as fast as the library does. Its nodes come in slabs,
+// builder makes the tree of a page whose tags nest, several times as fast as the library does. Its nodes are reused,
 // and its strings are parts of one copy of the page. It knows the end tags that HTML lets authors omit, and gives up
 // at anything that a browser would have to rearrange. This file reads the tokens, and builder_nesting.go places them.
 type builder struct {
@@ -22,8 +22,8 @@ type builder struct {
 	quirks  bool
 	joins   int // of one text to the one before it
 
-	nodeSlab      []html.Node
-	attributeSlab []html.Attribute
+	slabs *slabs
+	made  int64 // nodes
 }
 
 // Past these, a page is left to the library.
@@ -40,14 +40,14 @@ func builderBudget(markup []byte) scanResult {
 }
 
 // build returns nil for a page that needs the library. The collector learns of the page's <base>.
-func build(markup []byte, budget scanResult, c *collector) *html.Node {
+func build(markup []byte, budget scanResult, c *collector, from *slabs) *html.Node {
 	if bytes.IndexByte(markup, 0) >= 0 {
 		return nil
 	}
 	if bytes.IndexByte(markup, '\r') >= 0 {
 		markup = bytes.ReplaceAll(bytes.ReplaceAll(markup, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	}
-	b := builder{scanner: scanner{markup: markup, out: c, tag: &c.scratch}, source: string(markup), budget: budget, quirks: true}
+	b := builder{scanner: scanner{markup: markup, out: c, tag: &c.scratch}, source: string(markup), budget: budget, quirks: true, slabs: from}
 	b.tag.escaped, b.keepsAttributes = true, true
 	b.root = &html.Node{Type: html.DocumentNode}
 	b.current = b.root
@@ -154,13 +154,9 @@ func (b *builder) addText(text string) {
 }
 
 func (b *builder) addNode(parent *html.Node, kind html.NodeType, data string) *html.Node {
-	if len(b.nodeSlab) == 0 {
-		b.nodeSlab = make([]html.Node, 256)
-		b.leaves += int64(len(b.nodeSlab))
-		b.giveUpIf(b.leaves > b.budget.nodes+b.budget.leaves+int64(len(b.nodeSlab)))
-	}
-	node := &b.nodeSlab[0]
-	b.nodeSlab = b.nodeSlab[1:]
+	b.made++
+	b.giveUpIf(b.made > b.budget.nodes+b.budget.leaves)
+	node := &b.slabs.nodes.take(1)[0]
 	node.Type, node.Data = kind, data
 	parent.AppendChild(node)
 	return node
@@ -199,10 +195,7 @@ func (b *builder) addElement() *html.Node {
 	node := b.addNode(b.current, html.ElementNode, b.tagName())
 	node.DataAtom = b.tag.name
 	if count := len(b.tag.attributes); count > 0 {
-		if len(b.attributeSlab) < count {
-			b.attributeSlab = make([]html.Attribute, 2*maxBuiltAttributes)
-		}
-		node.Attr, b.attributeSlab = b.attributeSlab[:0:count], b.attributeSlab[count:]
+		node.Attr = b.slabs.attributes.take(count)[:0]
 		b.addAttributes(node)
 	}
 	return node
@@ -282,14 +275,12 @@ func withoutFirstNewline(text string) string {
 
 // addForeign has the scanner find the end of an <svg> or <math>, and the library spell its names.
 func (b *builder) addForeign(start int) {
-	leaves := b.leaves
 	b.openForeign()
 	for len(b.foreign) > 0 && b.at < len(b.markup) {
 		if b.at = b.index(b.at, '<'); b.at < len(b.markup) {
 			b.readMarkup()
 		}
 	}
-	b.leaves = leaves
 	if b.needsTree || len(b.foreign) > 0 || !b.fitsTree() || b.attributeCount > b.budget.attributeCount {
 		b.giveUp()
 		return

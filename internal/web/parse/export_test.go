@@ -6,5 +6,5 @@ import "golang.org/x/net/html"
 func Build(markup []byte) *html.Node {
 	c := acquireCollector("")
 	defer c.release()
-	return build(markup, builderBudget(markup), c)
+	return build(markup, builderBudget(markup), c, new(slabs))
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"sync"
 	"time"
 
 	"golang.org/x/net/html"
@@ -30,7 +31,7 @@ const maxTreeTime = 20 * time.Second
 
 // Tree returns the tree of a page or an office document, in which each href and src is an absolute http or https URL, or empty.
 // It fails for other types, and for a page whose tree would be too large or too deep.
-// The tree's memory stays reserved until release is called, and the caller may parse no other page before that.
+// The tree is valid until release is called, and the caller may parse no other page before that.
 func Tree(ctx context.Context, source Source) (root *html.Node, release func(), err error) {
 	return EditedTree(ctx, source, func(*html.Node) {})
 }
@@ -58,10 +59,16 @@ func EditedTree(ctx context.Context, source Source, edit func(root *html.Node)) 
 // treeOf tries the builder, and then the library.
 func (c *collector) treeOf(ctx context.Context, markup []byte) (root *html.Node, release func(), err error) {
 	if budget := builderBudget(markup); budget.fitsTree() {
-		if release, err = memory.Parsed.Reserve(ctx, budget.treeBytes()); err != nil {
+		unreserve, err := memory.Parsed.Reserve(ctx, budget.treeBytes())
+		if err != nil {
 			return nil, nil, err
 		}
-		if root = build(markup, budget, c); root != nil {
+		from := freeSlabs.Get().(*slabs)
+		release = sync.OnceFunc(func() {
+			from.recycle()
+			unreserve()
+		})
+		if root = build(markup, budget, c, from); root != nil {
 			return root, release, nil
 		}
 		release()
