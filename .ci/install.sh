@@ -70,5 +70,6 @@ if [[ ${CRAWLPLAN_TEST_FULL:-} ]]; then
 	npm_packages crawlee @crawlee/playwright@3.18.1 playwright@1.66.1
 	conda opensearch
 	conda pyspark
+	conda lychee=0.23.0 lychee
 	export CRAWLPLAN_TEST_OPENSEARCH=$tools/opensearch CRAWLPLAN_TEST_SPARK=$tools/pyspark
 fi

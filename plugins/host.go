@@ -91,7 +91,12 @@ var errClosed = errors.New("the plugin host is closed")
 // Chain starts and configures the plugins of urls, or gives the chain that it made for the same settings before.
 // Mistakes in the settings and rule files come back as [schema.Problems].
 func (h *Host) Chain(ctx context.Context, urls Settings) (*Chain, error) {
-	key, err := json.Marshal([]any{urls.Normalizers, urls.Filters, urls.Routes})
+	return startOnce(h, h.chains, []any{urls.Normalizers, urls.Filters, urls.Routes}, func() (*Chain, error) { return h.startChain(ctx, urls) })
+}
+
+// startOnce gives what was started for the same settings before, or else starts it.
+func startOnce[T any](h *Host, started map[string]*T, settings []any, start func() (*T, error)) (*T, error) {
+	key, err := json.Marshal(settings)
 	if err != nil {
 		return nil, fmt.Errorf("the settings of a plugin: %w", err)
 	}
@@ -100,9 +105,17 @@ func (h *Host) Chain(ctx context.Context, urls Settings) (*Chain, error) {
 	if h.closed {
 		return nil, errClosed
 	}
-	if chain, ok := h.chains[string(key)]; ok {
-		return chain, nil
+	if known := started[string(key)]; known != nil {
+		return known, nil
 	}
+	made, err := start()
+	if err == nil {
+		started[string(key)] = made
+	}
+	return made, err
+}
+
+func (h *Host) startChain(ctx context.Context, urls Settings) (*Chain, error) {
 	var plugins []*chainPlugin
 	var mistakes schema.Problems
 	for _, entry := range entries(urls) {
@@ -115,9 +128,9 @@ func (h *Host) Chain(ctx context.Context, urls Settings) (*Chain, error) {
 	if len(mistakes) > 0 {
 		return nil, mistakes
 	}
-	h.chains[string(key)] = newChain(plugins)
-	h.chains[string(key)].keepsRoutes = urls.Routes
-	return h.chains[string(key)], nil
+	chain := newChain(plugins)
+	chain.keepsRoutes = urls.Routes
+	return chain, nil
 }
 
 func (h *Host) configure(ctx context.Context, entry entry) (*chainPlugin, schema.Problems, error) {

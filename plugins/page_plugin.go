@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"path"
 	"runtime"
@@ -48,23 +47,8 @@ type PagePlugin struct {
 // PagePlugin starts and configures a page plugin, or gives the one that it made for the same settings before.
 // Mistakes in the settings come back as [schema.Problems].
 func (h *Host) PagePlugin(ctx context.Context, written settings.PagePlugin) (*PagePlugin, error) {
-	key, err := json.Marshal([]any{written.Program(), written.Timeout, written.Processes})
-	if err != nil {
-		return nil, fmt.Errorf("the settings of a plugin: %w", err)
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.closed {
-		return nil, errClosed
-	}
-	if h.pages[string(key)] == nil {
-		plugin, err := h.startPagePlugin(ctx, written)
-		if err != nil {
-			return nil, err
-		}
-		h.pages[string(key)] = plugin
-	}
-	return h.pages[string(key)], nil
+	identity := []any{written.Program(), written.Timeout, written.Processes}
+	return startOnce(h, h.pages, identity, func() (*PagePlugin, error) { return h.startPagePlugin(ctx, written) })
 }
 
 func (h *Host) startPagePlugin(ctx context.Context, written settings.PagePlugin) (*PagePlugin, error) {

@@ -35,7 +35,7 @@ func BenchmarkPage(b *testing.B) {
 	}{
 		{"tree", withTree(func(*html.Node) {})},
 		{"text", withTree(func(root *html.Node) { Main(root).Text() })},
-		{"markdown", withTree(func(root *html.Node) { assert.Must(Main(root).Markdown()) })},
+		{"text and markdown", withTree(func(root *html.Node) { assert.Must(Main(root).Write()) })},
 		{"go-readability", readWithReadability},
 	} {
 		b.Run(reader.name, func(b *testing.B) {

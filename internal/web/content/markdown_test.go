@@ -137,3 +137,8 @@ func TestAPageThatWouldSwellIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func (c Content) Markdown() (string, error) {
+	written, err := c.Write()
+	return written.Markdown, err
+}

@@ -18,7 +18,8 @@ type Written struct {
 	Outline        document.Outline
 }
 
-// Write returns the content in all forms. If the Markdown fails, the text is there all the same.
+// Write returns the content as plain text and as GitHub Flavored Markdown. It fails, but still gives the text, for a
+// page whose Markdown would swell beyond reason.
 func (c Content) Write() (Written, error) {
 	plain, marked := writer{Content: c, plain: true}, writer{Content: c}
 	written := Written{Text: plain.write()}

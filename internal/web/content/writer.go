@@ -22,16 +22,6 @@ func (c Content) Text() string {
 	return w.write()
 }
 
-// Markdown returns the content as GitHub Flavored Markdown. It fails for a page that would swell beyond reason.
-func (c Content) Markdown() (string, error) {
-	w := writer{Content: c}
-	text := w.write()
-	if w.markup > maxMarkup {
-		return "", errTooIntricate
-	}
-	return text, nil
-}
-
 // writer gathers runs of inline text, and writes them as a paragraph at the edge of each block.
 type writer struct {
 	Content

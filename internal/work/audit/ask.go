@@ -3,12 +3,10 @@ package audit
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"sync"
 	"time"
 
 	"github.com/crawlplan/crawlplan/internal/base/outcomes"
-	"github.com/crawlplan/crawlplan/internal/base/text"
 	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/internal/store/record"
 	"github.com/crawlplan/crawlplan/internal/store/table"
@@ -62,7 +60,7 @@ func (a *auditor) ask(requests *table.Cursor[request]) (changed bool, err error)
 			if r.Withheld {
 				return keep(&record.Check{Key: r.Key, Attempt: record.Attempt{Outcome: outcomes.Held}, OfPage: r.OfPage}, false)
 			}
-			add(fetcher.Request{URL: r.Spelled, Anonymous: r.Anonymous, ETag: r.ETag, Tag: text.JSON(requestTag{[]byte(r.URL), r.OfPage, r.Version, r.Seen})})
+			add(fetcher.Request{URL: r.Spelled, Anonymous: r.Anonymous, ETag: r.ETag, Tag: requestTags.Encode(requestTag{r.URL, r.OfPage, r.Version, r.Seen})})
 			return ctx.Err()
 		})
 		fedAll = err == nil
@@ -74,10 +72,7 @@ func (a *auditor) ask(requests *table.Cursor[request]) (changed bool, err error)
 		options.Deadline = began.Add(a.online.Allowance - a.asking)
 	}
 	err = a.online.Fetcher.Fetch(a.ctx, feed, options, func(response *fetcher.Response) error {
-		var tag requestTag
-		if err := json.Unmarshal([]byte(response.Tag), &tag); err != nil {
-			return err
-		}
+		tag := requestTags.Decode(response.Tag)
 		check, err := a.checkOf(response, tag)
 		if err != nil {
 			return err
@@ -92,14 +87,16 @@ func (a *auditor) ask(requests *table.Cursor[request]) (changed bool, err error)
 }
 
 type requestTag struct {
-	Key           []byte // a URL need not be UTF-8
+	Key           string
 	OfPage        bool
 	Version, Seen string
 }
 
+var requestTags = table.NewRowCodec[requestTag]()
+
 // checkOf runs on the fetcher's workers.
 func (a *auditor) checkOf(response *fetcher.Response, tag requestTag) (*record.Check, error) {
-	page := fetch.RowOf(string(tag.Key), response)
+	page := fetch.RowOf(tag.Key, response)
 	check := &record.Check{Key: page.Key, Attempt: page.Attempt, Anonymous: response.Anonymous, HostAbsent: response.HostAbsent, OfPage: tag.OfPage}
 	switch {
 	case !isSuccess(&page.Attempt):

@@ -3,7 +3,6 @@ package fetch
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
@@ -24,10 +23,7 @@ const maxTypeLength = 128
 
 // store runs on the fetcher's workers.
 func (s *segmentFetch) store(ctx context.Context, response *fetcher.Response) error {
-	var tag requestTag
-	if err := json.Unmarshal([]byte(response.Tag), &tag); err != nil {
-		return err
-	}
+	tag := requestTags.Decode(response.Tag)
 	row := rowOf(response, tag)
 	row.Segment = s.list.Name
 	var links []document.Link

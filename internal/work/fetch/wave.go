@@ -3,7 +3,6 @@ package fetch
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -39,6 +38,8 @@ type requestTag struct {
 	TextSum   int64         `json:",omitempty"`
 	Rendered  render.Stored `json:",omitzero"`
 }
+
+var requestTags = table.NewRowCodec[requestTag]()
 
 // wave gathers URLs in key order, and gives them best first.
 type wave struct {
@@ -172,6 +173,5 @@ func (o *queuedURL) request() fetcher.Request {
 	if spelled := urlkey.Respelled(o.URL, o.Spelling); spelled != "" {
 		o.FetchedAs, o.Row = cmp.Or(o.FetchedAs, spelled), o.URL
 	}
-	tag, _ := json.Marshal(o.requestTag) // it holds only plain values
-	return fetcher.Request{URL: cmp.Or(o.FetchedAs, o.URL), ETag: o.ETag, LastModified: o.LastModified, FailedBefore: o.FailedBefore, Tag: string(tag)}
+	return fetcher.Request{URL: cmp.Or(o.FetchedAs, o.URL), ETag: o.ETag, LastModified: o.LastModified, FailedBefore: o.FailedBefore, Tag: requestTags.Encode(o.requestTag)}
 }
