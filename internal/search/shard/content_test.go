@@ -128,6 +128,8 @@ func TestAHitLinksToItsSection(t *testing.T) {
 		assert.Equal(t, "http://a.org/k", hit.URL)
 		assert.Contains(t, hit.Link+" | "+hit.Section+" | "+hit.Snippet, "http://a.org"+want)
 	}
+	titled := ask(t, build(t, 1, sectionedPage("http://a.org/t", "Green\u00a0tea", "#top Green tea", "Steep it")).open(t), "steep").Hits[0]
+	assert.Equal(t, "http://a.org/t#top, ", titled.Link+", "+titled.Section)
 	routed := build(t, 1, sectionedPage("http://a.org/#/k", "", lines...)).open(t)
 	assert.Equal(t, "http://a.org/#/k", ask(t, routed, "wipe").Hits[0].Link)
 }

@@ -67,6 +67,9 @@ func (m *highlighter) describe(page Document) search.Hit {
 	earliest := 0
 	if section := matches[0].section; section >= 0 {
 		hit.Link, hit.Section = linkToSection(page, section)
+		if slices.Equal(strings.Fields(hit.Section), strings.Fields(page.Title)) {
+			hit.Section = ""
+		}
 		earliest = outline[section].Start
 	}
 	hit.Snippet, hit.Highlights = excerpt(page.Text, earliest, matches)
