@@ -29,7 +29,7 @@ func ImpossibleValues(source string, fields []schema.Field) []*file.Error {
 	}
 	ast.Walk(&tree.Node, &c)
 	for _, mistake := range c.mistakes {
-		mistake.Bind(tree.Source)
+		mistake = mistake.Bind(tree.Source)
 	}
 	return c.mistakes
 }

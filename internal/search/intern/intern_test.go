@@ -14,7 +14,7 @@ func TestATableNumbersAsAMapWould(t *testing.T) {
 			buffer[i] = byte(random.IntN(2))
 		}
 		tag, text := uint16(random.IntN(2)), buffer[:random.IntN(len(buffer)+1)]
-		name := fmt.Sprint(tag, text)
+		name := fmt.Sprintf("%d %s", tag, text)
 		number, known := want[name]
 		if !known {
 			number = uint32(len(want))
