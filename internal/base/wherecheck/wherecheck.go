@@ -28,8 +28,8 @@ func ImpossibleValues(source string, fields []schema.Field) []*file.Error {
 		}
 	}
 	ast.Walk(&tree.Node, &c)
-	for _, mistake := range c.mistakes {
-		mistake = mistake.Bind(tree.Source)
+	for i, mistake := range c.mistakes {
+		c.mistakes[i] = mistake.Bind(tree.Source)
 	}
 	return c.mistakes
 }
