@@ -100,4 +100,7 @@ func TestTheTutorial(t *testing.T) {
 
 	site.Stop()
 	assert.Contains(t, follow("set +e\n"+commands[6]), "more than a tenth of the pages failed", " 1. VACUUM", "failed")
+	follow(commands[9])
+	assert.Contains(t, p.read("pages.csv"), "/sql-vacuum.html,VACUUM,")
+	assert.Contains(t, p.read("retrieval/chunks.jsonl"), `"title":"VACUUM"`)
 }
