@@ -11,6 +11,7 @@ import (
 	whatwg "github.com/nlnwa/whatwg-url/url"
 
 	"github.com/crawlplan/crawlplan/internal/base/credential"
+	"github.com/crawlplan/crawlplan/internal/base/urlkey"
 	"github.com/crawlplan/crawlplan/internal/dev/testenv"
 	"github.com/crawlplan/crawlplan/internal/web/parse"
 )
@@ -21,10 +22,11 @@ func isWeb(url string) bool {
 
 func asLink(url string) string {
 	url = credential.Strip(url)
-	if place, fragment, _ := strings.Cut(url, "#"); !strings.HasPrefix(fragment, "!") {
-		return place
+	if _, fragment, _ := strings.Cut(url, "#"); strings.HasPrefix(fragment, "!") {
+		return url
 	}
-	return url
+	document, route := urlkey.CutRoute(url)
+	return document + route
 }
 
 func TestWebPlatformURLs(t *testing.T) {

@@ -25,7 +25,7 @@ type siteAnswers struct {
 	Replaced    int64
 	Compared    int64 // answers that need their texts read, or their redirects followed
 
-	New int64 // URLs with no page, whose answer is news
+	New, StillMissing int64 // URLs with no page: those whose answer is news, and those that answer as before
 	// Of those that were never fetched, how many gave no page, or one much like the last.
 	FirstTime, Suspect int64
 }
@@ -51,7 +51,11 @@ func (s *siteAnswers) count(a *answer) {
 
 // countNew looks at no text, since most lists of a growing crawl hold nothing but new URLs.
 func (s *siteAnswers) countNew(row, previous *record.Page, entry *record.Entry) {
-	if row.Outcome == outcomes.Retry || row.Outcome == entry.Status {
+	switch row.Outcome {
+	case outcomes.Retry:
+		return
+	case entry.Status:
+		s.StillMissing++
 		return
 	}
 	s.New++

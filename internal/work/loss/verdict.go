@@ -60,7 +60,9 @@ func (r *Review) poll(ctx context.Context, site *siteAnswers, state *record.Site
 	p = poll{due: site.Due, probed: site.Probed, probes: site.Probes}
 	answers := site.Due.plus(site.Probed)
 	doubted := answers.Lost > 0 || site.Replaced > 0
-	if site.Due.clearlyGood() || !doubted && (site.New == 0 || answers.Good > 0) {
+	// On a held site, even the 404 of a URL that was gone before would be held.
+	hasOpenAnswers := site.New > 0 || site.StillMissing > 0 && state.HeldSince != 0
+	if site.Due.clearlyGood() || !doubted && (!hasOpenAnswers || answers.Good > 0) {
 		return p, true, nil
 	}
 	others, err := taker.take(site.Key)
