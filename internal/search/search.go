@@ -176,13 +176,15 @@ func (s *search) count(ctx context.Context, fields []string) (sum Statistics, co
 
 // describe fills in titles, snippets and sections, which only the hits that are shown need.
 func (s *search) describe(ctx context.Context, call Call, hits []Hit, owners map[string]int) (complete bool) {
+	byShard := make([][]*Hit, len(s.shards))
+	for h := range hits {
+		owner := owners[hits[h].URL]
+		byShard[owner] = append(byShard[owner], &hits[h])
+	}
 	_, complete = askAll(s, func(i int) (struct{}, error) {
-		var own []*Hit
-		call := call
-		for h := range hits {
-			if owners[hits[h].URL] == i {
-				own, call.URLs = append(own, &hits[h]), append(call.URLs, hits[h].URL)
-			}
+		own, call := byShard[i], call
+		for _, hit := range own {
+			call.URLs = append(call.URLs, hit.URL)
 		}
 		if len(own) == 0 {
 			return struct{}{}, nil

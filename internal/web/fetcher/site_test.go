@@ -129,9 +129,10 @@ func TestAFailingHostIsBackedOffThenPutOff(t *testing.T) {
 	simulate(t, func(w *web) {
 		w.config.Delay, w.options.Retries = 0, 2
 		w.routes["a.test"] = status(503)
+		w.routes["a.test/robots.txt"] = taking(time.Second) // so that all URLs are queued before the first retry is
 		got := w.fetch(numbered("a.test/p", 20)...)
-		w.wantLog("/p", "0s a.test/p/0", "200ms a.test/p/1", "600ms a.test/p/2", "1.4s a.test/p/3", "3s a.test/p/4",
-			"6.2s a.test/p/5", "9.4s a.test/p/6", "12.6s a.test/p/7")
+		w.wantLog("/p", "1s a.test/p/0", "1.2s a.test/p/1", "1.6s a.test/p/2", "2.4s a.test/p/3", "4s a.test/p/4",
+			"7.2s a.test/p/5", "10.4s a.test/p/6", "13.6s a.test/p/7")
 		if first := got.want(t, "a.test/p/0", outcomes.Retry, "HTTP 503 Service Unavailable"); first.Status != 503 {
 			t.Errorf("status %d", first.Status)
 		}
