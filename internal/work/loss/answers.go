@@ -57,8 +57,7 @@ func (a *answer) hasStored() bool { return a.Stored.URL != "" }
 func (a *answer) hasPage() bool { return a.Loss == "" && a.Now.IsStored() }
 
 func (a *answer) compareText(boilerplate fingerprint) {
-	lostAllText := a.hasStored() && a.NowBlank && !a.StoredBlank // even if it all seemed to be boilerplate
-	a.Replaced = a.hasPage() && (lostAllText || a.NowText.replaces(a.StoredText, boilerplate))
+	a.Replaced = a.hasPage() && a.NowText.replaces(a.StoredText, boilerplate)
 	a.OwnWords = int32(a.StoredText.Words.len() - a.StoredText.Words.shared(boilerplate.Words))
 }
 
