@@ -50,7 +50,8 @@ func (a *answer) lostItsText() bool { return a.Replaced && !a.Stored.IsLoss() }
 func standsForSeveral(candidate *answer, sample []answer) bool {
 	copies, replaced, differed := 0, 0, false
 	for i := range sample {
-		if other := &sample[i]; isCopy(other, candidate.NowText.Pairs) {
+		// A page whose stored version was itself taken for lost speaks neither for nor against.
+		if other := &sample[i]; !other.Stored.IsLoss() && isCopy(other, candidate.NowText.Pairs) {
 			copies++
 			if other.lostItsText() {
 				replaced++
